@@ -1,0 +1,113 @@
+"""What a check is: a small class whose fields are its YAML options, with one method."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVar
+
+from msgspec import Struct
+
+from genevals.case import Case
+from genevals.options import Options
+from genevals.output import Output
+from genevals.templates import Scope
+from genevals.verdict import Verdict
+
+if TYPE_CHECKING:
+    from genevals.targets import Request
+
+T = TypeVar("T")
+
+
+class Measure(Struct, frozen=True, omit_defaults=True):
+    """A metric of the whole run, computed from one row of each verdict's `counts`."""
+
+    formula: Literal["share", "precision", "recall", "f1", "corpus"]
+    """`share` reads (hits, total); the next three read (tp, fp, fn); `corpus` calls `Check.corpus` on the sums."""
+    counts: str
+    lower_is_better: bool = False
+
+
+class Traits(Struct, frozen=True, omit_defaults=True):
+    """What the suite's rules and the analysis need to know of a check before it has run."""
+
+    scored: Literal["never", "sometimes", "always"] = "never"
+    """`always`: the check has only a score, so it needs a bound, a gate on its mean, or `default_min`."""
+    default_min: float | None = None
+    """The bound when the suite gives none."""
+    scale: tuple[float, float] | None = (0.0, 1.0)
+    """The lowest and highest score; None for a score in a unit of its own."""
+    unit: str | None = None
+    measures: dict[str, Measure] = {}  # noqa: RUF012
+    classifies: bool = False
+    """Its verdicts carry `classes`."""
+    labels: tuple[str, ...] = ()
+    positive: str | None = None
+    signature: str | None = None
+    """Settings and versions that a score depends on."""
+    settings: dict[str, Any] = {}  # noqa: RUF012
+    """JSON data for `Check.corpus` and the report."""
+    judges: tuple[str | None, ...] = ()
+    """The suite's judges that it asks; None is the default one."""
+    targets: tuple[str, ...] = ()
+    """Other targets whose outputs it reads."""
+
+
+class Models(Protocol):
+    """The run's models and shared resources. Whatever fails raises InstrumentError."""
+
+    async def ask(self, judge: str | None, request: Request, repeat: int = 0) -> Output:
+        """Asks one of the suite's judges, by default the first, through its cache and retries."""
+
+    async def answer(self, target: str, case: Case, repeat: int = 0) -> Output:
+        """A target's output for this case or a changed copy of it. One request is made only once."""
+
+    def request(self, target: str, case: Case) -> Request:
+        """What `answer` would send."""
+
+    def shared(self, key: object, create: Callable[[], T]) -> T:
+        """One resource for the whole run. Its `close()`, plain or async, is called at the end if it has one."""
+
+
+@dataclass(slots=True)
+class Context:
+    """What a check may know besides the text."""
+
+    case: Case
+    output: Output
+    scope: Scope
+    """What templates see: the case's fields and `response`."""
+    models: Models
+    target: str = ""
+    repeat: int = 0
+    prompt: str | None = None
+
+    def shared(self, key: object, create: Callable[[], T]) -> T:
+        return self.models.shared(key, create)
+
+
+class Check(Options):
+    """The first field is the main option. `min`, `max`, `not`, `extract` and the like are applied around it."""
+
+    pace: ClassVar[Literal["quick", "heavy", "blocking"]] = "quick"
+    """For a plain `check` method. `heavy` is pure computation that may move to another process;
+    `blocking` may wait, so it runs beside the requests in a thread."""
+
+    @abstractmethod
+    def check(self, text: str, context: Context) -> Verdict | Awaitable[Verdict]:
+        """Judges the output's text, or its `extract`. Options are bound to the case. May be `async`."""
+
+    def traits(self) -> Traits:
+        """Called before binding, so an option may still be a `Template`."""
+        return Traits()
+
+    def settle(self, bound: Iterator[Self]) -> Self:
+        """Makes the choices that hold for all cases, such as a tokeniser. `bound` is this check for each case."""
+        return self
+
+    @classmethod
+    def corpus(cls, totals: Sequence[float], settings: Mapping[str, Any]) -> float | None:
+        """The score of many cases together, from the sums of their counts."""
+        raise NotImplementedError

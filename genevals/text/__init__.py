@@ -1,0 +1,1 @@
+"""Pure functions over text: tokens, sentences, numbers, extraction. Import each module by itself."""

@@ -1,0 +1,109 @@
+"""Values stay as they were typed until an option needs a number, a truth value or a list."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "pass", "passed", "1", "1.0"), True) | dict.fromkeys(
+    ("false", "no", "n", "fail", "failed", "0", "0.0"), False
+)
+
+
+class Spelled:
+    """A YAML or JSON scalar that remembers a spelling which its value would lose, such as `1.10` or `007`."""
+
+    spelling: str
+
+    def spelled(self, spelling: str) -> Self:
+        self.spelling = spelling
+        return self
+
+    def __str__(self) -> str:
+        return self.spelling
+
+
+class SpelledInt(Spelled, int):
+    pass
+
+
+class SpelledFloat(Spelled, float):
+    pass
+
+
+class SpelledBool(Spelled, int):
+    pass
+
+
+def read_float(spelling: str) -> float:
+    value = float(spelling)
+    return value if repr(value) == spelling else SpelledFloat(value).spelled(spelling)
+
+
+def plain(value: Any) -> Any:
+    """The value in built-in types only, as JSON data."""
+    if isinstance(value, Spelled):
+        return {SpelledInt: int, SpelledFloat: float, SpelledBool: bool}[type(value)](value)
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, bool | Mapping | list | tuple):
+        return json.dumps(plain(value), ensure_ascii=False, default=str)
+    return str(value)
+
+
+def as_number(value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise ValueError(f"needs a number, and got {excerpt(value)}")
+    return number
+
+
+def as_truth(value: Any) -> bool:
+    truth = _TRUTHS.get(as_text(value).strip().casefold())
+    if truth is None:
+        raise ValueError(f"needs true/false, yes/no, pass/fail or 1/0, and got {excerpt(value)}")
+    return truth
+
+
+def as_data(value: Any) -> Any:
+    """A text cell that holds a JSON list or object, as that list or object. Any other value is unchanged."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        try:
+            return json.loads(value, parse_float=read_float)
+        except (ValueError, RecursionError):
+            pass
+    return value
+
+
+def as_list(value: Any) -> list[Any]:
+    """One value or several. A text cell may hold a JSON list."""
+    data = as_data(value)
+    return list(data) if isinstance(data, list | tuple) else [value]
+
+
+def excerpt(value: Any, limit: int = 80) -> str:
+    """A value quoted on one line, for a reason or a message."""
+    if value is None:
+        return "nothing"
+    text = as_text(value)
+    short = text if len(text) <= limit else text[: limit - 1] + "…"
+    return json.dumps(short, ensure_ascii=False) if isinstance(value, str) else short

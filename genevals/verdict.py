@@ -1,0 +1,48 @@
+"""What one check says of one output."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Status = Literal["pass", "fail", "error", "skip"]
+
+
+class Verdict(Struct, frozen=True):
+    """`fail` is the output's fault and `error` the instrument's."""
+
+    status: Status
+    score: float | None = None
+    reason: str | None = None
+    """For a person: what was expected and what was found."""
+    details: dict[str, Any] | None = None
+    """JSON data for the report."""
+    code: str | None = None
+    """For a program: the kind of failure or error, such as `timeout`."""
+    counts: dict[str, Sequence[float]] | None = None
+    """Named rows of numbers that add up over cases, from which the check's measures are computed."""
+    classes: tuple[str, str | None] | None = None
+    """The true class and the predicted one (None if it is no known class), for the confusion matrix."""
+
+    @classmethod
+    def failed(cls, reason: str, code: str | None = None, **more: Any) -> Verdict:
+        """A failure, whatever its score and the check's bounds."""
+        return cls("fail", reason=reason, code=code, **more)
+
+    @classmethod
+    def scored(cls, score: float, reason: str | None = None, **more: Any) -> Verdict:
+        """A score that the check's `min` and `max` decide on. The reason explains a shortfall."""
+        return cls("pass", score, reason, **more)
+
+    @classmethod
+    def error(cls, reason: str, code: str = "error", **more: Any) -> Verdict:
+        return cls("error", reason=reason, code=code, **more)
+
+    @classmethod
+    def skipped(cls, reason: str) -> Verdict:
+        return cls("skip", reason=reason)
+
+
+PASSED = Verdict("pass")
