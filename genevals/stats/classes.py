@@ -1,0 +1,142 @@
+"""The metrics of a classifier, each with its interval."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from genevals.stats import formulas
+from genevals.stats.arrays import Flags, Floats, Indices, np
+from genevals.stats.estimate import ALPHA, SEED, Estimate
+from genevals.stats.formulas import Margins, Ratio, divide, divide_or_zero
+from genevals.stats.intervals import NO_CASES, UNIT_RANGE, Spread, f1_of_jaccard
+from genevals.stats.resampling import (
+    DRAWS,
+    blocks_of,
+    effective_size,
+    resampled_totals,
+    weighted_share,
+    weights_of,
+)
+from genevals.stats.units import Units, same_length, unit_index
+
+_OVERALL = ("accuracy", "baseline_accuracy", "macro_f1", "micro_f1", "weighted_f1", "kappa", "mcc")
+_FEWEST_PER_CLASS = 3
+
+
+def classification(
+    truth: Sequence[int],
+    predicted: Sequence[int],
+    n_labels: int,
+    positive: int | None = None,
+    units: Units = None,
+    weights: Sequence[float] | None = None,
+    *,
+    ignore: int | None = None,
+) -> dict[str, Estimate]:
+    """Labels are numbers below `n_labels`. Precision, recall and f1 are the positive class's, else macro averages.
+
+    `ignore` is the label of "no known class": predicting it is wrong, but it is no class in any average.
+    """
+    same_length(truth, predicted, units, weights)
+    true, guess, weight = np.asarray(truth, np.intp), np.asarray(predicted, np.intp), weights_of(weights, len(truth))
+    if not weight.any():
+        binary = () if positive is None else ("false_positive_rate", "specificity")
+        return dict.fromkeys((*_OVERALL, "precision", "recall", "f1", *binary), Estimate.undefined(NO_CASES))
+    if min(true.min(), guess.min()) < 0 or max(true.max(), guess.max()) >= n_labels:
+        raise ValueError(f"labels must be numbers from 0 to {n_labels - 1}")
+    unit = unit_index(units, len(true))
+    table = _ResampledTable(true, guess, weight, unit, n_labels, ignore)
+    right = true == guess
+
+    def average(formula: formulas.Formula, how: formulas.Average) -> Estimate:
+        return table.estimate(lambda margins: margins.average(formula, how, ignore), "no class was predicted", True)
+
+    accuracy = _estimate(weighted_share(right, weight, unit), NO_CASES)
+    # An answer that is no class is a miss but not a false alarm, so micro F1 then differs from accuracy.
+    micro = weighted_share(right, weight * np.where(guess == ignore, 0.5, 1), unit)
+    metrics = {
+        "accuracy": accuracy,
+        "baseline_accuracy": _baseline(true, weight, unit),
+        "macro_f1": average(formulas.f1, "macro"),
+        "micro_f1": _estimate(micro, NO_CASES),
+        "weighted_f1": average(formulas.f1, "weighted"),
+        "kappa": table.estimate(Margins.kappa, "truth and prediction are all one class"),
+        "mcc": table.estimate(Margins.mcc, "the truth or the prediction is all one class"),
+    }
+    if positive is not None:
+        return metrics | _of_positive(true == positive, guess == positive, weight, unit)
+    return metrics | {
+        "precision": average(formulas.precision, "macro"),
+        "recall": average(formulas.recall, "macro"),
+        "f1": metrics["macro_f1"],
+    }
+
+
+def _estimate(spread: Spread | None, reason: str) -> Estimate:
+    return Estimate.undefined(reason) if spread is None else spread.within(UNIT_RANGE)
+
+
+def _of_positive(true: Flags, flagged: Flags, weight: Floats, unit: Indices) -> dict[str, Estimate]:
+    cells = (true & flagged, ~true & flagged, true & ~flagged, ~true & ~flagged)
+
+    def of(formula: formulas.Formula, reason: str) -> Estimate:
+        hit, counted = formula(*cells)
+        return _estimate(weighted_share(hit, weight * counted, unit), reason)
+
+    return {
+        "precision": of(formulas.precision, "no case was predicted positive"),
+        "recall": of(formulas.recall, "no case is truly positive"),
+        "f1": f1_of_jaccard(of(lambda tp, fp, fn, tn: (tp, tp + fp + fn), "no case is or was predicted positive")),
+        "false_positive_rate": of(formulas.false_positive_rate, "no case is truly negative"),
+        "specificity": of(formulas.specificity, "no case is truly negative"),
+    }
+
+
+def _baseline(true: Indices, weight: Floats, unit: Indices) -> Estimate:
+    """The commonest class was picked for looking common, so its lower end is Bonferroni's over the classes."""
+    from statistics import NormalDist
+
+    support = np.bincount(true, weight)
+    spread = weighted_share(true == support.argmax(), weight, unit)
+    assert spread is not None
+    z = NormalDist().inv_cdf(1 - ALPHA / max(2, np.count_nonzero(support)))
+    return Estimate.between(spread.value, spread.reach(0, z), spread.reach(1), spread.n)
+
+
+class _ResampledTable:
+    """The table's margins under the bootstrap, also with one imagined unit more: all wrong, or all right.
+
+    The lower end comes from the first and the upper from the second, as Clopper and Pearson's do for a rate.
+    """
+
+    def __init__(self, true: Indices, guess: Indices, weight: Floats, unit: Indices, k: int, ignore: int | None):
+        block = blocks_of(unit)
+        count = int(block.max()) + 1
+        parts = ((true, weight * (true == guess)), (true, weight), (guess, weight))
+        blocks = np.hstack([np.bincount(block * k + label, w, count * k).reshape(count, k) for label, w in parts])
+        sizes = np.bincount(unit, weight).astype(float, copy=False)
+        self.n = int(np.count_nonzero(sizes))
+        self.observed = Margins(*blocks.sum(axis=0).reshape(3, k).tolist())
+        occurs = (np.add(self.observed.true, self.observed.predicted) > 0) & (np.arange(k) != ignore)
+        classes = int(occurs.sum())
+        self.thin = classes < 2 or effective_size(sizes) < _FEWEST_PER_CLASS * classes
+
+        draws = resampled_totals(blocks.astype(float, copy=False)).T.reshape(3, k, DRAWS)
+        extra = np.random.default_rng(SEED + 1).standard_gamma(1 / max(classes, 1), (k, DRAWS))
+        extra *= occurs[:, None] * sizes.sum() / effective_size(sizes)
+        mistaken = np.zeros_like(extra)
+        mistaken[occurs] = np.roll(extra[occurs], 1, axis=0)
+        self.plain = Margins(*draws)
+        self.worse = Margins(draws[0], draws[1] + extra, draws[2] + mistaken)
+        self.better = Margins(*(draws + extra))
+
+    def estimate(self, metric: Callable[[Margins], Ratio], reason: str, by_class: bool = False) -> Estimate:
+        value = divide(metric(self.observed))
+        if value is None:
+            return Estimate.undefined(reason, self.n)
+        if self.thin:
+            needs = f"an interval needs two classes, and {_FEWEST_PER_CLASS} independent cases for each class"
+            return Estimate.without_interval(value, self.n, needs)
+        low = np.quantile(divide_or_zero(metric(self.worse)), ALPHA / 2)
+        high = np.quantile(divide_or_zero(metric(self.better)), 1 - ALPHA / 2)
+        return Estimate.between(value, low, min(high, 1), self.n)

@@ -1,0 +1,116 @@
+"""Rates and means. One score interval serves them all; on independent verdicts it is Wilson's."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from genevals.stats.estimate import ALPHA, Bounds, Estimate, Z
+from genevals.stats.units import Units, effective_count, ones, same_length, unit_totals
+
+NO_CASES = "no case was scored"
+UNIT_RANGE = (0.0, 1.0)
+
+
+class Spread(NamedTuple):
+    """What an interval needs to know of a sample."""
+
+    value: float
+    variance: float  # Of the value, not of one observation.
+    effective_n: float
+    n: int
+
+    @classmethod
+    def of_ratio(cls, sums: Sequence[float], sizes: Sequence[float]) -> Spread:
+        """sum(sums) / sum(sizes), given one entry for each independent unit."""
+        total = math.fsum(sizes)
+        value = math.fsum(sums) / total
+        squares = sum((part - value * size) ** 2 for part, size in zip(sums, sizes, strict=True))
+        return cls(value, float(squares) / total**2, effective_count(sizes), sum(map(bool, sizes)))
+
+    def reach(self, bound: float, z: float = Z) -> float:
+        """The end of the interval on the side of `bound`.
+
+        The sample may have missed units that lie at the bound. Mix in a share w of them: the end is the mixture
+        whose mean stands z of its own standard errors from the value, which is a quadratic in w.
+        """
+        distance = bound - self.value
+        if distance**2 == 0:
+            return bound
+        scatter = self.variance * self.effective_n / distance**2
+        if scatter > 1e-9 and self.effective_n / (1 + scatter) < 1.5:
+            # One unit alone keeps the value off the bound. There Wilson covers as little as 0.84; Poisson holds.
+            return bound + distance * math.log1p(-ALPHA)
+        k = z * z / self.effective_n
+        linear = k * (1 - scatter)
+        w = (linear + math.sqrt(linear**2 + 4 * (1 + k) * k * scatter)) / (2 * (1 + k))
+        return self.value + w * distance
+
+    def within(self, bounds: Bounds) -> Estimate:
+        return Estimate.between(self.value, self.reach(bounds[0]), self.reach(bounds[1]), self.n)
+
+
+def rate(successes: int, total: int) -> Estimate:
+    """The share of independent trials that succeeded."""
+    if not 0 <= successes <= total:
+        raise ValueError(f"successes must lie between 0 and the total, not {successes} of {total}")
+    if total == 0:
+        return Estimate.undefined(NO_CASES)
+    value = successes / total
+    return Spread(value, value * (1 - value) / total, total, int(total)).within(UNIT_RANGE)
+
+
+def share(hits: Sequence[float], totals: Sequence[float] | None = None, units: Units = None) -> Estimate:
+    """sum(hits) / sum(totals). Without `totals`, each observation is one trial; with them, a cluster of trials."""
+    same_length(hits, totals, units)
+    totals = ones(len(hits)) if totals is None else totals
+    if not all(0 <= hit <= total for hit, total in zip(hits, totals, strict=True)):
+        raise ValueError("each count of hits must lie between 0 and its total")
+    if not any(totals):
+        return Estimate.undefined(NO_CASES)
+    return Spread.of_ratio(unit_totals(hits, units), unit_totals(totals, units)).within(UNIT_RANGE)
+
+
+def mean(values: Sequence[float], units: Units = None, bounds: Bounds | None = None) -> Estimate:
+    """The mean of all values. `bounds` is their possible range; it is ignored if a value lies outside it."""
+    if len(values) == 0:
+        return Estimate.undefined(NO_CASES)
+    if not all(abs(value) < 1e100 for value in values):
+        return Estimate.undefined("a value is not a number, or is too large to average", len(values))
+    sums, sizes = unit_totals(values, units), unit_totals(ones(len(values)), units)
+    spread = Spread.of_ratio(sums, sizes)
+    least, most = min(values), max(values)
+    spread = spread._replace(value=float(min(max(spread.value, least), most)))  # Rounding can step outside.
+    if bounds is not None and bounds[0] <= least and most <= bounds[1]:
+        return spread.within(bounds)
+    means = array("d", (part / size for part, size in zip(sums, sizes, strict=True)))
+    return _open_ended(spread, min(means), max(means), floor=0 if least >= 0 else -math.inf)
+
+
+def _open_ended(spread: Spread, least: float, most: float, floor: float) -> Estimate:
+    """With no known range, allow for unseen units twice as far out as the farthest seen."""
+    value, n = spread.value, spread.n
+    if n < 5:
+        return Estimate.without_interval(value, n, "an interval needs 5 independent cases, or the score's range")
+    if math.isclose(least, most, rel_tol=1e-12):
+        return Estimate.without_interval(value, n, "every case has the same value, and its possible range is unknown")
+    return spread.within((max(floor, 2 * least - value), 2 * most - value))
+
+
+def f1_of_counts(rows: Sequence[float], units: Units = None) -> Estimate:
+    """F1 of the summed counts. `rows` is flat: tp, fp, fn for each observation."""
+    if len(rows) % 3:
+        raise ValueError(f"{len(rows)} numbers do not make rows of tp, fp and fn")
+    numbers = iter(rows)
+    involved = array("d", map(sum, zip(numbers, numbers, numbers, strict=True)))
+    if not any(involved):
+        return Estimate.undefined("nothing was expected and nothing was found")
+    return f1_of_jaccard(share(rows[::3], involved, units))
+
+
+def f1_of_jaccard(jaccard: Estimate) -> Estimate:
+    """F1 rises with the share tp / (tp + fp + fn), so that share's interval carries over."""
+    value, low, high = (None if j is None else 2 * j / (1 + j) for j in (jaccard.value, jaccard.low, jaccard.high))
+    return Estimate(value, low, high, jaccard.n, jaccard.reason)

@@ -1,0 +1,91 @@
+"""The seeded bootstrap, for any statistic of counts that add up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from genevals.stats.arrays import Flags, Floats, Indices, np
+from genevals.stats.estimate import SEED, Bounds, Estimate
+from genevals.stats.intervals import NO_CASES, UNIT_RANGE, Spread
+from genevals.stats.units import Units, unit_index
+
+Statistic = Callable[[Sequence[float]], float | None]
+
+DRAWS = 1000
+_MOST_BLOCKS = 1000
+
+
+def weights_of(weights: Sequence[float] | None, n: int) -> Floats:
+    found = np.ones(n) if weights is None else np.asarray(weights, float)
+    if not (np.isfinite(found) & (found >= 0)).all():
+        raise ValueError("weights must be finite and not negative")
+    return found
+
+
+def effective_size(sizes: Floats) -> float:
+    """`units.effective_count` at numpy's speed."""
+    return float(sizes.sum() ** 2 / (sizes @ sizes))
+
+
+def blocks_of(unit: Indices) -> Indices:
+    """Deal many units at random into few blocks. Totals vary just as much when blocks are resampled."""
+    count = int(unit.max()) + 1
+    if count <= _MOST_BLOCKS:
+        return unit
+    return (np.random.default_rng(SEED).permutation(count) % _MOST_BLOCKS)[unit]
+
+
+def resampled_totals(blocks: Floats) -> Floats:
+    """Column totals under Rubin's Bayesian bootstrap: weights vary, but no rare class ever drops out of a draw."""
+    return np.random.default_rng(SEED).standard_exponential((DRAWS, len(blocks))) @ blocks
+
+
+def table_of(rows: Sequence[float], width: int) -> Floats:
+    if width < 1 or len(rows) % width:
+        raise ValueError(f"{len(rows)} numbers do not make rows of {width}")
+    return np.asarray(rows).reshape(-1, width)
+
+
+def resampled_spread(tables: Sequence[Floats], statistic: Statistic, units: Units) -> Spread | Estimate:
+    """The statistic of the tables' column totals, side by side, with its variance; or why there is none."""
+    if len(tables[0]) == 0:
+        return Estimate.undefined(NO_CASES)
+    unit = unit_index(units, len(tables[0]))
+    block, n = blocks_of(unit), int(unit.max()) + 1
+    blocks = np.column_stack([np.bincount(block, column) for table in tables for column in table.T]).astype(float)
+    value = statistic(blocks.sum(axis=0).tolist())
+    if value is None or not np.isfinite(value):
+        return Estimate.undefined("the statistic is undefined on these cases", n)
+    draws = np.array([statistic(totals) for totals in resampled_totals(blocks).tolist()], float)
+    if not np.isfinite(draws).all():
+        return Estimate.without_interval(value, n, "the statistic is undefined on some resamples")
+    sizes = np.bincount(unit, sum(np.abs(table).sum(axis=1, dtype=float) for table in tables))
+    return Spread(float(value), float(draws.var()), effective_size(sizes) if sizes.any() else n, n)
+
+
+def bootstrap(
+    rows: Sequence[float], width: int, statistic: Statistic, units: Units = None, bounds: Bounds = UNIT_RANGE
+) -> Estimate:
+    """A statistic of column totals, such as corpus BLEU. `rows` is flat: `width` counts for each observation.
+
+    The statistic is handed fractional totals, and must lie within `bounds`.
+    """
+    spread = resampled_spread([table_of(rows, width)], statistic, units)
+    if isinstance(spread, Estimate):
+        return spread
+    value = min(max(spread.value, bounds[0]), bounds[1])
+    if abs(value - spread.value) > 1e-9:
+        raise ValueError(f"the statistic is {spread.value}, outside its bounds {bounds}")
+    return spread._replace(value=value).within(bounds)
+
+
+def weighted_share(hit: Flags, weight: Floats, unit: Indices) -> Spread | None:
+    """The share of the weight that is hit, or None if there is no weight."""
+    sizes = np.bincount(unit, weight).astype(float, copy=False)
+    if not sizes.any():
+        return None
+    total = sizes.sum()
+    hits = np.bincount(unit, weight * hit)
+    value = float(hits.sum() / total)
+    residuals = hits - value * sizes
+    return Spread(value, float(residuals @ residuals / total**2), effective_size(sizes), int(np.count_nonzero(sizes)))

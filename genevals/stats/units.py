@@ -1,0 +1,53 @@
+"""Observations -> independent units. Repeats, variants and clustered cases are added up before any interval."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Sequence
+from operator import mul
+
+from genevals.stats.arrays import Indices, np
+
+Units = Sequence[int] | None
+
+_WORTH_NUMPY = 200_000
+
+
+def same_length(*columns: Sequence[object] | None) -> None:
+    lengths = [len(column) for column in columns if column is not None]
+    if len(set(lengths)) > 1:
+        raise ValueError(f"every sequence must have the same length, not {lengths}")
+
+
+def ones(n: int) -> Sequence[float]:
+    return array("b", [1]) * n
+
+
+def unit_index(units: Units, n: int) -> Indices:
+    """Each observation's unit, numbered from 0 without gaps."""
+    if units is None:
+        return np.arange(n)
+    if len(units) != n:
+        raise ValueError(f"{n} observations need as many units, not {len(units)}")
+    ids = np.asarray(units, np.intp)
+    if n and ids.min() >= 0 and ids.max() < 2 * n:  # Nearly always, and it saves a sort.
+        return (np.cumsum(np.bincount(ids) > 0) - 1)[ids]
+    return np.unique(ids, return_inverse=True)[1]
+
+
+def unit_totals(column: Sequence[float], units: Units) -> Sequence[float]:
+    """The column's sum within each unit. The order depends on `units` alone."""
+    if units is None:
+        return column
+    same_length(column, units)
+    if len(column) >= _WORTH_NUMPY:
+        return array("d", np.bincount(unit_index(units, len(units)), np.asarray(column, float)).tobytes())
+    totals: dict[int, float] = dict.fromkeys(units, 0.0)
+    for unit, value in zip(units, column, strict=True):
+        totals[unit] += value
+    return list(totals.values())
+
+
+def effective_count(sizes: Sequence[float]) -> float:
+    """How many equal units carry as much information as these unequal ones (Kish)."""
+    return float(sum(sizes) ** 2 / sum(map(mul, sizes, sizes)))
