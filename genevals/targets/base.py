@@ -10,7 +10,7 @@ from msgspec import Struct
 from pydantic import Field
 
 from genevals.case import Case
-from genevals.options import Options, Truth
+from genevals.options import Number, Options, Truth
 from genevals.output import Output
 
 T = TypeVar("T")
@@ -48,9 +48,13 @@ class Target(Options):
     live: ClassVar[bool] = True
     """Whether it can answer an input that it has not seen."""
     needs_prompt: ClassVar[bool] = True
+    fixed: ClassVar[frozenset[str]] = frozenset({"gate", "concurrency", "timeout", "retries", "rpm"})
 
     gate: Truth = Field(True, description="False keeps this target's results out of the gates.")
     concurrency: int = Field(16, ge=1, description="The most requests in flight at once.")
+    timeout: Number = Field(300, gt=0, description="Seconds to wait for one answer.")
+    retries: int = Field(4, ge=0, description="Further attempts after a time-out, a lost connection, a 429 or a 5xx.")
+    rpm: Number | None = Field(None, gt=0, description="The most requests a minute.")
 
     @abstractmethod
     async def generate(self, request: Request, resources: Resources) -> Output:
@@ -59,3 +63,11 @@ class Target(Options):
     def field_names(self) -> set[str]:
         """The case fields that its options read."""
         return {name for template in self.templates.values() for name in template.required_names} - {"prompt", "env"}
+
+
+class OwnSystem(Target):
+    """The user's own code or service, which may change between runs while the suite stays the same."""
+
+    fixed: ClassVar[frozenset[str]] = Target.fixed | {"cache"}
+
+    cache: Truth = Field(False, description="True reuses its answers in later runs, even if its code has changed.")
