@@ -1,0 +1,75 @@
+"""Numbers as people write them: -7, $1,200.50, 1.200,50, 3/4, 2.5e-3, 1.5 million."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_MAX_LENGTH = 400
+_NUMBER = re.compile(
+    rf"""
+    (?=[-−–$€£¥₹\\.\d])
+    (?P<minus>(?<![0-9A-Za-z)\]%-])[-−–])?            # After a word or a number it is a hyphen: 5-7.
+    (?:\\?[$€£¥₹])?
+    (?:
+        \\[dt]?frac\{{(?P<top>-?\d++)\}}\{{(?P<bottom>\d++)\}}
+      | (?<![\dA-Za-z^])(?<!\d\.)(?<!\^\{{)           # Not the 2 of H2O or of m^2.
+        (?:
+            (?<!\d/)(?:(?P<whole>\d++)\ (?=\d/\d))?(?P<over>\d++)/(?P<under>\d++)(?![/.,]\d)
+          | (?P<comma>(?<!\d,)(?:
+                [1-9]\d{{0,2}}(?:\.\d{{3}})++,\d++ | [1-9]\d{{0,2}}(?:\.\d{{3}}){{2,}}+
+              | [1-9]\d{{0,2}}(?:[\ \u00a0\u202f]\d{{3}})++,\d{{1,2}} | 0,\d++ | \d++,\d{{1,2}}
+            ))(?![.,]?\d)
+          | (?P<point>
+                (?:[1-9]\d{{0,2}}(?:,\d\d(?=,\d\d)){{0,9}}(?:(?:[,'’\u00a0\u2009\u202f]|\{{,\}}|\\,)\d{{3}}(?!\d))++|\d++)
+                (?:\.\d++)?+
+              | (?<![\w.])\.\d++
+            )(?!\.\d)                                 # 1.2.3 is a version.
+            (?:(?:[eE]|\ ?(?:[x×*]|\\times)\ ?10\^\{{?)(?P<exponent>[-+−]?\d{{1,3}})(?!\d)\}}?)?
+        )
+    )
+    (?:\ (?P<scale>{"|".join(_SCALES)})\b)?
+    """,
+    re.VERBOSE,
+)
+
+
+class Numeral(NamedTuple):
+    value: Fraction
+    """Exact, so that long whole numbers and cents compare rightly."""
+    text: str
+    start: int
+    end: int
+
+
+def numbers(text: str) -> Iterator[Numeral]:
+    """Each number written in digits, in order. `1,200` is 1200 and `1,2` is 1.2; `50%` is 50."""
+    return filter(None, map(_read, _NUMBER.finditer(text)))
+
+
+def last_number(text: str) -> Numeral | None:
+    """None also when the last one has no value, such as 1/0: an earlier number never stands in for it."""
+    last = deque(_NUMBER.finditer(text), maxlen=1)
+    return _read(last[0]) if last else None
+
+
+def _read(match: re.Match[str]) -> Numeral | None:
+    if len(match[0]) > _MAX_LENGTH:
+        return None
+    if digits := match["point"]:
+        value = Fraction(re.sub(r"[^\d.]", "", digits))
+        if exponent := match["exponent"]:
+            value *= Fraction(10) ** int(exponent.replace("−", "-"))
+    elif digits := match["comma"]:
+        value = Fraction(re.sub(r"[^\d,]", "", digits).replace(",", "."))
+    elif divisor := int(match["under"] or match["bottom"]):
+        value = int(match["whole"] or 0) + Fraction(int(match["over"] or match["top"]), divisor)
+    else:
+        return None
+    if scale := match["scale"]:
+        value *= _SCALES[scale]
+    return Numeral(-value if match["minus"] else value, match[0], *match.span())
