@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from genevals.stats import formulas
 from genevals.stats.arrays import Flags, Floats, Indices, np
-from genevals.stats.estimate import ALPHA, SEED, Estimate
+from genevals.stats.estimate import ALPHA, SEED, Estimate, normal_quantile
 from genevals.stats.formulas import Margins, Ratio, divide, divide_or_zero
 from genevals.stats.intervals import NO_CASES, UNIT_RANGE, Spread, f1_of_jaccard
 from genevals.stats.resampling import (
@@ -94,12 +94,10 @@ def _of_positive(true: Flags, flagged: Flags, weight: Floats, unit: Indices) -> 
 
 def _baseline(true: Indices, weight: Floats, unit: Indices) -> Estimate:
     """The commonest class was picked for looking common, so its lower end is Bonferroni's over the classes."""
-    from statistics import NormalDist
-
     support = np.bincount(true, weight)
     spread = weighted_share(true == support.argmax(), weight, unit)
     assert spread is not None
-    z = NormalDist().inv_cdf(1 - ALPHA / max(2, np.count_nonzero(support)))
+    z = normal_quantile(1 - ALPHA / max(2, np.count_nonzero(support)))
     return Estimate.between(spread.value, spread.reach(0, z), spread.reach(1), spread.n)
 
 

@@ -11,6 +11,7 @@ from genevals.stats.estimate import ALPHA, Bounds, Estimate, Z
 from genevals.stats.units import Units, effective_count, ones, same_length, unit_totals
 
 NO_CASES = "no case was scored"
+NOT_FINITE = "a value is not a number, or is too large to average"
 UNIT_RANGE = (0.0, 1.0)
 
 
@@ -73,12 +74,16 @@ def share(hits: Sequence[float], totals: Sequence[float] | None = None, units: U
     return Spread.of_ratio(unit_totals(hits, units), unit_totals(totals, units)).within(UNIT_RANGE)
 
 
+def all_finite(values: Sequence[float]) -> bool:
+    return all(abs(value) < 1e100 for value in values)
+
+
 def mean(values: Sequence[float], units: Units = None, bounds: Bounds | None = None) -> Estimate:
     """The mean of all values. `bounds` is their possible range; it is ignored if a value lies outside it."""
     if len(values) == 0:
         return Estimate.undefined(NO_CASES)
-    if not all(abs(value) < 1e100 for value in values):
-        return Estimate.undefined("a value is not a number, or is too large to average", len(values))
+    if not all_finite(values):
+        return Estimate.undefined(NOT_FINITE, len(values))
     sums, sizes = unit_totals(values, units), unit_totals(ones(len(values)), units)
     spread = Spread.of_ratio(sums, sizes)
     least, most = min(values), max(values)

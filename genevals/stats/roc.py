@@ -54,12 +54,14 @@ class Curves(NamedTuple):
         return list(zip(self.along(x).tolist(), self.along(y).tolist(), strict=True))
 
 
-def curves(truth: Sequence[bool], scores: Sequence[float], weights: Sequence[float] | None = None) -> Curves:
+def curves(
+    truth: Sequence[bool] | Flags, scores: Sequence[float] | Floats, weights: Sequence[float] | None = None
+) -> Curves:
     same_length(truth, scores, weights)
     return _sweep(np.asarray(truth, bool), scores, weights_of(weights, len(truth)))[0]
 
 
-def _sweep(true: Flags, scores: Sequence[float], weight: Floats) -> tuple[Curves, Indices]:
+def _sweep(true: Flags, scores: Sequence[float] | Floats, weight: Floats) -> tuple[Curves, Indices]:
     """The curves, and each observation's place on them."""
     values = np.asarray(scores, float)
     if np.isnan(values).any():

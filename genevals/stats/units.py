@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from operator import mul
 
 from genevals.stats.arrays import Indices, np
@@ -13,7 +13,7 @@ Units = Sequence[int] | None
 _WORTH_NUMPY = 200_000
 
 
-def same_length(*columns: Sequence[object] | None) -> None:
+def same_length(*columns: Sized | None) -> None:
     lengths = [len(column) for column in columns if column is not None]
     if len(set(lengths)) > 1:
         raise ValueError(f"every sequence must have the same length, not {lengths}")

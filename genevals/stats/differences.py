@@ -1,0 +1,166 @@
+"""Whether a change is real. Every difference is `after - before`, and every p-value is two-sided."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from collections.abc import Sequence
+
+import msgspec
+
+from genevals.stats.arrays import np
+from genevals.stats.estimate import ALPHA, Bounds, Estimate, Z, normal_quantile
+from genevals.stats.intervals import NOT_FINITE, UNIT_RANGE, Spread, all_finite
+from genevals.stats.resampling import Statistic, resampled_spread, table_of
+from genevals.stats.units import Units, ones, same_length, unit_index, unit_totals
+
+_NO_PAIRS = "no case was scored on both sides"
+_FEWEST_CHANGES = 6  # Five units that all move one way happen by chance 1 time in 16.
+
+
+class Difference(msgspec.Struct, frozen=True):
+    """A paired difference. `changed` counts the independent units that differ at all."""
+
+    estimate: Estimate
+    p_value: float | None = None
+    standard_error: float | None = None
+    changed: int = 0
+
+    def cases_to_tell(self, alpha: float = ALPHA, power: float = 0.8) -> int | None:
+        """About how many units in all would show a difference of the size seen. None if none was seen."""
+        value, n = self.estimate.value, self.estimate.n
+        if not value or self.standard_error is None or abs(value) < 1e-9 * self.standard_error:
+            return None
+        z = normal_quantile(1 - alpha / 2) + normal_quantile(power)
+        # The error that the test will see if nothing changed: it governs when changes are few.
+        error = math.sqrt(self.standard_error**2 + value**2 / n)
+        needed = math.ceil(n * (z * error / value) ** 2)
+        return needed if self.p_value is not None and self.p_value < alpha else max(needed, n + 1)
+
+
+def mcnemar(fixed: int, broken: int) -> float:
+    """The exact test that a changed verdict is as likely to go either way."""
+    if min(fixed, broken) < 0:
+        raise ValueError(f"counts cannot be negative: {fixed} fixed, {broken} broken")
+    if abs(fixed - broken) <= 1:
+        return 1.0
+    from scipy.special import betainc
+
+    return min(1.0, 2 * float(betainc(max(fixed, broken), min(fixed, broken) + 1, 0.5)))
+
+
+def paired(
+    before: Sequence[float], after: Sequence[float], units: Units = None, bounds: Bounds | None = None
+) -> Difference:
+    """The mean change in verdicts (1 and 0) or scores of the same cases. `bounds` is a score's possible range.
+
+    The p-value is exact McNemar's where every change has one size, as with verdicts; else the paired t-test's.
+    """
+    same_length(before, after, units)
+    if len(before) == 0:
+        return Difference(Estimate.undefined(_NO_PAIRS))
+    if not (all_finite(before) and all_finite(after)):
+        return Difference(Estimate.undefined(NOT_FINITE, len(before)))
+    changes = array("d", (float(new) - float(old) for old, new in zip(before, after, strict=True)))
+    sums = unit_totals(changes, units)
+    spread = Spread.of_ratio(sums, unit_totals(ones(len(changes)), units))
+    noise = 1e-12 * max(max(map(abs, before)), max(map(abs, after)))  # Sums that cancel leave rounding behind.
+    moves = array("d", (total for total in sums if abs(total) > noise))
+    if not moves:
+        spread = spread._replace(value=0.0, variance=0.0)
+    if math.isclose(min(map(abs, moves), default=0), max(map(abs, moves), default=0)):
+        up = sum(move > 0 for move in moves)
+        p_value = mcnemar(up, len(moves) - up)
+    else:
+        p_value = _t_test(spread, len(moves))
+    least, most = min(min(before), min(after)), max(max(before), max(after))
+    verdicts = bounds in (None, UNIT_RANGE) and all(value in (0, 1) for side in (before, after) for value in side)
+    bounds = UNIT_RANGE if verdicts else bounds
+    span = bounds[1] - bounds[0] if bounds is not None and bounds[0] <= least and most <= bounds[1] else math.inf
+    return _difference(spread, p_value, len(moves), span, whole_span=verdicts)
+
+
+def paired_counts(
+    before: Sequence[float],
+    after: Sequence[float],
+    width: int,
+    statistic: Statistic,
+    units: Units = None,
+    bounds: Bounds = UNIT_RANGE,
+) -> Difference:
+    """The change in a statistic of column totals, such as corpus BLEU or F1. The rows are as for `bootstrap`."""
+    same_length(before, after)
+    if len(before) == 0:
+        return Difference(Estimate.undefined(_NO_PAIRS))
+
+    def change(totals: Sequence[float]) -> float | None:
+        old, new = statistic(totals[:width]), statistic(totals[width:])
+        return None if old is None or new is None else new - old
+
+    old, new = table_of(before, width), table_of(after, width)
+    spread = resampled_spread([old, new], change, units)
+    if isinstance(spread, Estimate):
+        return Difference(spread)
+    changed = int(np.count_nonzero(np.bincount(unit_index(units, len(old)), (old != new).any(axis=1))))
+    if not changed:
+        spread = spread._replace(value=0.0, variance=0.0)
+    return _difference(spread, _t_test(spread, changed), changed, bounds[1] - bounds[0])
+
+
+def _t_test(spread: Spread, changed: int) -> float:
+    """With few changes t overstates the evidence, so it is held to the best that their signs could give."""
+    if spread.value == 0 or changed < 2:
+        return 1.0
+    by_signs = mcnemar(changed, 0)
+    freedom = spread.effective_n - 1
+    if spread.variance * spread.effective_n < 1e-20 * spread.value**2 or freedom <= 0:
+        return by_signs
+    from scipy.special import stdtr
+
+    t = abs(spread.value) / math.sqrt(spread.variance * spread.effective_n / freedom)
+    p_value = 2 * float(stdtr(freedom, -t))
+    return p_value if changed >= _FEWEST_CHANGES else max(p_value, by_signs)
+
+
+def _difference(spread: Spread, p_value: float, changed: int, span: float, whole_span: bool = False) -> Difference:
+    """Bonett and Price's interval: a normal one, after adding a unit that rose and a unit that fell.
+
+    They move by the whole span where that is usual, or where too few changes were seen to know what is usual.
+    """
+    value, n = spread.value, spread.effective_n
+    step = span
+    if not whole_span and changed and (changed >= _FEWEST_CHANGES or math.isinf(span)):
+        usual = math.sqrt((spread.variance * n + value**2) * spread.n / changed)
+        step = min(span, 2 * usual)
+    if math.isinf(span) and (spread.n < 5 or not changed):
+        reason = "too few cases changed for an interval, and the score's possible range is unknown"
+        estimate = Estimate.without_interval(value, spread.n, reason)
+    else:
+        centre = value * n / (n + 2)
+        squares = spread.variance * n * n + n * (value - centre) ** 2 + 2 * (step**2 + centre**2)
+        reach = Z * math.sqrt(squares) / (n + 2)
+        estimate = Estimate.between(value, max(-span, centre - reach), min(span, centre + reach), spread.n)
+    return Difference(estimate, p_value, math.sqrt(spread.variance), changed)
+
+
+def unpaired(before: Estimate, after: Estimate) -> Estimate:
+    """The difference between two figures from separate cases, by Newcombe's rule for combining their intervals."""
+    n = before.n + after.n
+    if before.value is None or after.value is None:
+        return Estimate.undefined(str(before.reason if before.value is None else after.reason), n)
+    value = after.value - before.value
+    if before.low is None or before.high is None or after.low is None or after.high is None:
+        return Estimate.without_interval(value, n, str(before.reason or after.reason))
+    down = math.hypot(after.value - after.low, before.high - before.value)
+    up = math.hypot(after.high - after.value, before.value - before.low)
+    return Estimate.between(value, value - down, value + up, n)
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """P-values adjusted for being tested together, in the order given. None is no test, and stays None."""
+    tests = sorted((p_value, index) for index, p_value in enumerate(p_values) if p_value is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    highest = 0.0
+    for rank, (p_value, index) in enumerate(tests):
+        adjusted[index] = highest = max(highest, min(1.0, (len(tests) - rank) * float(p_value)))
+    return adjusted
