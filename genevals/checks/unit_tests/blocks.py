@@ -1,0 +1,55 @@
+"""Which parts of an answer are the program."""
+
+import re
+
+from genevals.text.extract import fenced_blocks
+
+LABELS = {
+    "py": "python python3 py3",
+    "js": "javascript node jsx mjs cjs",
+    "mjs": "javascript node js",
+    "cjs": "javascript node js",
+    "ts": "typescript tsx",
+    "rs": "rust",
+    "rb": "ruby",
+    "sh": "bash shell zsh",
+    "cpp": "c++ cc cxx c",
+    "cc": "c++ cpp cxx c",
+    "cs": "csharp c#",
+    "go": "golang",
+    "kt": "kotlin",
+    "pl": "perl",
+    "ps1": "powershell pwsh",
+}
+_DEFINED = re.compile(r"^[ \t]*+(?:async ++def|def|class) ++(\w++)", re.MULTILINE)
+_TEST_NAMES = ("test_", "Test", "setUp", "tearDown")
+
+
+def python_blocks(text: str) -> list[str]:
+    """The blocks up to the last that defines something. Usage examples after it and blocks of tests are left out."""
+    before_fence = text.partition("```")[0]
+    if before_fence != text and (before_fence.count('"""') % 2 or before_fence.count("'''") % 2):
+        return [text]  # Bare code, with a fence in one of its strings.
+    blocks = _in_language(text, "py")
+    blocks = [block for block in blocks if not _only_tests(block)] or blocks
+    defining = [at for at, block in enumerate(blocks) if _DEFINED.search(block)]
+    return blocks[: defining[-1] + 1] if defining else blocks
+
+
+def other_blocks(text: str, suffix: str) -> list[str]:
+    """The longest block: without a parser for the language, an example cannot be told from a second part."""
+    return sorted(_in_language(text, suffix), key=len)[-1:]
+
+
+def _in_language(text: str, suffix: str) -> list[str]:
+    """Blocks labelled with the language, else unlabelled ones, else any. An answer without fences is all code."""
+    blocks = fenced_blocks(text)
+    labels = {suffix, *LABELS.get(suffix, "").split()}
+    labelled = [block for block in blocks if block.language in labels]
+    chosen = labelled or [block for block in blocks if not block.language] or blocks
+    return [body for body in [block.body for block in chosen] or [text] if body.strip()]
+
+
+def _only_tests(block: str) -> bool:
+    names = _DEFINED.findall(block)
+    return bool(names) and all(name.startswith(_TEST_NAMES) for name in names)

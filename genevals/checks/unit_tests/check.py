@@ -1,0 +1,109 @@
+from __future__ import annotations
+
+import shlex
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
+
+from genevals.checks.base import Check, Context, Traits
+from genevals.checks.unit_tests.blocks import other_blocks, python_blocks
+from genevals.checks.unit_tests.marks import Marks
+from genevals.checks.unit_tests.verdicts import verdict_of
+from genevals.options import Filled, Number, Origin, Text, TextOrFile, Texts
+from genevals.sandbox import MB, Job, Limits, Mechanism, Sandbox, python_job
+from genevals.values import as_list, as_text, excerpt, is_blank
+from genevals.verdict import Verdict
+
+
+def _inside(name: str) -> str:
+    path = PureWindowsPath(name)  # Reads both kinds of slash.
+    if path.anchor or ".." in path.parts or not path.parts or "\0" in name:
+        raise ValueError(f"needs a file name inside the sandbox's folder, and got {excerpt(name)}")
+    return name
+
+
+def _command(line: str) -> str:
+    if operators := {"&&", "||", "|", ";", ">", "<", "2>&1"}.intersection(shlex.split(line)):
+        raise ValueError(f"has `{min(operators)}`, but runs without a shell; give a list of commands")
+    return line
+
+
+def _existing(value: Any, info: ValidationInfo) -> list[Path]:
+    paths = [(Origin.of(info).folder / Path(as_text(name)).expanduser()).resolve() for name in as_list(value)]
+    if missing := [path for path in paths if not path.exists()]:
+        raise ValueError(f"names {missing[0]}, which does not exist")
+    return paths
+
+
+FileName = Annotated[Filled, AfterValidator(_inside)]
+Commands = Annotated[Texts, AfterValidator(lambda lines: tuple(map(_command, lines)))]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(_existing, json_schema_input_type=str | list[str])]
+OptionalSource = Annotated[TextOrFile | None, BeforeValidator(lambda value: None if is_blank(value) else value)]
+
+
+class UnitTests(Check):
+    """Runs your tests on the output's code, in a sandbox. The score is the share of tests passed."""
+
+    fixed = frozenset({"sandbox", "readable", "command"})
+
+    tests: TextOrFile
+    """Plain asserts or a pytest file; with `command`, source in any language."""
+    setup: OptionalSource = None
+    """Put before the code. An output may be just the body of its last function."""
+    timeout: Annotated[Number, Field(gt=0, le=3600)] = 10
+    """Seconds for the code and all its tests. Waiting for a free core does not count."""
+    memory: Annotated[Number, Field(ge=64, le=1 << 20)] = 1024
+    """Megabytes for all its processes."""
+    sandbox: Mechanism = "auto"
+    """`auto` takes bubblewrap, else Landlock. `none` runs the code unconfined."""
+    processes: Annotated[int, Field(ge=1, le=4096)] = 128
+    """Processes and threads at one time."""
+    files: dict[FileName, TextOrFile | Text] = Field(default_factory=dict)
+    """More files for the tests, by name."""
+    readable: Paths = ()
+    """More folders that the code may read, such as a compiler's."""
+    command: Commands | None = None
+    """Runs tests in another language: one command, or several in turn, without a shell."""
+    code_file: FileName | None = None
+    """With `command`: where the code is written."""
+    tests_file: FileName | None = None
+    """With `command`: where the tests are written. By default they follow the code in its file."""
+
+    _suite_folder: Path | None = PrivateAttr(None)
+
+    @model_validator(mode="after")
+    def _complete(self, info: ValidationInfo) -> Self:
+        if self.command and not self.code_file:
+            raise ValueError("needs `code_file` with `command`, such as `code_file: solution.js`")
+        if not self.command and (self.code_file or self.tests_file):
+            raise ValueError("takes `code_file` and `tests_file` only with `command`")
+        if isinstance(info.context, Origin):
+            self._suite_folder = info.context.folder
+        return self
+
+    def traits(self) -> Traits:
+        return Traits(scored="always", default_min=1.0)
+
+    async def check(self, text: str, context: Context) -> Verdict:
+        # The job comes first, since broken tests are an error whatever the output is.
+        marks = None
+        if self.command and self.code_file:
+            marks = Marks(self.tests)
+            blocks = other_blocks(text, PurePosixPath(self.code_file).suffix[1:])
+            files = {**self.files, self.code_file: "\n".join(filter(None, [self.setup, *blocks])) + "\n"}
+            tests_file = self.tests_file or self.code_file
+            files[tests_file] = (files[tests_file] if tests_file == self.code_file else "") + marks.source
+            job = Job("commands", {"commands": [shlex.split(line) for line in self.command]}, files)
+        else:
+            blocks = python_blocks(text)
+            job = python_job(blocks, self.tests, self.setup or "", self.files)
+        if not blocks:
+            return Verdict.failed("the output holds no code", "no_code", score=0.0)
+        limits = Limits(self.timeout, int(self.memory * MB), self.processes)
+        outcome = await self._sandbox(context).run(job, limits)
+        return verdict_of(marks.read(outcome) if marks else outcome, limits)
+
+    def _sandbox(self, context: Context) -> Sandbox:
+        settings = (self.sandbox, self.readable, (self._suite_folder or Path(),))
+        return context.shared((Sandbox, settings), lambda: Sandbox(*settings))

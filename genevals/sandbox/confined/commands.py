@@ -1,0 +1,23 @@
+"""The harness for other languages: programs run in turn, without a shell, until one fails."""
+
+import shutil
+import subprocess
+
+from .job import Reporter
+
+
+def run(report: Reporter, commands: list[list[str]]) -> None:
+    # Looked for first, or the output could make its failure an error. A path may name what an earlier command builds.
+    for program, *_ in commands:
+        if "/" not in program and not shutil.which(program):
+            report("broken", reason=f"`{program}` is not on the sandbox's PATH; name its folder under `readable`")
+            return
+    for command in commands:
+        try:
+            status = subprocess.run(command, check=False).returncode
+        except OSError as error:
+            report("broken", reason=f"`{command[0]}` could not be started: {error.strerror}")
+            return
+        if status:
+            report("stopped", code="command", reason=f"`{command[0]}` ended with status {status}")
+            return

@@ -1,0 +1,80 @@
+"""A job's life, with or without a sandbox. It reads its request on stdin, reports on stdout and prints to stderr."""
+
+import importlib
+import json
+import marshal
+import math
+import os
+import site
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from .limits import MB, Limits
+
+if sys.platform != "win32":
+    import resource
+
+
+class Reporter:
+    """Writes events where the code's printing does not go, each marked with a token that only this job was given."""
+
+    def __init__(self, token: str) -> None:
+        self._token, self._pid, self._fd = token, os.getpid(), os.dup(1)
+        # The code under test shares these modules, and its tests may patch them.
+        self._write, self._getpid, self._encode = os.write, os.getpid, json.JSONEncoder().encode
+
+    def __call__(self, event: str, **fields: object) -> None:
+        if self._getpid() == self._pid:
+            self._write(self._fd, f"\n{self._token}{self._encode({'event': event, **fields})}\n".encode())
+
+
+def prepare(libraries: list[str]) -> None:
+    """Installed packages, but not their .pth files, which lead into the user's projects."""
+    for folder in libraries:
+        os.scandir(folder).close()  # One that cannot be read would turn every import from it into a failed test.
+    sys.path[:] = sys.path[1:] + libraries
+    os.environ["PYTHONPATH"] = os.pathsep.join(libraries)
+    site.setquit()
+
+
+def harness(name: str) -> Callable[..., None]:
+    run: Callable[..., None] = importlib.import_module(f".{name}", __package__).run
+    return run
+
+
+def run(name: str, limits: Limits) -> NoReturn:
+    leave = os._exit
+    token, arguments = marshal.loads(os.read(0, os.fstat(0).st_size))
+    report = Reporter(token)
+    os.dup2(2, 1)
+    empty = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(empty, 0)
+    os.close(empty)
+    sys.dont_write_bytecode = True
+    _cap("RLIMIT_CORE", 0)
+    _cap("RLIMIT_NOFILE", 1024)
+    _cap("RLIMIT_FSIZE", limits.disk + 1)
+    # Stops what grows between two looks of the supervisor. It counts reserved memory too, such as threads' stacks.
+    _cap("RLIMIT_DATA", 2 * limits.memory + 8 * MB * limits.tasks)
+    _cap("RLIMIT_CPU", math.ceil(limits.seconds) + 1, grace=1)
+    report("started")
+    harness(name)(report, **arguments)
+    report("finished")
+    leave(0)
+
+
+def _cap(name: str, value: int, grace: int = 0) -> None:
+    if sys.platform != "win32":
+        with suppress(ValueError):  # The limit is lower already.
+            resource.setrlimit(getattr(resource, name), (value, value + grace))
+
+
+def main(settings: dict[str, Any]) -> None:
+    prepare(settings["libraries"])
+    run(settings["harness"], Limits(*settings["limits"]))
+
+
+if __name__ == "__main__":
+    main(json.loads(sys.argv[1]))

@@ -1,0 +1,169 @@
+"""A worker runs one job at a time: in a copy of a confined fork server, or in a plain new process."""
+
+import json
+import marshal
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from genevals.errors import InstrumentError
+from genevals.sandbox import view
+from genevals.sandbox.confined.limits import Ending, Limits
+from genevals.sandbox.job import Job, Outcome
+from genevals.sandbox.scratch import Scratch
+
+Streams = Sequence[IO[bytes]]
+
+
+class Worker(ABC):
+    def __init__(self) -> None:
+        self.scratch = Scratch()
+
+    def run(self, job: Job, limits: Limits) -> Outcome:
+        token = secrets.token_hex(8)
+        with _anonymous_file() as request, _anonymous_file() as report, _anonymous_file() as output:
+            request.write(marshal.dumps((token, dict(job.arguments))))
+            request.seek(0)
+            try:
+                self.scratch.fill(job.files)
+                ending = self.execute(job.harness, limits, (request, report, output))
+            finally:
+                self.scratch.empty()
+            # The folder's random name would make two runs of the same code differ.
+            reported, printed = (_text(f, limits.output).replace(str(self.scratch.path), ".") for f in (report, output))
+        events = list(_events(reported, token))
+        if ending.overrun == "starved":
+            raise InstrumentError("the machine was too busy to run the tests", "sandbox")
+        if not events and not ending.overrun:
+            raise InstrumentError(_last_line(printed) or f"the job ended with status {ending.status}", "sandbox")
+        return Outcome(events, printed, *ending)
+
+    @abstractmethod
+    def execute(self, harness: str, limits: Limits, streams: Streams) -> Ending:
+        """Runs a harness with these files as its stdin, stdout and stderr."""
+
+    @abstractmethod
+    def interrupt(self) -> None:
+        """Ends the running job. Any thread may call it."""
+
+    def close(self) -> None:
+        self.scratch.remove()
+
+
+class Confined(Worker):
+    def __init__(self, mechanism: str, readable: list[str], extra: Sequence[Path]) -> None:
+        if sys.platform != "linux" or os.uname().machine not in ("x86_64", "aarch64") or sys.maxsize < 1 << 32:
+            raise InstrumentError("needs Linux on x86_64 or aarch64", "sandbox")
+        program = shutil.which("bwrap")
+        if mechanism == "bubblewrap" and not program:
+            raise InstrumentError("`bwrap` is not installed", "sandbox")
+        super().__init__()
+        settings: dict[str, Any] = {"scratch": str(self.scratch.path), "libraries": view.libraries()}
+        if mechanism == "bubblewrap" and program:
+            wrapper = view.bubblewrap_command(program, readable, self.scratch.path)
+        else:
+            wrapper, settings["readable"] = [], readable
+        self.log = _anonymous_file()
+        self.channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            self.server = subprocess.Popen(
+                wrapper + view.python_command("server", json.dumps(settings)),
+                stdin=theirs.fileno(),
+                stdout=self.log,
+                stderr=self.log,
+                cwd="/",
+                env=view.environment(self.scratch.path, extra),
+                start_new_session=True,
+            )
+
+    def execute(self, harness: str, limits: Limits, streams: Streams) -> Ending:
+        with suppress(ConnectionError):
+            socket.send_fds(self.channel, [json.dumps([harness, *limits]).encode()], [s.fileno() for s in streams])
+            if reply := self.channel.recv(1024):
+                return Ending(*json.loads(reply))
+        status = self.server.wait()
+        raise InstrumentError(_last_line(_text(self.log)) or f"the sandbox ended with status {status}", "sandbox")
+
+    def interrupt(self) -> None:
+        with suppress(OSError):
+            self.channel.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self.channel.close()
+        self.server.wait()
+        self.log.close()
+        super().close()
+
+
+class Unconfined(Worker):
+    """Works on any system. Nothing watches the job, so its time is also bounded by the clock, generously."""
+
+    def __init__(self, extra: Sequence[Path]) -> None:
+        super().__init__()
+        self.environment = view.environment(self.scratch.path, extra)
+        self.environment["PATH"] += os.pathsep + os.environ.get("PATH", "")
+        if sys.platform == "win32":
+            self.environment["SYSTEMROOT"] = os.environ["SYSTEMROOT"]
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def execute(self, harness: str, limits: Limits, streams: Streams) -> Ending:
+        settings = {"harness": harness, "limits": limits, "libraries": view.libraries()}
+        self.process = process = subprocess.Popen(
+            view.python_command("job", json.dumps(settings)),
+            stdin=streams[0],
+            stdout=streams[1],
+            stderr=streams[2],
+            cwd=self.scratch.path,
+            env=self.environment,
+            start_new_session=True,
+        )
+        try:
+            status = process.wait(3 * limits.seconds + 2)
+        except subprocess.TimeoutExpired:
+            return Ending(1, "timeout")
+        finally:
+            self.interrupt()
+            process.wait()
+            self.process = None
+        if os.fstat(streams[2].fileno()).st_size > limits.output:
+            return Ending(status, "output")
+        out_of_time = sys.platform != "win32" and status == -signal.SIGXCPU
+        return Ending(status, "timeout" if out_of_time else None)
+
+    def interrupt(self) -> None:
+        if process := self.process:
+            with suppress(ProcessLookupError, PermissionError):
+                if sys.platform == "win32":
+                    process.kill()
+                else:
+                    os.killpg(process.pid, signal.SIGKILL)
+
+
+def _anonymous_file() -> IO[bytes]:
+    return os.fdopen(os.memfd_create("genevals"), "w+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile()
+
+
+def _text(file: IO[bytes], most: int = -1) -> str:
+    file.seek(0)
+    return file.read(min(most, os.fstat(file.fileno()).st_size)).decode(errors="replace")
+
+
+def _last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]
+
+
+def _events(report: str, token: str) -> Iterator[dict[str, Any]]:
+    for line in report.split("\n"):
+        if line.startswith(token + "{"):
+            with suppress(ValueError):  # A job that is killed may leave half a line.
+                yield json.loads(line[len(token) :])
