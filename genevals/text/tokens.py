@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
 from typing import Literal
 
 from genevals.text.patterns import compile_pattern
@@ -41,11 +39,6 @@ def count_words(text: str) -> int:
     return len(compile_pattern(_CHUNK).findall(text))
 
 
-def stems(tokens: Iterable[str]) -> list[str]:
-    """English words cut to their Porter stems, as in rouge-score. Words in other alphabets are unchanged."""
-    return list(map(_stem, tokens))
-
-
 def script(text: str) -> Literal["chinese", "unspaced", "spaced"]:
     """How most of the text is written. Japanese, which mixes kana with Chinese characters, is `unspaced`."""
     if text.isascii():
@@ -54,16 +47,3 @@ def script(text: str) -> Literal["chinese", "unspaced", "spaced"]:
     if unspaced <= len(words(text)) / 2:
         return "spaced"
     return "chinese" if han > unspaced / 2 and kana < han / 20 else "unspaced"
-
-
-@lru_cache(maxsize=1 << 16)
-def _stem(word: str) -> str:
-    return _porter()(word) if 3 < len(word) < 100 and word.isascii() else word
-
-
-@cache
-def _porter() -> Callable[[str], str]:
-    from nltk.stem.porter import PorterStemmer
-
-    stem: Callable[[str], str] = PorterStemmer().stem
-    return stem

@@ -1,0 +1,149 @@
+"""Verdicts that come from elsewhere: a number in the case, or the user's own function."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import traceback
+from collections.abc import Awaitable, Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, get_args
+
+import msgspec
+from pydantic import AfterValidator, Field
+
+from genevals.checks.base import Check, Context, Traits
+from genevals.errors import InstrumentError, describe, suggest
+from genevals.options import Function, Number, PythonRef
+from genevals.values import as_text, excerpt
+from genevals.verdict import PASSED, Status, Verdict
+
+_KEYS = ("pass", "passed", "score", "reason", "details")
+
+
+def _rising(scale: tuple[float, float]) -> tuple[float, float]:
+    if scale[0] >= scale[1]:
+        raise ValueError("needs the lowest score and then the highest, such as [1, 5]")
+    return scale
+
+
+class Score(Check):
+    """A number that the case already holds, such as a recorded rating, as a score with bounds, gates and `gold`."""
+
+    fixed: ClassVar = frozenset({"scale"})
+
+    value: Number = Field(description="The number, usually a field: `{{ rating }}`.")
+    scale: Annotated[tuple[Number, Number], AfterValidator(_rising)] | None = Field(
+        None, description="The lowest and highest possible score, such as `[1, 5]`. A value outside it is an error."
+    )
+
+    def traits(self) -> Traits:
+        reads_output = any("response" in template.names for template in self.templates.values())
+        return Traits(scored="always", scale=self.scale, reads_output=reads_output)
+
+    def check(self, text: str, context: Context) -> Verdict:
+        if self.scale and not self.scale[0] <= self.value <= self.scale[1]:
+            reason = f"{self.value:g} is outside the scale, {self.scale[0]:g} to {self.scale[1]:g}"
+            return Verdict.error(reason, "out_of_scale")
+        return Verdict.scored(self.value)
+
+
+def _takes_two(function: PythonRef) -> PythonRef:
+    try:
+        inspect.signature(function.value).bind("output", "case")
+    except TypeError:
+        raise ValueError(f"names `{function.reference}`, which must take two arguments: (output, case)") from None
+    return function
+
+
+class Python(Check):
+    """Your own function, `def check(output, case)`, plain or async. `output` is the text and `case` maps its fields.
+
+    It returns true or false, a score, a `Verdict`, or a dict with `pass` or `score`, and perhaps `reason` and
+    `details`. A failed `assert` is a fail. Any other exception, or returning nothing, is an error.
+    """
+
+    pace: ClassVar = "blocking"
+    fixed: ClassVar = frozenset({"function"})
+
+    function: Annotated[Function, AfterValidator(_takes_two)] = Field(description="The function, as `file.py:name`.")
+
+    def traits(self) -> Traits:
+        return Traits(scored="sometimes", scale=None)
+
+    def check(self, text: str, context: Context) -> Verdict | Awaitable[Verdict]:
+        try:
+            result = self.function.value(text, context.case)
+        except (Exception, SystemExit) as error:
+            return self._raised(error)
+        return self._awaited(result, text) if inspect.isawaitable(result) else self._returned(result, text)
+
+    async def _awaited(self, pending: Awaitable[Any], text: str) -> Verdict:
+        try:
+            result = await pending
+        except (Exception, SystemExit) as error:
+            return self._raised(error)
+        return self._returned(result, text)
+
+    def _raised(self, error: BaseException) -> Verdict:
+        if isinstance(error, InstrumentError):
+            return Verdict.error(error.reason, error.code)
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        if isinstance(error, AssertionError):
+            return Verdict.failed(str(error) or f"failed: {frame.line or 'an assertion'}", "assertion")
+        place = f"{Path(frame.filename).name}:{frame.lineno}"
+        return Verdict.error(f"`{self.function.reference}` raised {describe(error)} ({place})", "exception")
+
+    def _returned(self, result: Any, text: str) -> Verdict:
+        name = self.function.reference
+        try:
+            verdict = _as_verdict(result)
+        except (ValueError, TypeError) as error:
+            return Verdict.error(f"`{name}` {error}", "bad_return")
+        if verdict.status == "fail" and not verdict.reason:
+            return msgspec.structs.replace(verdict, reason=f"`{name}` rejected {excerpt(text)}")
+        return verdict
+
+
+def _as_verdict(result: Any) -> Verdict:
+    result = _built_in(result)
+    if isinstance(result, bool):
+        return PASSED if result else Verdict("fail", code="rejected")
+    if isinstance(result, Real):
+        result = {"score": result}
+    if isinstance(result, Mapping):
+        result = _from_mapping(result)
+    if not isinstance(result, Verdict) or result.status not in get_args(Status):
+        raise ValueError(f"returned {excerpt(result)}; return true or false, a score, a dict or a Verdict")
+    score = _built_in(result.score)
+    if score is not None and not (isinstance(score, Real) and math.isfinite(score)):
+        raise ValueError(f"returned the score {excerpt(score)}, which is not a number")
+    if not isinstance(result.details, Mapping | None):
+        raise ValueError(f"returned `details` that are not a dict: {excerpt(result.details)}")
+    return msgspec.structs.replace(
+        result,
+        score=score if score is None else float(score),
+        reason=as_text(result.reason) or None,
+        details=msgspec.to_builtins(result.details, str_keys=True, enc_hook=_writable),
+    )
+
+
+def _from_mapping(result: Mapping[str, Any]) -> Verdict:
+    if unknown := [key for key in result if key not in _KEYS]:
+        raise ValueError(f"returned the unknown key `{unknown[0]}`{suggest(unknown[0], _KEYS)}")
+    score, reason, details = result.get("score"), result.get("reason"), result.get("details")
+    if "pass" not in result and "passed" not in result and score is not None:
+        return Verdict.scored(score, reason, details=details, code="score_only")
+    if not isinstance(passed := _built_in(result.get("pass", result.get("passed"))), bool):
+        raise ValueError(f"returned {excerpt(result)}, which needs `pass` (true or false) or `score`")
+    return Verdict("pass" if passed else "fail", score, reason, details, None if passed else "rejected")
+
+
+def _built_in(value: Any) -> Any:
+    """numpy's scalars and arrays as Python's."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _writable(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

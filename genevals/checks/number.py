@@ -1,0 +1,48 @@
+"""Checks the answer to a sum."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import Annotated, Any
+
+from pydantic import Field, PlainValidator
+
+from genevals.checks.base import Check, Context
+from genevals.text.numbers import Numeral, last_number, numbers
+from genevals.values import as_text, excerpt
+from genevals.verdict import PASSED, Verdict
+
+
+def _numeral(value: Any) -> Numeral:
+    found = list(numbers(as_text(value)))
+    if len(found) != 1:
+        raise ValueError(f"needs one number, and got {excerpt(value)}")
+    return found[0]
+
+
+def _tolerance(value: Any) -> tuple[Fraction, bool]:
+    """The amount, and whether it is a share of the expected number."""
+    if (amount := _numeral(value).value) < 0:
+        raise ValueError(f"cannot be negative, and got {excerpt(value)}")
+    return (amount / 100, True) if as_text(value).rstrip().endswith("%") else (amount, False)
+
+
+class NumberCheck(Check):
+    """The last number in the output is the expected one. It may be written as `-7`, `$1,200.50`, `3/4` or `2e-3`."""
+
+    value: Annotated[Numeral, PlainValidator(_numeral, json_schema_input_type=float | str)] = Field(
+        description="The expected number, written in any of the same ways."
+    )
+    tolerance: Annotated[tuple[Fraction, bool], PlainValidator(_tolerance, json_schema_input_type=float | str)] = Field(
+        "0", validate_default=True, description="How far off it may be: an amount, or a percentage such as `1%`."
+    )
+
+    def check(self, text: str, context: Context) -> Verdict:
+        if (found := last_number(text)) is None:
+            return Verdict.failed(f"expected {self.value.text}, found no number in {excerpt(text)}", "no_number")
+        amount, relative = self.tolerance
+        allowed = amount * abs(self.value.value) if relative else amount
+        if abs(found.value - self.value.value) <= allowed:
+            return PASSED
+        margin = f" ± {float(allowed):g}" if allowed else ""
+        return Verdict.failed(f"expected {self.value.text}{margin}, found {found.text}", "different")

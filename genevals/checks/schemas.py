@@ -1,0 +1,86 @@
+"""JSON Schemas, compiled once. A `$ref` never reaches outside the schema."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+import msgspec
+
+from genevals.errors import suggest
+from genevals.values import as_text
+
+if TYPE_CHECKING:
+    from jsonschema_rs import Validator
+
+_DRAFTS = {"4": "Draft4", "6": "Draft6", "7": "Draft7", "2019-09": "Draft201909", "2020-12": "Draft202012"}
+
+
+class Violation(NamedTuple):
+    path: tuple[str | int, ...]
+    message: str
+
+
+def read_draft(value: Any) -> str:
+    name = as_text(value).lower().removeprefix("draft").lstrip("- 0")
+    if name not in _DRAFTS:
+        raise ValueError(f"cannot be `{value}`{suggest(name, _DRAFTS)}")
+    return name
+
+
+def format_path(path: Iterable[str | int]) -> str:
+    return "$" + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+
+
+class Schema:
+    def __init__(self, source: Any) -> None:
+        if not isinstance(source, dict | bool):
+            raise ValueError("needs a JSON Schema: a mapping, true or false")
+        self.source = msgspec.json.encode(source)
+
+    def __repr__(self) -> str:
+        return f"Schema({self.source.decode()})"
+
+    def compile(self, draft: str | None, formats: bool) -> Validator:
+        """Raises ValueError for an invalid schema."""
+        return _compile(self.source, draft, formats)
+
+    def violation(self, value: Any, draft: str | None, formats: bool) -> Violation | None:
+        validator = self.compile(draft, formats)
+        if validator.is_valid(value):
+            return None
+        error = next(validator.iter_errors(value))
+        found = Violation(tuple(error.instance_path), error.message)
+        # Only "valid under none of the alternatives" needs more explaining. jsonschema matches patterns with no time
+        # limit and compares items pairwise, so it is not given the schemas with which it could hang.
+        if error.schema_path[-1:] in (["anyOf"], ["oneOf"]) and not any(
+            keyword in self.source for keyword in (b'"pattern', b'"uniqueItems"')
+        ):
+            return self._nearest_miss(value, type(validator).__name__) or found
+        return found
+
+    def _nearest_miss(self, value: Any, validator: str) -> Violation | None:
+        import jsonschema
+        from referencing import Registry
+
+        explainer = getattr(jsonschema, validator)(msgspec.json.decode(self.source), registry=Registry())
+        error = jsonschema.exceptions.best_match(explainer.iter_errors(value))
+        return error and Violation(tuple(error.absolute_path), error.message)
+
+
+def _refuse(address: str) -> NoReturn:
+    raise LookupError("no `$ref` is ever fetched; put that schema under `$defs`")
+
+
+@lru_cache(maxsize=128)
+def _compile(source: bytes, draft: str | None, formats: bool) -> Validator:
+    import jsonschema_rs
+
+    create: Any = getattr(jsonschema_rs, f"{_DRAFTS[draft]}Validator") if draft else jsonschema_rs.validator_for
+    try:
+        validator: Validator = create(msgspec.json.decode(source), retriever=_refuse, validate_formats=formats)
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        where = f" at {format_path(path)}" if (path := getattr(error, "instance_path", None)) else ""
+        raise ValueError(f"has an invalid schema{where}: {getattr(error, 'message', error)}") from None
+    return validator
