@@ -3,7 +3,8 @@
 import ast
 import re
 
-from genevals.sandbox.confined.program import ASSERTED, OPERAND
+from genevals.errors import InstrumentError
+from genevals.sandbox.confined.program import ASSERTED, COUNTED, OPERAND
 
 ASSERTING_CALL = re.compile(r"(?i)_*assert.*|raises|warns|deprecated_call")
 LONGEST_QUOTE = 200
@@ -45,13 +46,18 @@ class Assertions:
     def _mark(self, site: ast.Assert | ast.If | ast.Try | ast.Call) -> None:
         self.sites[site.lineno] = self.quote(site)
         if isinstance(site, ast.Call):
-            site.func = _through(ASSERTED, site.func, site)
+            site.func = _through(COUNTED, site.func, site)
         elif isinstance(site, ast.Try):
-            counted = _through(ASSERTED, ast.copy_location(ast.Constant(True), site), site)
+            counted = _through(COUNTED, ast.copy_location(ast.Constant(True), site), site)
             site.body.insert(0, ast.copy_location(ast.Expr(counted), site))
+        elif isinstance(site, ast.If):
+            site.test = _through(COUNTED, site.test, site)
         else:
             test = site.test
-            if isinstance(site, ast.Assert) and isinstance(test, ast.Compare) and len(test.ops) == 1:
+            if isinstance(test, ast.Tuple) and test.elts:
+                reason = f"the `assert` in line {site.lineno} of the tests is on a tuple, so it cannot fail"
+                raise InstrumentError(reason, "broken_tests")
+            if isinstance(test, ast.Compare) and len(test.ops) == 1:
                 test.left, test.comparators[0] = (_through(OPERAND, e, site) for e in (test.left, *test.comparators))
             site.test = _through(ASSERTED, test, site)
 

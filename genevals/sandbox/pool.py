@@ -28,7 +28,7 @@ class Sandbox:
     def __init__(self, mechanism: Mechanism = "auto", readable: Sequence[Path] = (), private: Sequence[Path] = ()):
         """`private` folders stay hidden even inside a system folder, as do the working and home directories."""
         self._choices = ["bubblewrap", "landlock"] if mechanism == "auto" else [mechanism]
-        self._extra, self._private = readable, [*private, Path.cwd(), Path("~").expanduser()]
+        self._extra, self._private = readable, [*private, Path.cwd(), Path(os.environ.get("HOME", "/"))]
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self._threads = ThreadPoolExecutor(cores, "sandbox")
         self._workers: dict[int, Worker] = {}

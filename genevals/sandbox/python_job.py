@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import textwrap
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from types import CodeType
@@ -20,8 +21,9 @@ NO_ASSERTION = "the tests run no assertion"
 
 def python_job(blocks: Sequence[str], tests: str, setup: str = "", files: Mapping[str, str] | None = None) -> Job:
     """Raises InstrumentError if the tests or the setup could not tell right code from wrong."""
-    needs_pytest, plan = _plan(tests)
-    arguments = {"blocks": list(blocks), "setup": _setup(setup), **plan}
+    with warnings.catch_warnings(action="ignore"):  # The compiler's, such as for an unknown escape.
+        needs_pytest, plan = _plan(tests)
+        arguments = {"blocks": list(blocks), "setup": _setup(setup), **plan}
     return Job("pytests" if needs_pytest else "asserts", arguments, files or {})
 
 
@@ -31,7 +33,7 @@ def _plan(tests: str) -> tuple[bool, dict[str, Any]]:
     try:
         statements = ast.parse(tests, TESTS).body
         needs_pytest = _has_uncalled_tests([s for s in statements if not _is_main_guard(s)])
-        statements = list(_under_main_guard(statements, run=not needs_pytest))
+        statements = [s for s in _under_main_guard(statements, run=not needs_pytest) if not _starts_runner(s)]
         assertions = Assertions(tests)
         steps = list(_steps(statements, assertions))
     except (SyntaxError, ValueError, RecursionError) as error:
@@ -69,21 +71,27 @@ def _steps(statements: list[ast.stmt], assertions: Assertions) -> Iterator[tuple
 
 
 def _has_uncalled_tests(statements: list[ast.stmt]) -> bool:
+    """A script that calls all its test functions itself needs no pytest."""
     tests = {s.name: s for s in statements if isinstance(s, DEFINITIONS) and _is_collected(s)}
-    if not tests:
-        return False
-    others = (node for s in statements if s not in tests.values() for node in ast.walk(s))
-    if not (unused := tests.keys() - {node.id for node in others if isinstance(node, ast.Name)}):
-        return False
-    # Those that only another test function calls are its helpers.
-    inner = (node for s in tests.values() for node in ast.walk(s))
-    return bool(unused - {node.id for node in inner if isinstance(node, ast.Name)}) or len(unused) == len(tests)
+    if not tests or any(isinstance(s, ast.ClassDef) and _is_test_case(s) for s in tests.values()):
+        return bool(tests)
+    others = (node for s in statements for node in ast.walk(s))
+    return bool(tests.keys() - {node.id for node in others if isinstance(node, ast.Name)})
 
 
 def _is_collected(statement: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
     if isinstance(statement, ast.ClassDef):
-        return statement.name.startswith("Test") or any("TestCase" in ast.unparse(base) for base in statement.bases)
+        return statement.name.startswith("Test") or _is_test_case(statement)
     return statement.name.startswith("test")
+
+
+def _is_test_case(statement: ast.ClassDef) -> bool:
+    return any("TestCase" in ast.unparse(base) for base in statement.bases)
+
+
+def _starts_runner(statement: ast.stmt) -> bool:
+    call = statement.value if isinstance(statement, ast.Expr) else None
+    return isinstance(call, ast.Call) and ast.unparse(call.func) in ("unittest.main", "pytest.main")
 
 
 def _is_main_guard(statement: ast.stmt) -> TypeGuard[ast.If]:

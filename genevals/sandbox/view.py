@@ -14,13 +14,14 @@ PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
 SYSTEM = """
     /bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/libexec /usr/include /usr/share
     /usr/local/bin /usr/local/lib /usr/local/include /etc/ld.so.cache /etc/alternatives /etc/ssl/openssl.cnf
+    /etc/mime.types
 """
 
 
-def libraries() -> list[str]:
-    """The folders of installed packages. The rest of sys.path holds the user's projects."""
+def libraries(extra: Iterable[Path] = ()) -> list[str]:
+    """The folders of installed packages, then `extra`. The rest of sys.path holds the user's projects."""
     folders = [*([site.getusersitepackages()] if site.ENABLE_USER_SITE else []), *site.getsitepackages()]
-    return [str(path) for folder in folders if (path := Path(folder).resolve()).is_dir()]
+    return [str(path) for folder in (*folders, *map(str, extra)) if (path := Path(folder).resolve()).is_dir()]
 
 
 def readable(extra: Iterable[Path], private: Iterable[Path]) -> list[str]:
@@ -54,6 +55,7 @@ def environment(scratch: Path, extra: Iterable[Path]) -> dict[str, str]:
         "PATH": os.pathsep.join(map(str, [*programs, PYTHON.parent, "/usr/local/bin", "/usr/bin", "/bin"])),
         "HOME": str(scratch),
         "TMPDIR": str(scratch),
+        "USER": "sandbox",
         "LANG": "C.UTF-8",
         "TZ": "UTC",
         "NO_COLOR": "1",

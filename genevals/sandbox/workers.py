@@ -68,7 +68,7 @@ class Confined(Worker):
         if mechanism == "bubblewrap" and not program:
             raise InstrumentError("`bwrap` is not installed", "sandbox")
         super().__init__()
-        settings: dict[str, Any] = {"scratch": str(self.scratch.path), "libraries": view.libraries()}
+        settings: dict[str, Any] = {"scratch": str(self.scratch.path), "libraries": view.libraries(extra)}
         if mechanism == "bubblewrap" and program:
             wrapper = view.bubblewrap_command(program, readable, self.scratch.path)
         else:
@@ -99,6 +99,7 @@ class Confined(Worker):
             self.channel.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
+        self.interrupt()
         self.channel.close()
         self.server.wait()
         self.log.close()
@@ -110,6 +111,7 @@ class Unconfined(Worker):
 
     def __init__(self, extra: Sequence[Path]) -> None:
         super().__init__()
+        self.libraries = view.libraries(extra)
         self.environment = view.environment(self.scratch.path, extra)
         self.environment["PATH"] += os.pathsep + os.environ.get("PATH", "")
         if sys.platform == "win32":
@@ -117,7 +119,7 @@ class Unconfined(Worker):
         self.process: subprocess.Popen[bytes] | None = None
 
     def execute(self, harness: str, limits: Limits, streams: Streams) -> Ending:
-        settings = {"harness": harness, "limits": limits, "libraries": view.libraries()}
+        settings = {"harness": harness, "limits": limits, "libraries": self.libraries}
         self.process = process = subprocess.Popen(
             view.python_command("job", json.dumps(settings)),
             stdin=streams[0],

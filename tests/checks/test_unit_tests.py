@@ -145,6 +145,11 @@ def test_the_score_is_the_share_passed_and_the_reason_the_failing_assertion(chec
         "class TestIt:\n    def test_it(self):\n        assert add(-1, 2) == 1",
         "assert add(-1, 2) == 1\ndef test_other():\n    assert add(1, 1) == 2",
         "def test_a():\n    assert add(1, 1)\ndef test_b():\n    assert add(-1, 2) == 1\ntest_a()",
+        "try:\n    assert add(-1, 2) == 1\nexcept AssertionError:\n    print('FAILED')",
+        "import threading\ndef work():\n    assert add(-1, 2) == 1\ndef test_it():"
+        "\n    t = threading.Thread(target=work)\n    t.start()\n    t.join()",
+        UNITTEST + "unittest.main()",
+        UNITTEST + "unittest.TextTestRunner().run(unittest.TestLoader().loadTestsFromTestCase(Adding))",
         "import numpy\nnumpy.testing.assert_allclose(add(-1, 2), 1)",
     ],
 )
@@ -166,6 +171,7 @@ def test_every_style_of_test_tells_right_from_wrong(check, tests):
         ("```python\n```", {}, "no_code", "no code"),
         ("import no_such_module\n" + ADD, {}, "exception", "No module named 'no_such_module'"),
         (ADD + "assert add(1, 1) == 3", {}, "assertion", "the code did not load: AssertionError (line 3 of the code)"),
+        ("raise ValueError('\\ud800')", {}, "exception", "ValueError: ?"),
         (ADD + "input()", {}, "exception", "EOFError"),
         ("def add(a, b):\n    while a < 0: pass\n    return a + b", {"timeout": 0.2}, "timeout", "after 0.2 s"),
         (ADD + "x = bytes(1 << 40)", {}, "memory", "1024 MB"),
@@ -236,10 +242,11 @@ def test_tests_may_skip_themselves(check):
         ("def test_it(nothing):\n    assert add(1, 2)", "broken_tests", "no fixture `nothing`"),
         (PYTEST.replace("a, total):", "a):"), "broken_tests", "could not collect"),
         ("def check(f):\n    assert f(1, 2) == 3", "no_assertion", "they define `check` and never call it"),
+        ("assert (add(1, 2) == 4, 'sum')", "broken_tests", "cannot fail"),
         ("add(1, 2) == 3", "no_assertion", "no assertion"),
         ("def test_it():\n    add(1, 2) == 3", "no_assertion", "no assertion"),
         ("for a in []:\n    assert add(a, 1)", "no_assertion", "ran no assertion"),
-        ("import pytest\n@pytest.mark.skip\ndef test_it():\n    assert add(1, 2)", "no_assertion", "no test ran"),
+        ("import pytest\n@pytest.mark.skip\ndef test_it():\n    assert add(1, 2)", "no_assertion", "ran no assertion"),
     ],
 )
 def test_broken_or_idle_tests_are_an_error(check, tests, code, reason):
@@ -262,6 +269,11 @@ def test_a_missing_function_is_the_outputs_fault(check, tests):
 def test_the_same_code_gives_the_same_verdict(check):
     output = "import os, random\nraise ValueError(random.random(), os.getcwd(), list({'a', 'b', 'c', 'd'}))"
     assert check(output).reason == check(output, sandbox="landlock").reason
+
+
+def test_what_only_one_mechanism_lacks_is_not_the_outputs_fault(check):
+    output = ADD + "import multiprocessing\nwith multiprocessing.Pool(2) as pool:\n    pool.starmap(add, [(1, 2)])"
+    assert [check(output, sandbox=name).status for name in ("bubblewrap", "landlock")] == ["pass", "error"]
 
 
 JS = {"command": "node tests.js", "code_file": "solution.js", "tests_file": "tests.js"}
@@ -294,6 +306,15 @@ def test_other_languages(check, sandbox, options, tests, output, status, score):
     assert (verdict.status, verdict.score) == (status, score), (program, verdict)
 
 
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "none"])
+def test_writing_to_dev_stderr_loses_no_mark(check, sandbox):
+    tests = "echo GENEVALS_PASS\nwarn && echo GENEVALS_PASS"
+    verdict = check(
+        "warn() { echo careful > /dev/stderr; }", tests, command="sh a.sh", code_file="a.sh", sandbox=sandbox
+    )
+    assert (verdict.score, verdict.details["output"]) == (1, "careful\n")
+
+
 def test_a_command_needs_marks_and_its_program(check):
     assert check("x", "process.exit(0)", **JS).code == "no_assertion"
     assert "not on the sandbox's PATH" in check("x", JS_TESTS, **{**JS, "command": "no-such-program"}).reason
@@ -313,6 +334,9 @@ def test_a_suite_with_files_bounds_and_errors(project):
     assert statuses == {"1": ["pass", "pass"], "2": ["fail", "pass"], "3": ["fail", "fail"], "4": ["fail", "fail"]}
     assert "canary" not in str(done.results)
     assert project.verdict({"unit_tests": {"tests": "{{ t }}", "not": True}}, ADD, t="x = 1")["status"] == "error"
+    project.write("lib/totals.py", "THREE = 3")
+    shared = {"tests": "from totals import THREE\nassert add(1, 2) == THREE", "readable": "lib"}
+    assert project.verdict({"unit_tests": shared}, ADD)["status"] == "pass"
     assert project.verdict({"unit_tests": {"tests": ASSERTS, "setup": "{{ s }}"}}, ADD, s="")["status"] == "pass"
 
 

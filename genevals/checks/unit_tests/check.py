@@ -62,7 +62,7 @@ class UnitTests(Check):
     files: dict[FileName, TextOrFile | Text] = Field(default_factory=dict)
     """More files for the tests, by name."""
     readable: Paths = ()
-    """More folders that the code may read, such as a compiler's."""
+    """More folders that the code may read and import from, such as a compiler's."""
     command: Commands | None = None
     """Runs tests in another language: one command, or several in turn, without a shell."""
     code_file: FileName | None = None

@@ -18,6 +18,8 @@ _COMPLAINT = re.compile(r"error|fail|assert|panic|exception", re.IGNORECASE)
 def verdict_of(outcome: Outcome, limits: Limits) -> Verdict:
     if broken := _events(outcome, "broken"):
         raise InstrumentError(broken[0]["reason"], "broken_tests")
+    if any(event.get("code") == "shared_memory" for event in outcome.events):
+        raise InstrumentError("`multiprocessing` needs /dev/shm, which only the bubblewrap sandbox has", "sandbox")
     tests = _tests(outcome)
     count = Counter(test["status"] for test in tests)
     passed, total = count["pass"], len(tests) - count["skip"]
@@ -33,8 +35,8 @@ def verdict_of(outcome: Outcome, limits: Limits) -> Verdict:
         name, reason = failures[0]["name"], failures[0]["reason"]
         reason = f"{len(failures)} of {total} tests failed: " + (reason if name in reason else f"{name}: {reason}")
         return Verdict.scored(passed / total, reason, code=failures[0]["code"], details=details)
-    if not total or not sum(event.get("assertions", 0) for event in _events(outcome, "test")):
-        raise InstrumentError("the tests ran no assertion" if total else "no test ran", "no_assertion")
+    if not sum(event.get("assertions", 0) for event in _events(outcome, "test")):
+        raise InstrumentError("the tests ran no assertion", "no_assertion")
     return Verdict.scored(1.0, details=details)
 
 

@@ -1,5 +1,6 @@
 """The harness for other languages: programs run in turn, without a shell, until one fails."""
 
+import os
 import shutil
 import subprocess
 
@@ -14,10 +15,18 @@ def run(report: Reporter, commands: list[list[str]]) -> None:
             return
     for command in commands:
         try:
-            status = subprocess.run(command, check=False).returncode
+            status = _status(command)
         except OSError as error:
             report("broken", reason=f"`{command[0]}` could not be started: {error.strerror}")
             return
         if status:
             report("stopped", code="command", reason=f"`{command[0]}` ended with status {status}")
             return
+
+
+def _status(command: list[str]) -> int:
+    """Output goes through a pipe, since a script that writes to /dev/stderr would empty a file."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        while process.stdout and (chunk := os.read(process.stdout.fileno(), 1 << 16)):
+            os.write(2, chunk)
+    return process.returncode

@@ -23,11 +23,12 @@ class Reporter:
     def __init__(self, token: str) -> None:
         self._token, self._pid, self._fd = token, os.getpid(), os.dup(1)
         # The code under test shares these modules, and its tests may patch them.
-        self._write, self._getpid, self._encode = os.write, os.getpid, json.JSONEncoder().encode
+        self._write, self._getpid, self._encode = os.write, os.getpid, json.JSONEncoder(ensure_ascii=False).encode
 
     def __call__(self, event: str, **fields: object) -> None:
         if self._getpid() == self._pid:
-            self._write(self._fd, f"\n{self._token}{self._encode({'event': event, **fields})}\n".encode())
+            line = f"\n{self._token}{self._encode({'event': event, **fields})}\n"
+            self._write(self._fd, line.encode(errors="replace"))
 
 
 def prepare(libraries: list[str]) -> None:

@@ -16,7 +16,7 @@ T = TypeVar("T")
 Step = tuple[CodeType, str | None, bool]
 
 MODULE, CODE, SETUP, TESTS = "solution", "<code>", "<setup>", "<tests>"
-ASSERTED, OPERAND = "@asserted", "@operand"  # No Python source can use or replace these names.
+ASSERTED, COUNTED, OPERAND = "@asserted", "@counted", "@operand"  # No Python source can use or replace these names.
 DEFINITION = re.compile(r"^[ \t]*(?:async +def|def|class) +(\w+)", re.MULTILINE)
 
 
@@ -27,9 +27,9 @@ class Program:
         self.report, self.sites = report, sites
         self.module = sys.modules[MODULE] = ModuleType(MODULE)
         self.assertions = 0
-        self.hooks = {ASSERTED: self._asserted, OPERAND: self._operand}
+        self.hooks = {ASSERTED: self._asserted, COUNTED: self._counted, OPERAND: self._operand}
         self._operands: dict[int, list[object]] = {}
-        self._compared: tuple[int, list[object]] = (0, [])
+        self._refuted: dict[int, str] = {}
         self._preamble = 0
 
     def load(self, blocks: list[str], setup: tuple[CodeType, str] | None) -> bool:
@@ -57,7 +57,7 @@ class Program:
     def run_steps(self, steps: list[Step], namespace: dict[str, Any]) -> bool:
         namespace.update(self.hooks)
         for code, name, independent in steps:
-            before = self.assertions
+            self.begin_test()
             try:
                 exec(code, namespace)
             except BaseException as error:
@@ -70,8 +70,19 @@ class Program:
                 self.report("test", name=name, status="fail", code=kind(error), reason=self.explain(error))
             else:
                 if name is not None:
-                    self.report("test", name=name, status="pass", assertions=self.assertions - before)
+                    idle = {"status": "skip", "reason": "ran no assertion"}
+                    self.report("test", name=name, **self.quiet_result() if self.assertions else idle)
         return True
+
+    def begin_test(self) -> None:
+        self.assertions = 0
+        self._refuted.clear()
+
+    def quiet_result(self) -> dict[str, object]:
+        """For a test that raised nothing. An `assert` may still have failed, in a thread or under an `except`."""
+        if self._refuted:
+            return {"status": "fail", "code": "assertion", "reason": self._failed(next(iter(self._refuted)))}
+        return {"status": "pass", "assertions": self.assertions}
 
     def explain(self, error: BaseException) -> str:
         """The failed assertion with its values, or the exception with the line that raised it."""
@@ -79,12 +90,13 @@ class Program:
         file, line = places[-1] if places else ("", 0)
         message = _shown(error, str)
         if isinstance(error, AssertionError) and file == TESTS and line in self.sites:
-            at, operands = self._compared
-            values = f" (left {_shown(operands[0])}, right {_shown(operands[1])})" if at == line else ""
-            return f"`{self.sites[line]}` failed{values}{message and f': {message}'}"
+            return self._failed(line) + (message and f": {message}")
         line -= self._preamble if file == CODE else 0
         where = f" (line {line} of the {file.strip('<>')})" if line > 0 else ""
         return f"{type(error).__name__}{message and f': {message}'}{where}"
+
+    def _failed(self, line: int) -> str:
+        return f"`{self.sites[line]}` failed{self._refuted.get(line, '')}"
 
     def _compile(self, blocks: list[str], opening: str) -> CodeType:
         if len(blocks) > 1:  # Such as a shell command or a sample of output, in a fence without a language.
@@ -114,12 +126,17 @@ class Program:
         self._operands.setdefault(line, []).append(value)
         return value
 
-    def _asserted(self, value: T, line: int) -> T:
+    def _counted(self, value: T, line: int) -> T:
         self.assertions += 1
-        operands = self._operands.pop(line, [])
-        # Values are kept only after a failure, since a test may check that an object is freed.
-        self._compared = (line, operands[-2:]) if operands[1:] and value is not True else (0, [])
         return value
+
+    def _asserted(self, value: object, line: int) -> bool:
+        operands = self._operands.pop(line, [])
+        if not (holds := bool(value)):
+            self._refuted[line] = (
+                f" (left {_shown(operands[-2])}, right {_shown(operands[-1])})" if operands[1:] else ""
+            )
+        return self._counted(holds, line)
 
 
 def _readings(code: str, opening: str) -> Iterator[tuple[str, str]]:
@@ -157,6 +174,8 @@ def kind(error: BaseException) -> str:
         return "memory"
     if isinstance(error, SystemExit):
         return "exited"
+    if isinstance(error, PermissionError) and _frames(error)[-1][0].endswith("multiprocessing/synchronize.py"):
+        return "shared_memory"
     return "assertion" if isinstance(error, AssertionError) else "exception"
 
 

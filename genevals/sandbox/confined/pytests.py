@@ -79,17 +79,19 @@ class Session:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        before = self.program.assertions
-        self.result = {"status": "pass"}
+        self.program.begin_test()
+        self.result = {}
         done = yield
-        self.report("test", name=_name(item), assertions=self.program.assertions - before, **self.result)
+        self.report("test", name=_name(item), **self.result or self.program.quiet_result())
         return done
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+        raised = call.excinfo  # pytest replaces a SkipTest, and adds a TestCase's failure only now.
         outcome = yield
-        error = call.excinfo.value if call.excinfo else None
-        if self.result["status"] == "fail" or (outcome.passed and not error):
+        raised = raised or call.excinfo
+        error = raised.value if raised else None
+        if self.result.get("status") == "fail" or (outcome.passed and not error):
             return outcome
         reason = self.program.explain(error) if error else str(outcome.longrepr)
         if error and (lacks_module(error) or isinstance(error, pytest.FixtureLookupError)):
