@@ -20,7 +20,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from genevals.errors import InstrumentError
+from genevals.errors import InstrumentError, InvalidInput
 from genevals.files import load_object, read_text
 from genevals.templates import Scope, Template, has_template
 from genevals.values import as_data, as_list, as_number, as_text, as_truth, excerpt, plain
@@ -59,7 +59,12 @@ class Options(BaseModel):
     @classmethod
     def _hold_template(cls, value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
         if info.context is None or info.field_name in cls.verbatim or not has_template(value):
-            return handler(value)
+            try:
+                return handler(value)
+            except InvalidInput as error:
+                if any(problem.place and problem.place.line for problem in error.problems):
+                    raise
+                raise ValueError(f"names {error}") from None  # The line to show is the one that names the file.
         if info.field_name in cls.fixed:
             raise ValueError("must be the same for every case, so it cannot be a template")
         return Template(value)
@@ -68,6 +73,10 @@ class Options(BaseModel):
     def templates(self) -> dict[str, Template]:
         fields = type(self).model_fields.keys() - self.verbatim
         return {name: value for name, value in vars(self).items() if name in fields and isinstance(value, Template)}
+
+    def field_names(self) -> set[str]:
+        """The names that its templates need."""
+        return {name for template in self.templates.values() for name in template.required_names}
 
     def bind(self, scope: Scope) -> Self:
         """These options for one case, rendered and validated. Raises InstrumentError."""
@@ -78,7 +87,8 @@ class Options(BaseModel):
             try:
                 self.__pydantic_validator__.validate_assignment(bound, name, template(scope))
             except ValidationError as error:
-                raise InstrumentError(f"`{name}` {explain(error.errors()[0])}", "bad_option") from None
+                key = type(self).model_fields[name].alias or name
+                raise InstrumentError(f"`{key}` {explain(error.errors()[0])}", "bad_option") from None
         vars(bound)["templates"] = {}
         return bound
 
@@ -94,7 +104,7 @@ def explain(error: ErrorDetails) -> str:
 
 def _text(value: Any) -> str:
     if value is None:
-        raise ValueError("is empty; put the word null in quotes if you mean it")
+        raise ValueError("is null, or has no value")
     return as_text(value)
 
 

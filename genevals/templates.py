@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from genevals.errors import InstrumentError, describe, suggest
@@ -37,6 +38,13 @@ class Template:
         self.names: set[str] = set()
         """The top-level names that it reads."""
         self._render = self._compile(source)
+
+    @classmethod
+    def of_field(cls, name: str) -> Template:
+        """Reads one field, even if its name is no identifier, like `Model answer`."""
+        template = cls("")
+        template.source, template.names, template._render = f"{{{{ {name} }}}}", {name}, itemgetter(name)
+        return template
 
     def __call__(self, scope: Scope) -> Any:
         try:

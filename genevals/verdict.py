@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from genevals.errors import InstrumentError, describe
+
 Status = Literal["pass", "fail", "error", "skip"]
 
 
@@ -39,6 +41,10 @@ class Verdict(Struct, frozen=True):
     @classmethod
     def error(cls, reason: str, code: str = "error", **more: Any) -> Verdict:
         return cls("error", reason=reason, code=code, **more)
+
+    @classmethod
+    def raised(cls, error: Exception) -> Verdict:
+        return cls.error(describe(error), error.code if isinstance(error, InstrumentError) else "exception")
 
     @classmethod
     def skipped(cls, reason: str) -> Verdict:

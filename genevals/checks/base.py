@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVar
 
 from msgspec import Struct
 
 from genevals.case import Case
+from genevals.errors import InstrumentError
 from genevals.options import Options
 from genevals.output import Output
 from genevals.templates import Scope
@@ -40,19 +42,23 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     scale: tuple[float, float] | None = (0.0, 1.0)
     """The lowest and highest score; None for a score in a unit of its own."""
     unit: str | None = None
-    measures: dict[str, Measure] = {}  # noqa: RUF012
+    measures: dict[str, Measure] = {}
     classifies: bool = False
     """Its verdicts carry `classes`."""
     labels: tuple[str, ...] = ()
     positive: str | None = None
     signature: str | None = None
     """Settings and versions that a score depends on."""
-    settings: dict[str, Any] = {}  # noqa: RUF012
+    settings: dict[str, Any] = {}
     """JSON data for `Check.corpus` and the report."""
+    reads_output: bool = True
+    """False if it judges only what the case holds, so that the case needs no output."""
+    finds_secrets: bool = False
+    """It overrides `Check.secrets`."""
     judges: tuple[str | None, ...] = ()
     """The suite's judges that it asks; None is the default one."""
     targets: tuple[str, ...] = ()
-    """Other targets whose outputs it reads."""
+    """Other targets whose outputs it reads. It is not applied to them."""
 
 
 class Models(Protocol):
@@ -67,8 +73,17 @@ class Models(Protocol):
     def request(self, target: str, case: Case) -> Request:
         """What `answer` would send."""
 
+    async def compute(self, check: Check, text: str, context: Context) -> Verdict | Awaitable[Verdict]:
+        """Calls a check that is not `quick` where it holds up nothing else."""
+
     def shared(self, key: object, create: Callable[[], T]) -> T:
         """One resource for the whole run. Its `close()`, plain or async, is called at the end if it has one."""
+
+
+def response_of(output: Output) -> dict[str, Any]:
+    """An output as templates see it."""
+    calls = [{"name": call.name, "arguments": call.arguments} for call in output.tool_calls]
+    return {"text": output.text, "sources": output.sources, "tool_calls": calls, "scores": output.scores}
 
 
 @dataclass(slots=True)
@@ -83,6 +98,13 @@ class Context:
     target: str = ""
     repeat: int = 0
     prompt: str | None = None
+
+    @classmethod
+    def of(
+        cls, case: Case, output: Output, models: Models, target: str, repeat: int, prompt: str | None = None
+    ) -> Context:
+        """A field of the case that is named `response` hides the output's."""
+        return cls(case, output, {"response": response_of(output), **case.vars}, models, target, repeat, prompt)
 
     def shared(self, key: object, create: Callable[[], T]) -> T:
         return self.models.shared(key, create)
@@ -106,6 +128,20 @@ class Check(Options):
     def settle(self, bound: Iterator[Self]) -> Self:
         """Makes the choices that hold for all cases, such as a tokeniser. `bound` is this check for each case."""
         return self
+
+    def settled(self, scopes: Callable[[], Iterator[Scope]]) -> Self:
+        """Calls `settle`. A check that holds other checks overrides this, to settle each of them."""
+
+        def bound() -> Iterator[Self]:
+            for scope in scopes():
+                with suppress(InstrumentError):  # The run reports it, for that case.
+                    yield self.bind(scope)
+
+        return self.settle(bound())
+
+    def secrets(self, text: str, scope: Scope) -> set[str]:
+        """The parts of the text that the run must not write down. Called before binding."""
+        return set()
 
     @classmethod
     def corpus(cls, totals: Sequence[float], settings: Mapping[str, Any]) -> float | None:

@@ -1,0 +1,3 @@
+from genevals.cli import main
+
+main()

@@ -1,0 +1,2 @@
+def section(study):  # type: ignore
+    return {}

@@ -1,0 +1,237 @@
+"""One pass over a run's results keeps a few numbers for each, in columns. No text of an output is kept."""
+
+from __future__ import annotations
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from math import nan
+from typing import Any, Generic, TypeVar
+
+from genevals.checks.records import CheckResult
+from genevals.checks.rule import SCORE_ONLY
+from genevals.store import Result, RunFolder
+from genevals.values import excerpt
+
+K = TypeVar("K", bound=Hashable)
+Slice = tuple[str, str]
+"""A field and one of its values."""
+
+PASS, FAIL, ERROR, SKIP = range(4)
+STATUSES = {"pass": PASS, "fail": FAIL, "error": ERROR, "skip": SKIP}
+NO_CLASS = -1
+EXAMPLES = 3
+
+
+class Numbering(dict[K, int], Generic[K]):
+    def __missing__(self, key: K) -> int:
+        return self.setdefault(key, len(self))
+
+
+class Column:
+    """`width` numbers for each observation, and the row of the target's results that it came from."""
+
+    __slots__ = ("rows", "values", "width")
+
+    def __init__(self, width: int = 1, typecode: str = "d") -> None:
+        self.width, self.rows = width, array("i")
+        self.values: array[Any] = array(typecode)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def add(self, row: int, values: Iterable[float]) -> None:
+        self.rows.append(row)
+        self.values.extend(values)
+
+    def part(self, offset: int) -> Sequence[Any]:
+        """One of the numbers of every observation."""
+        return self.values[offset :: self.width]
+
+    def take(self, positions: Iterable[int]) -> Column:
+        taken, width = Column(self.width, self.values.typecode), self.width
+        for position in positions:
+            taken.add(self.rows[position], self.values[position * width : (position + 1) * width])
+        return taken
+
+
+@dataclass
+class Rows:
+    """For each result of a target: its case's index, its repeat, its independent unit and its slices."""
+
+    index: array[int] = field(default_factory=lambda: array("i"))
+    repeat: array[int] = field(default_factory=lambda: array("i"))
+    unit: array[int] = field(default_factory=lambda: array("i"))
+    membership: array[int] = field(default_factory=lambda: array("i"))
+    memberships: Numbering[tuple[Slice, ...]] = field(default_factory=Numbering)
+    independent: bool = True
+
+
+@dataclass
+class Observed:
+    """What one check said of one target's outputs. The columns, of which only `status` is always there:
+
+    `status`; `score`; `classes` (truth, prediction, score); `gold` (people fail it, the check fails it, score);
+    and `counts:NAME` for each row of the verdicts' counts. A missing score is NaN.
+    """
+
+    of: Rows
+    columns: dict[str, Column] = field(default_factory=lambda: {"status": Column(1, "b")})
+    labels: Numbering[str] = field(default_factory=Numbering)
+    unbounded: bool = False
+    """Some results are bare scores, so there is no pass rate."""
+    examples: dict[str, list[tuple[int, int, dict[str, Any]]]] = field(default_factory=dict)
+    error_codes: Counter[str] = field(default_factory=Counter)
+
+    def column(self, name: str, width: int = 1) -> Column:
+        if name not in self.columns:
+            self.columns[name] = Column(width)
+        return self.columns[name]
+
+    def units(self, column: Column) -> Sequence[int] | None:
+        """Each observation's independent unit; None if each is its own."""
+        if self.of.independent and all(map(int.__ne__, column.rows, column.rows[1:])):
+            return None
+        return array("i", map(self.of.unit.__getitem__, column.rows))
+
+    def slices(self) -> dict[Slice, Observed]:
+        memberships = list(self.of.memberships)
+        parts: dict[Slice, Observed] = {}
+        for name, column in self.columns.items() if any(memberships) else ():
+            positions: dict[Slice, array[int]] = defaultdict(lambda: array("i"))
+            for position, row in enumerate(column.rows):
+                for key in memberships[self.of.membership[row]]:
+                    positions[key].append(position)
+            for key, chosen in positions.items():
+                part = parts.setdefault(key, Observed(self.of, {}, self.labels, self.unbounded))
+                part.columns[name] = column.take(chosen)
+        return dict(sorted(parts.items()))
+
+    def by_case(self) -> Iterator[tuple[int, int, int]]:
+        """For each case with a verdict: one of its rows, how many of its samples passed, and how many there are."""
+        column, index = self.columns["status"], self.of.index
+        current, passed, samples = -1, 0, 0
+        for row, status in zip(column.rows, column.values, strict=True):
+            if status > FAIL:
+                continue
+            if samples and index[row] != index[current]:
+                yield current, passed, samples
+                passed = samples = 0
+            current, passed, samples = row, passed + (status == PASS), samples + 1
+        if samples:
+            yield current, passed, samples
+
+    def add(self, row: int, check: CheckResult, result: Result) -> None:
+        status = STATUSES[check.status]
+        statuses = self.columns["status"]
+        statuses.rows.append(row)
+        statuses.values.append(status)
+        if status in (FAIL, ERROR):
+            self._keep_example(check, result)
+        if status == ERROR:
+            self.error_codes[check.code or "error"] += 1
+        if status > FAIL:
+            return
+        score = nan
+        if check.score is not None:
+            self.column("score").add(row, (score := check.score,))
+            self.unbounded |= check.code == SCORE_ONLY
+        if check.classes:
+            truth, guess = check.classes
+            guessed = NO_CLASS if guess is None else self.labels[guess]
+            self.column("classes", 3).add(row, (self.labels[truth], guessed, score))
+        if check.gold is not None:
+            self.column("gold", 3).add(row, (not check.gold, status == FAIL, score))
+        for name, counts in check.counts.items() if check.counts else ():
+            self.column(f"counts:{name}", len(counts)).add(row, counts)
+
+    def _keep_example(self, check: CheckResult, result: Result) -> None:
+        """The first few in the suite's order, whatever the order in which they arrived."""
+        kept = self.examples.setdefault(check.status, [])
+        if len(kept) < EXAMPLES or (result.index, result.repeat) < kept[-1][:2]:
+            example = {"case": result.case, "repeat": result.repeat, "reason": (check.reason or "")[:500]}
+            kept.append((result.index, result.repeat, example | {"output": excerpt(result.output, 200)}))
+            kept.sort(key=lambda entry: entry[:2])
+            del kept[EXAMPLES:]
+
+
+class ObservedTarget:
+    """All that is kept of one target's results."""
+
+    def __init__(self) -> None:
+        self.rows = Rows()
+        self.overall = Observed(self.rows)
+        """Each result's own status, as if it were a check."""
+        self.checks: dict[str, Observed] = {}
+        self.latencies = array("d")
+        self.costs = array("d")
+        self.counts: Counter[str] = Counter()
+        """`answered`, `cached`, `input_tokens`, `output_tokens`, and each finish reason."""
+        self.repeated_ids: dict[int, str] = {}
+        self.answers: set[int] = set()
+        """Hashes of the first two different outputs."""
+        self._clusters: Numbering[str | int] = Numbering()
+
+    def add(self, result: Result, clustered: bool) -> None:
+        rows, row = self.rows, len(self.rows.index)
+        rows.index.append(result.index)
+        rows.repeat.append(result.repeat)
+        rows.unit.append(self._clusters[result.cluster or result.index] if clustered else result.index)
+        slices = (
+            (*result.slices.items(), *(("tags", tag) for tag in result.tags)) if result.slices or result.tags else ()
+        )
+        rows.membership.append(rows.memberships[slices])
+        if result.repeat:
+            self.repeated_ids[result.index] = result.case
+        self.overall.columns["status"].add(row, (STATUSES[result.status],))
+        for check in result.checks:
+            if (observed := self.checks.get(check.name)) is None:
+                observed = self.checks[check.name] = Observed(rows)
+            observed.add(row, check, result)
+        if result.output is not None:
+            self._add_answer(result)
+
+    def _add_answer(self, result: Result) -> None:
+        self.counts["answered"] += 1
+        if len(self.answers) < 2:
+            self.answers.add(hash((result.output, repr(result.tool_calls))))
+        if result.latency is not None:
+            self.latencies.append(result.latency)
+        if result.cost is not None:
+            self.costs.append(result.cost)
+        if result.cached:
+            self.counts["cached"] += 1
+        if result.finish_reason:
+            self.counts[result.finish_reason] += 1
+        if result.usage:
+            self.counts["input_tokens"] += result.usage.input_tokens
+            self.counts["output_tokens"] += result.usage.output_tokens
+
+    def finish(self) -> None:
+        """Puts everything in the suite's order, so that no figure depends on the order of arrival."""
+        rows = self.rows
+        rows.independent = not self.repeated_ids and len(self._clusters) in (0, len(rows.index))
+        if self._clusters:
+            first: dict[int, int] = {}
+            for unit, index in zip(rows.unit, rows.index, strict=True):
+                first[unit] = min(index, first.get(unit, index))
+            rows.unit = array("i", map(first.__getitem__, rows.unit))
+        order = array("q", (index << 24 | repeat for index, repeat in zip(rows.index, rows.repeat, strict=True)))
+        if all(before < after for before, after in pairwise(order)):
+            return
+        for observed in (self.overall, *self.checks.values()):
+            for name, column in observed.columns.items():
+                keys = array("q", map(order.__getitem__, column.rows))
+                observed.columns[name] = column.take(sorted(range(len(keys)), key=keys.__getitem__))
+
+
+def observe(run: RunFolder) -> dict[str, ObservedTarget]:
+    targets = {name: ObservedTarget() for name in run.manifest.targets}
+    clustered = bool(run.manifest.settings.get("cluster"))
+    for result in run.results():
+        targets[result.target].add(result, clustered)
+    for target in targets.values():
+        target.finish()
+    return targets

@@ -1,0 +1,114 @@
+"""Holds a summary's figures against the suite's gates, and decides the run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import isclose
+from typing import Any, Literal, TypedDict
+
+from genevals.checks.gate import Requirement
+from genevals.checks.records import CheckInfo
+from genevals.store import Manifest, TargetInfo
+
+Decision = Literal["pass", "fail", "undecided"]
+EXIT_CODES: dict[Decision, int] = {"pass": 0, "fail": 1, "undecided": 3}
+EVERY_CASE = "every case passes"
+NO_ERRORS = "no errors"
+
+
+class GateResult(TypedDict):
+    target: str
+    check: str
+    requirement: str
+    status: Decision | Literal["skip"]
+    """`skip`: not judged, because the run covers only some of the cases."""
+    reason: str
+
+
+Finding = tuple[str, Decision | Literal["skip"], str]
+
+
+def judge_gates(manifest: Manifest, targets: Mapping[str, Any]) -> list[GateResult]:
+    results = []
+    for target, described in targets.items():
+        for name, figures in described["checks"].items():
+            for requirement, status, reason in _findings(manifest.checks[name], manifest.targets[target], figures):
+                if manifest.state != "finished" or manifest.shard:
+                    status, reason = "undecided", "the run does not have all its results"
+                results.append(
+                    GateResult(target=target, check=name, requirement=requirement, status=status, reason=reason)
+                )
+    return results
+
+
+def _findings(info: CheckInfo, target: TargetInfo, figures: Mapping[str, Any]) -> Iterator[Finding]:
+    requirements = info.gate.requirements if info.gate else ()
+    selected = target.planned < target.whole
+    failed, errors, scored = figures["failed"], figures["errors"], figures["failed"] + figures["passed"]
+    if info.gate and target.gated:
+        if info.gate.every_case or (selected and "pass_rate" in figures["metrics"]):
+            if failed:
+                yield EVERY_CASE, "fail", f"{failed:,} of {scored:,} failed"
+            elif scored:
+                yield EVERY_CASE, "pass", f"{scored:,} of {scored:,} passed"
+            elif not errors:
+                yield EVERY_CASE, "skip" if selected else "undecided", "every case was skipped"
+        for requirement in requirements:
+            if selected:
+                yield str(requirement), "skip", "a rate is not judged on a selection of the cases"
+            elif requirement.role != "errors":
+                yield str(requirement), *_held(requirement, figures["metrics"].get(requirement.metric))
+    tolerances = [] if selected else [requirement for requirement in requirements if requirement.role == "errors"]
+    for requirement in tolerances:
+        yield str(requirement), *_held(requirement, figures["metrics"]["error_rate"])
+    if errors and not (tolerances and scored):
+        first = figures["examples"]["error"][0]["reason"]
+        yield NO_ERRORS, "undecided", f"{errors:,} {'error' if errors == 1 else 'errors'}, the first: {first}"
+
+
+def _held(requirement: Requirement, estimate: Mapping[str, Any] | None) -> tuple[Decision, str]:
+    metric = requirement.metric
+    if estimate is None:
+        needs_labels = requirement.role == "agreement" or metric == "corrected_pass_rate"
+        return (
+            "undecided",
+            f"{metric} is unknown: {'there are no labels for it' if needs_labels else 'no case gave it'}",
+        )
+    value = estimate["value"]
+    low, high = (estimate["low"], estimate["high"]) if requirement.confident else (value, value)
+    if value is None:
+        return "undecided", f"{metric} is undefined: {estimate['reason']}"
+    if low is None:
+        return "undecided", f"{metric} is {value:.4g}, with no interval: {estimate['reason']}"
+    interval = "" if estimate["low"] is None else f" (95%: {estimate['low']:.3g} to {estimate['high']:.3g})"
+    too_low = requirement.min is not None and low < requirement.min and not isclose(low, requirement.min)
+    too_high = requirement.max is not None and high > requirement.max and not isclose(high, requirement.max)
+    return "fail" if too_low or too_high else "pass", f"{metric} is {value:.4g}{interval}"
+
+
+def decide(manifest: Manifest, targets: Mapping[str, Any], gates: Sequence[GateResult]) -> tuple[Decision, str]:
+    """The run's outcome, and the one line that says why."""
+    if manifest.state != "finished":
+        have = sum(target["results"] for target in targets.values())
+        advice = "; run it again to continue" if manifest.state == "partial" else ""
+        cause = manifest.stopped_by or "it was cut off, or is still going"
+        return "undecided", f"the run is partial, with {have:,} of {manifest.planned:,} results ({cause}){advice}"
+    if manifest.shard:
+        return "undecided", "this is shard {} of {}; `genevals merge` judges the gates".format(*manifest.shard)
+    for status in ("fail", "undecided"):
+        if found := [gate for gate in gates if gate["status"] == status]:
+            first = found[0]
+            where = first["check"] if len(targets) == 1 else f"{first['check']} on {first['target']}"
+            needs = "" if first["requirement"] in (EVERY_CASE, NO_ERRORS) else f" needs {first['requirement']}"
+            more = f" (and {len(found) - 1} more)" if found[1:] else ""
+            return status, f"{where}{needs}: {first['reason']}{more}"  # type: ignore[return-value]
+    if todo := manifest.settings.get("todo"):
+        return "undecided", f"the suite has {len(todo)} open `todo`, the first: {todo[0]}"
+    if not any(target["passed"] + target["failed"] for target in targets.values()):
+        return "undecided", "no case was scored, and nothing checked is not a pass"
+    held = sum(gate["status"] == "pass" for gate in gates)
+    if len(gates) > held:
+        if not held:
+            return "undecided", "no gate can be judged on this selection of the cases"
+        return "pass", "every selected case passes; rates are not judged on a selection"
+    return "pass", "the gate holds" if held == 1 else f"all {held} gates hold" if held else "no gates: it only measures"

@@ -1,0 +1,58 @@
+"""The command line. Each command is in the module of its name, which is imported only when it is called."""
+
+from __future__ import annotations
+
+import gc
+import io
+import sys
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+
+from genevals.errors import InvalidInput, suggest
+from genevals.text.printable import printable
+from genevals.version import __version__
+
+COMMANDS = (
+    *("init", "validate", "run", "report", "compare", "baseline", "threshold"),
+    *("label", "calibrate", "merge", "export", "cache", "import", "schema"),
+)
+INVALID = 2
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            ctx.fail(f"there is no command `{cmd_name}`{suggest(cmd_name, COMMANDS)}")
+        name = "import_" if cmd_name == "import" else cmd_name
+        command: click.Command = resolve_name(f"genevals.cli.{name}:{name}")
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InvalidInput as error:
+            for problem in error.problems:
+                click.echo(f"{click.style('error', fg='red', bold=True)}: {printable(str(problem))}", err=True)
+            ctx.exit(INVALID)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(3)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="genevals")
+def cli() -> None:
+    """Test generative AI output with YAML suites. Start with `genevals init`."""
+
+
+def main() -> None:
+    gc.set_threshold(50_000, 20, 20)  # Imports and results make many objects and next to no cycles.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    cli(prog_name="genevals")

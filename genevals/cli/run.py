@@ -1,0 +1,116 @@
+"""`genevals run`."""
+
+from __future__ import annotations
+
+import re
+import signal
+import threading
+from pathlib import Path
+
+import click
+
+from genevals import api
+from genevals.cli.progress import Progress
+from genevals.cli.suites import load_suites
+from genevals.report.terminal import console, print_summary
+from genevals.runner import Means, count_calls
+from genevals.store import folder_name
+from genevals.suite import Selection, Suite
+from genevals.targets import Policy
+
+File = click.Path(path_type=Path)
+
+
+def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    if not (match := re.fullmatch(r"(\d+)/(\d+)", value)) or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("write I/N with I from 1 to N, as in 2/4")
+    return int(match[1]), int(match[2])
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=File, metavar="SUITE_OR_FOLDER...")
+@click.option("--out", type=File, help="The run's folder. Default: a new one under reports/SUITE/.")
+@click.option("--target", "targets", multiple=True, metavar="NAME", help="Only this target. May be repeated.")
+@click.option("-k", "keyword", metavar="EXPR", help="Only cases whose id or tags match, as in 'vpn and not slow'.")
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the first N cases.")
+@click.option("--baseline", type=File, metavar="RUN", help="Also fail on a regression from this run or baseline file.")
+@click.option("--offline", is_flag=True, help="Call no model: an answer that is not cached is an error.")
+@click.option("--no-cache", is_flag=True, help="Neither read nor keep cached answers.")
+@click.option("--restart", is_flag=True, help="Begin anew, rather than continue an interrupted run.")
+@click.option("--dry-run", is_flag=True, help="Count the calls that are not cached, and make none.")
+@click.option("--max-cost", type=click.FloatRange(min=0), metavar="USD", help="Stop once this much is spent.")
+@click.option("--shard", callback=_shard, metavar="I/N", help="Only this part of the cases, for `genevals merge`.")
+@click.option("--processes", type=click.IntRange(min=1), metavar="N", help="For heavy checks. Default: as pays.")
+@click.option("--scheduler", metavar="ADDRESS", help="Send heavy checks to this Dask cluster.")
+@click.option("--junit", type=File, metavar="FILE", help="Also write JUnit XML.")
+@click.option("--markdown", type=File, metavar="FILE", help="Also append a Markdown summary.")
+@click.pass_context
+def run(
+    ctx: click.Context,
+    paths: tuple[Path, ...],
+    out: Path | None,
+    targets: tuple[str, ...],
+    keyword: str | None,
+    limit: int | None,
+    baseline: Path | None,
+    offline: bool,
+    no_cache: bool,
+    restart: bool,
+    dry_run: bool,
+    max_cost: float | None,
+    shard: tuple[int, int] | None,
+    processes: int | None,
+    scheduler: str | None,
+    junit: Path | None,
+    markdown: Path | None,
+) -> None:
+    """Run suites, and print their tables.
+
+    Exits with 0 if every gate holds, 1 if one fails, 2 if a suite or the call is invalid, and 3 if the result is
+    undecided.
+    """
+    suites = load_suites(paths)
+    if len(suites) > 1 and baseline:
+        raise click.UsageError("--baseline is a run of one suite; name only that suite")
+    if len(suites) > 1 and out and len({folder_name(suite.name) for suite in suites}) < len(suites):
+        raise click.UsageError("two suites have the same name, and would share a folder under --out")
+    selection = Selection(targets, keyword, limit, shard)
+    if dry_run:
+        for suite in suites:
+            _print_calls(suite, selection, Policy(cache=not no_cache))
+        return
+    if threading.current_thread() is threading.main_thread():  # CI cancels a job with SIGTERM.
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, usual))
+    runs: list[api.Run] = []
+    for suite in suites:
+        means = Means(Policy(cache=not no_cache, offline=offline, max_cost=max_cost), scheduler, processes)
+        folder = out / folder_name(suite.name) if out and len(suites) > 1 else out
+        with Progress() as progress, api.start(suite, selection, means, progress, folder, baseline, restart) as started:
+            runs.append(done := started.finish())
+        print_summary(console(), done.summary, done.report)
+        if done.summary["partial"]:
+            break
+        if max_cost is not None:
+            max_cost -= sum(figures.get("spent") or 0 for figures in done.summary["spending"].values())
+    if junit or markdown:
+        from genevals.api.exports import write_ci_files
+
+        write_ci_files(runs, junit, markdown)
+    codes = [done.exit_code for done in runs]
+    if len(suites) > 1:
+        click.echo(
+            f"\n{len(suites)} suites: {codes.count(0)} passed, {codes.count(1)} failed, {len(suites) - codes.count(0) - codes.count(1)} undecided."
+        )
+    ctx.exit(1 if 1 in codes else max(codes))
+
+
+def _print_calls(suite: Suite, selection: Selection, policy: Policy) -> None:
+    calls = count_calls(suite, selection, policy)
+    click.echo(f"{suite.name}: {sum(count.to_make for count in calls.values()):,} calls to make")
+    for name, count in calls.items():
+        click.echo(f"  {name}: {count.to_make:,} to make, {count.needed - count.to_make:,} cached")
+    if suite.judges:
+        click.echo("  Calls to judges depend on the answers, and come on top.")

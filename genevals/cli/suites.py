@@ -1,0 +1,35 @@
+"""Finds and loads the suites that a command names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from genevals.errors import InvalidInput, Place, Problem
+from genevals.suite import Suite, load_suite
+
+PATTERNS = ("*.eval.yaml", "*.eval.yml")
+
+
+def load_suites(paths: Sequence[Path]) -> list[Suite]:
+    """All of them, or the mistakes in all of them."""
+    suites: list[Suite] = []
+    problems: list[Problem] = []
+    for path in dict.fromkeys(file for path in paths for file in _suite_files(path)):
+        try:
+            suites.append(load_suite(path))
+        except InvalidInput as error:
+            problems += error.problems
+    if problems:
+        raise InvalidInput(problems)
+    return suites
+
+
+def _suite_files(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    found = sorted(file for pattern in PATTERNS for file in path.rglob(pattern))
+    if not (visible := [file for file in found if not any(p.startswith(".") for p in file.relative_to(path).parts)]):
+        raise InvalidInput(f"has no suite named like {PATTERNS[0]}", Place(str(path)))
+    yield from visible

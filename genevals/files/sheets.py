@@ -1,0 +1,121 @@
+"""Grids with a header, as people and spreadsheets save them: any separator, a title on top, empty rows."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from genevals.errors import InvalidInput, Place, suggest
+from genevals.files.text import MAX_WHOLE_FILE_MB, open_text, require_file
+from genevals.values import as_text, is_blank
+
+Row = tuple[int, dict[str, Any]]
+Cells = tuple[int, Sequence[Any]]
+
+HEADER_WITHIN = 30
+"""The header is looked for among this many rows."""
+MAX_CELL_CHARACTERS = 100_000_000
+
+
+def spelling_key(name: Any) -> str:
+    return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
+
+
+def csv_rows(path: Path, wanted: Collection[str]) -> Iterator[Row]:
+    csv.field_size_limit(MAX_CELL_CHARACTERS)
+    with open_text(path, newline="") as file:
+        head = list(islice(file, HEADER_WITHIN))
+
+        def fit(separator: str) -> tuple[int, int]:
+            return _find_header(list(enumerate(csv.reader(head, delimiter=separator))), wanted)[0]
+
+        separator = max("\t,;|" if path.suffix.casefold() == ".tsv" else ",;\t|", key=fit)
+        yield from _named(_csv_cells(chain(head, file), separator, path), wanted, path)
+
+
+def _csv_cells(lines: Iterable[str], separator: str, path: Path) -> Iterator[Cells]:
+    reader = csv.reader(lines, delimiter=separator, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        cause = f'this row is broken ({error}); a cell that starts with " must end with one, and doubles those inside'
+        raise InvalidInput(cause, Place(str(path), line)) from None
+
+
+def workbook_rows(path: Path, wanted: Collection[str], sheet: str | None) -> Iterator[Row]:
+    from zipfile import BadZipFile, ZipFile
+
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    place = Place(str(path))
+    require_file(path, MAX_WHOLE_FILE_MB)
+    with suppress(BadZipFile), ZipFile(path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > 5 * MAX_WHOLE_FILE_MB * 1_000_000:
+            raise InvalidInput(f"unpacks to more than {5 * MAX_WHOLE_FILE_MB} MB; save it as CSV", place)
+    try:
+        with CalamineWorkbook.from_path(path) as workbook:
+            if sheet is not None and sheet not in workbook.sheet_names:
+                raise InvalidInput(f"has no sheet `{sheet}`{suggest(sheet, workbook.sheet_names)}", place)
+            grids = {
+                name: list(enumerate(workbook.get_sheet_by_name(name).to_python(skip_empty_area=False), 1))
+                for name in ([sheet] if sheet else workbook.sheet_names)
+            }
+    except CalamineError as error:
+        raise InvalidInput(f"is not a readable workbook: {error}", place) from None
+    fits = {name: _find_header(grid[:HEADER_WITHIN], wanted)[0][0] for name, grid in grids.items() if grid}
+    best = [name for name, fit in fits.items() if fit == max(fits.values())]
+    if len(best) > 1:
+        raise InvalidInput(f"the sheets {' and '.join(best)} could each hold the rows; choose with `sheet`", place)
+    cells = ((line, [_cell(value) for value in row]) for name in best for line, row in grids[name])
+    return _named(cells, wanted, path)
+
+
+def _cell(value: Any) -> Any:
+    """A workbook keeps every number as a float; a whole one was typed without a point."""
+    if isinstance(value, float):
+        return int(value) if value.is_integer() and abs(value) < 1e15 else value
+    return value if isinstance(value, str | int) else str(value)
+
+
+def _find_header(rows: Sequence[Cells], wanted: Collection[str]) -> tuple[tuple[int, int], int]:
+    """How well the best row serves as the header, and its position: the first that names the most wanted
+    columns, or with none of them, the first that has several."""
+    keys = {spelling_key(name) for name in wanted}
+    names = [{spelling_key(cell) for cell in cells if not is_blank(cell) and len(str(cell)) < 200} for _, cells in rows]
+    if not any(row & keys for row in names):
+        first = next((position for position, row in enumerate(names) if len(row) > 1), 0)
+        return (0, len(names[first]) if names else 0), first
+    position = max(range(len(names)), key=lambda position: (len(names[position] & keys), -position))
+    return (len(names[position] & keys), len(names[position])), position
+
+
+def _named(rows: Iterator[Cells], wanted: Collection[str], path: Path) -> Iterator[Row]:
+    filled = (row for row in rows if not all(map(is_blank, row[1])))
+    head = list(islice(filled, HEADER_WITHIN))
+    if not head:
+        return
+    position = _find_header(head, wanted)[1]
+    header_line, header_cells = head[position]
+    header = [as_text(cell).strip() for cell in header_cells]
+    while not header[-1]:
+        header.pop()
+    if twice := [name for number, name in enumerate(header) if name and name in header[:number]]:
+        raise InvalidInput(f"the header has two columns named `{twice[0]}`", Place(str(path), header_line))
+    width = len(header)
+    for line, cells in chain(head[position + 1 :], filled):
+        if len(cells) != width and (len(cells) < width or not all(map(is_blank, cells[width:]))):
+            raise InvalidInput(
+                f"this row has {len(cells)} cells, and the header on line {header_line} has {width}; "
+                "a cell that holds the separator or a line break needs quotes",
+                Place(str(path), line),
+            )
+        if cells != header_cells or width == 1:  # Files that were joined end to end repeat their header.
+            yield line, {name: cell for name, cell in zip(header, cells, strict=False) if name}

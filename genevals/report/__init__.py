@@ -1,0 +1,1 @@
+"""Draws a summary for people and for CI. Nothing here computes a figure."""

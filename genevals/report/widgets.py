@@ -1,0 +1,81 @@
+"""The pieces of terminal output. Users' and models' text goes in only through `text`, so it stays text."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from genevals.report.wording import Figures, number, with_interval
+from genevals.text.printable import printable
+
+STYLES = {"pass": "green", "fail": "red", "error": "yellow", "undecided": "yellow", "skip": "dim"}
+MATRIX_CLASSES = 12
+"""With more classes, the most confused pairs are listed instead."""
+
+
+def console() -> Console:
+    """Piped output is plain, and wide enough that no figure is cut."""
+    width = None if sys.stdout.isatty() or "COLUMNS" in os.environ else 160
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+def text(value: object, style: str = "") -> Text:
+    return Text(printable(str(value)).replace("\n", "\\n"), style)
+
+
+def table(left: Sequence[str], right: Sequence[str] = (), last: Sequence[str] = ()) -> Table:
+    """Columns of names, then of figures, then of remarks."""
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="dim")
+    for header in left:
+        drawn.add_column(text(header), overflow="fold")
+    for header in right:
+        drawn.add_column(text(header), justify="right", no_wrap=True)
+    for header in last:
+        drawn.add_column(text(header), overflow="fold")
+    return drawn
+
+
+def heading(out: Console, title: str, remark: str = "") -> None:
+    out.print(Text.assemble("\n", text(title, "bold"), text(f"  {remark}" if remark else "", "dim")), soft_wrap=True)
+
+
+def metrics_table(metrics: Figures, names: Iterable[str], per_row: int = 2) -> Table:
+    cells = [(text(name, "dim"), text(with_interval(metrics[name], name))) for name in names if name in metrics]
+    grid = Table.grid(padding=(0, 2))
+    for start in range(0, len(cells), per_row):
+        grid.add_row(*(cell for pair in cells[start : start + per_row] for cell in pair))
+    return grid
+
+
+def confusion_table(confusion: Figures, rows: str = "truth", columns: str = "predicted") -> Table:
+    labels, counts = confusion["labels"], confusion["counts"]
+    if len(labels) > MATRIX_CLASSES or sum(len(str(label)) + 2 for label in labels) > 100:
+        return _most_confused(labels, counts, rows, columns)
+    drawn = table([f"{rows} ↓ {columns} →"], [str(label) for label in labels])
+    for row, (label, cells) in enumerate(zip(labels, counts, strict=True)):
+        if any(cells) or label != "(other)":
+            styles = ("dim" if not count else "green" if row == at else "red" for at, count in enumerate(cells))
+            drawn.add_row(
+                text(label), *(text(_count(count), style) for count, style in zip(cells, styles, strict=True))
+            )
+    return drawn
+
+
+def _most_confused(labels: Sequence[str], counts: Sequence[Sequence[float]], rows: str, columns: str) -> Table:
+    drawn = table([f"most confused: {rows}", columns], ["cases", "of"])
+    wrong = [
+        (count, row, at) for row, cells in enumerate(counts) for at, count in enumerate(cells) if count and at != row
+    ]
+    for count, row, at in sorted(wrong, key=lambda cell: -cell[0])[:8]:
+        drawn.add_row(text(labels[row]), text(labels[at]), text(_count(count), "red"), _count(sum(counts[row])))
+    return drawn
+
+
+def _count(count: float) -> str:
+    return f"{int(count):,}" if count == int(count) else number(count)

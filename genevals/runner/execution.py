@@ -1,0 +1,144 @@
+"""Drives all the jobs of a run through the pipeline, in an event loop of its own."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from genevals.errors import StopRun
+from genevals.runner.pipeline import Pipeline
+from genevals.runner.plan import open_session
+from genevals.runner.workers import Workers
+from genevals.store import Recorder, Result, encode
+from genevals.suite import Job, Selection, Suite
+from genevals.targets import Policy
+
+WINDOW = 2048
+"""The most cases under way at once. It lets requests run well ahead of a slow check, in bounded memory."""
+INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True)
+class Means:
+    """How a run may use models and machines."""
+
+    policy: Policy = field(default_factory=Policy)
+    scheduler: str | None = None
+    processes: int | None = None
+
+
+class Execution:
+    """Its loop runs in its own thread, so it works the same from a script, a notebook and pytest."""
+
+    def __init__(
+        self,
+        suite: Suite,
+        selection: Selection,
+        means: Means,
+        recorder: Recorder,
+        on_result: Callable[[Result], object],
+    ) -> None:
+        self.suite, self.selection, self.means, self.recorder = suite, selection, means, recorder
+        self.on_result = on_result
+        self.stopped_by: str | None = None
+        self.resumable = True
+        self.ended: Future[None] = Future()
+        self._cancel: Callable[[], object] = lambda: None
+        self._exhausted = False
+
+    def start(self) -> None:
+        threading.Thread(target=contextvars.copy_context().run, args=(self._in_thread,), daemon=True).start()
+
+    def wait(self) -> None:
+        """Ctrl-C ends the run as a partial one; a second Ctrl-C does not wait for that."""
+        try:
+            self.ended.result()
+        except KeyboardInterrupt:
+            self.interrupt()
+            self.ended.result()
+
+    def interrupt(self, why: str = INTERRUPTED, resumable: bool = True) -> None:
+        """Safe from any thread."""
+        self.stopped_by, self.resumable = self.stopped_by or why, resumable
+        with suppress(RuntimeError):  # The loop has closed.
+            self._cancel()
+
+    def _in_thread(self) -> None:
+        try:
+            asyncio.run(self._run())
+        except BaseException as error:
+            self.ended.set_exception(error)
+        else:
+            self.ended.set_result(None)
+
+    async def _run(self) -> None:
+        manifest, done = self.recorder.manifest, self.recorder.done
+        jobs = self.selection.jobs(self.suite)
+        if done:
+            jobs = (job for job in jobs if job.case.index not in done.get((job.subject.name, job.repeat), ()))
+        means = self.means
+        workers = Workers(manifest.planned - manifest.resumed, self.suite.is_live, means.scheduler, means.processes)
+        try:
+            async with open_session(self.suite, means.policy, manifest.id) as session:
+                working = asyncio.create_task(self._work_through(jobs, Pipeline(self.suite, session, workers)))
+                loop = asyncio.get_running_loop()
+                self._cancel = lambda: loop.call_soon_threadsafe(working.cancel)
+                with suppress(asyncio.CancelledError):
+                    await working
+                complete = workers.jobs_left == 0
+                self.recorder.update(
+                    state="finished" if complete else "partial" if self.resumable else "abandoned",
+                    stopped_by=None if complete else self.stopped_by or "the case file changed during the run",
+                    spending=_added(manifest.spending, session.spending()),
+                )
+                if complete or not self.resumable:
+                    session.forget_run()
+        finally:
+            workers.close()
+
+    async def _work_through(self, jobs: Iterator[Job], pipeline: Pipeline) -> None:
+        tasks: list[asyncio.Task[None]] = []
+        try:
+            # A few at a time, so that the first requests are on their way before the later ones are prepared.
+            while len(tasks) < WINDOW and not self._exhausted:
+                tasks += [asyncio.create_task(self._work(jobs, pipeline)) for _ in range(16)]
+                await asyncio.sleep(0)
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _work(self, jobs: Iterator[Job], pipeline: Pipeline) -> None:
+        """Recorded outputs with quick checks never suspend it, and so cost no task each."""
+        try:
+            for count, job in enumerate(jobs, 1):
+                if self.stopped_by:
+                    break
+                result = await pipeline.evaluate(job)
+                self.recorder.append(encode(result))
+                pipeline.workers.jobs_left -= 1
+                self.on_result(result)
+                if self.suite.is_live and count % 32 == 0:
+                    await asyncio.sleep(0)  # Cached answers must not starve the requests in flight.
+        except StopRun as stop:
+            self.stopped_by = self.stopped_by or str(stop)
+        self._exhausted = True
+
+
+def _added(earlier: dict[str, dict[str, Any]], now: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Spending over the sittings of a resumed run. A sum with an unknown price in it is unknown."""
+
+    def total(before: Any, after: Any) -> Any:
+        return before + after if isinstance(before, int | float) and isinstance(after, int | float) else None
+
+    return earlier | {
+        name: {key: total(earlier.get(name, {}).get(key, 0), value) for key, value in figures.items()}
+        for name, figures in now.items()
+    }

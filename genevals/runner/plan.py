@@ -1,0 +1,91 @@
+"""What a run is about to do: its manifest, and for a dry run the calls that it would make."""
+
+from __future__ import annotations
+
+import uuid
+from collections import Counter
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from genevals.errors import InstrumentError, InvalidInput
+from genevals.parsing import signature
+from genevals.runner.masking import Mask, secret_finders, texts_in
+from genevals.runner.pipeline import judge_key
+from genevals.store import Manifest, TargetInfo, builtins
+from genevals.suite import Selection, Subject, Suite
+from genevals.targets import Policy, Session
+from genevals.templates import Template
+from genevals.values import plain
+from genevals.version import __version__
+
+
+def open_session(suite: Suite, policy: Policy, run_id: str) -> Session:
+    targets = {subject.target_name: subject.target for subject in suite.subjects.values()}
+    judges = {judge_key(name): judge.target for name, judge in suite.judges.items()}
+    return Session(targets | judges, policy, run_id)
+
+
+def plan_run(suite: Suite, selection: Selection) -> Manifest:
+    planned = selection.sizes(suite)
+    if not planned and not selection.shard:
+        raise InvalidInput(f"the selection matches no case of {suite.path}, and nothing checked is not a pass")
+    whole = planned if selection == Selection() else Selection().sizes(suite)
+    subjects = [subject for subject in selection.subjects(suite) if planned[subject.name] or selection.shard]
+    targets = {s.name: replace(_describe(s), planned=planned[s.name], whole=whole[s.name]) for s in subjects}
+    # What the suite says is shown in reports, and a `no_secrets` check may list a password that the prompt holds.
+    said = "\n".join(texts_in(builtins([targets, suite.checks])))
+    mask = Mask({secret for check in secret_finders(suite.all_rules()) for secret in check.secrets(said, {})})
+    return Manifest(
+        id=uuid.uuid4().hex,
+        version=__version__,
+        suite=suite.name,
+        description=suite.settings.description,
+        path=str(suite.path),
+        signature=suite.signature,
+        selection=signature({**asdict(selection), "only": sorted(selection.only or ())}),
+        shard=selection.shard,
+        targets={name: replace(info, prompt=mask.data(info.prompt)) for name, info in targets.items()},
+        judges={name: _describe(judge) for name, judge in suite.judges.items()},
+        checks={name: replace(info, options=mask.data(info.options)) for name, info in suite.checks.items()},
+        settings=suite.settings.model_dump(mode="json", exclude={"name", "description"}),
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+    )
+
+
+def _describe(subject: Subject) -> TargetInfo:
+    prompt = subject.prompt and {
+        name: plain(value.source if isinstance(value, Template) else value) for name, value in subject.prompt if value
+    }
+    return TargetInfo(
+        kind=subject.kind,
+        model=subject.model,
+        signature=signature([subject.signature, prompt]),
+        live=subject.target.live,
+        gated=subject.target.gate,
+        prompt=prompt,
+    )
+
+
+class Calls(NamedTuple):
+    needed: int
+    to_make: int
+    """Those that are not in the cache."""
+
+
+def count_calls(suite: Suite, selection: Selection, policy: Policy) -> dict[str, Calls]:
+    """For each live target. What a judge is asked depends on the answers, so judges are not counted."""
+    session = open_session(suite, policy, uuid.uuid4().hex)
+    needed: Counter[str] = Counter()
+    to_make: Counter[str] = Counter()
+    for subject, case, repeat in selection.jobs(suite):
+        if subject.target.live:
+            with suppress(InstrumentError):
+                variants = [variant for relation in suite.relations for variant in relation.planned(case)]
+                for asked in (case, *variants):
+                    to_make[subject.name] += session.would_call(subject.target_name, subject.request(asked), repeat)
+                    needed[subject.name] += 1
+    return {name: Calls(count, to_make[name]) for name, count in needed.items()}

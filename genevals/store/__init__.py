@@ -1,0 +1,25 @@
+"""The run folder: its records, and how they are written and read."""
+
+from genevals.store.encoding import builtins, encode, write_json, write_whole
+from genevals.store.folder import MANIFEST, REPORT, RESULTS, SUMMARY, RunFolder
+from genevals.store.recorder import Recorder, folder_name, record_run
+from genevals.store.records import FORMAT, Manifest, Result, TargetInfo
+
+__all__ = [
+    "FORMAT",
+    "MANIFEST",
+    "REPORT",
+    "RESULTS",
+    "SUMMARY",
+    "Manifest",
+    "Recorder",
+    "Result",
+    "RunFolder",
+    "TargetInfo",
+    "builtins",
+    "encode",
+    "folder_name",
+    "record_run",
+    "write_json",
+    "write_whole",
+]

@@ -1,0 +1,68 @@
+"""Reads a run folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from genevals.errors import InvalidInput, Place
+from genevals.store.records import FORMAT, Manifest, Result
+
+MANIFEST = "run.json"
+RESULTS = "results.jsonl"
+SUMMARY = "summary.json"
+REPORT = "report.html"
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> RunFolder:
+        """A run's folder, a file in it, or a folder of runs, which stands for its newest."""
+        path = Path(path)
+        if path.is_file() and (path.parent / MANIFEST).is_file():
+            path = path.parent
+        if not (path / MANIFEST).is_file():
+            if not (runs := runs_in(path)):
+                cause = f"is not a run: it has no {MANIFEST}" if path.exists() else "no such run folder"
+                raise InvalidInput(cause, Place(str(path)))
+            path = runs[0]
+        place = Place(str(path / MANIFEST))
+        try:
+            content = (path / MANIFEST).read_bytes()
+            if msgspec.json.decode(content, type=_Versioned).format > FORMAT:
+                raise InvalidInput("was written by a newer genevals; upgrade to read it", place)
+            return cls(path, msgspec.json.decode(content, type=Manifest))
+        except (msgspec.DecodeError, OSError) as error:
+            raise InvalidInput(f"cannot be read: {error}", place) from None
+
+    def results(self) -> Iterator[Result]:
+        """In the order in which they arrived."""
+        decode = msgspec.json.Decoder(Result).decode
+        path = self.path / RESULTS
+        if not path.is_file():
+            raise InvalidInput("is missing", Place(str(path)))
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    yield decode(line)
+                except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                    # A last line that a crash cut short is simply a result that is still missing.
+                    if line.endswith(b"\n") and not line.isspace():
+                        raise InvalidInput(f"is damaged: {error}", Place(str(path), number)) from None
+
+
+def runs_in(folder: Path) -> list[Path]:
+    """Newest first."""
+    return sorted((manifest.parent for manifest in folder.glob(f"*/{MANIFEST}")), reverse=True)

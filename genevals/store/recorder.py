@@ -1,0 +1,168 @@
+"""Writes a run folder. Results are only ever appended, and one process writes at a time."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from msgspec.structs import replace
+
+from genevals.errors import InvalidInput, Place, StopRun
+from genevals.store.encoding import write_json
+from genevals.store.folder import MANIFEST, REPORT, RESULTS, SUMMARY, RunFolder, runs_in
+from genevals.store.records import Manifest
+
+LOCK = ".run.lock"
+OWN_FILES = (MANIFEST, RESULTS, SUMMARY, REPORT)
+RESUMABLE_WITHIN = 50
+"""How many of a suite's newest runs are searched for an unfinished one."""
+
+
+class Recorder:
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self.path = path
+        self.manifest = manifest
+        self.done: dict[tuple[str, int], set[int]] = defaultdict(set)
+        """The indexes of the cases that an earlier run finished, by target and repeat."""
+        self._began = time.perf_counter()
+        self._file = (path / RESULTS).open("ab", buffering=0)
+
+    @property
+    def folder(self) -> RunFolder:
+        return RunFolder(self.path, self.manifest)
+
+    def resume(self) -> None:
+        with (self.path / RESULTS).open("rb") as file:
+            self._file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
+        for result in self.folder.results():
+            self.done[result.target, result.repeat].add(result.index)
+        self.manifest = replace(self.manifest, resumed=sum(map(len, self.done.values())))
+
+    def append(self, line: bytes) -> None:
+        """Unbuffered, so that kill -9 loses nothing."""
+        line += b"\n"
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+        except OSError as error:
+            raise StopRun(f"cannot write {self.path / RESULTS}: {error.strerror}") from error
+
+    def update(self, **changes: Any) -> None:
+        now = time.perf_counter()
+        self.manifest = replace(self.manifest, seconds=round(self.manifest.seconds + now - self._began, 3), **changes)
+        self._began = now
+        write_json(self.path / MANIFEST, self.manifest)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+@contextmanager
+def record_run(manifest: Manifest, out: Path | None, reports: Path, restart: bool = False) -> Iterator[Recorder]:
+    """Continues the unfinished run of the same suite and selection, or starts one: in `out`, else under `reports`."""
+    try:
+        if out:
+            path, lock, earlier = _claim_given(out, manifest, restart)
+        else:
+            path, lock, earlier = _claim_in(reports / folder_name(manifest.suite), manifest, restart)
+        _keep_out_of_git(path)
+        recorder = Recorder(path, earlier or manifest)
+    except OSError as error:
+        cause = f"cannot write the run here: {error.strerror}; choose another folder with --out"
+        raise InvalidInput(cause, Place(str(out or reports))) from None
+    try:
+        if earlier:
+            recorder.resume()
+        recorder.update(stopped_by=None)
+        yield recorder
+    finally:
+        recorder.close()
+        lock.release()
+
+
+def folder_name(suite: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", suite).strip(".-")[:100] or "suite"
+
+
+def _lock(path: Path) -> FileLock | None:
+    lock = FileLock(path / LOCK, thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return None
+    return lock
+
+
+def _is_same(earlier: Manifest, manifest: Manifest) -> bool:
+    return all(getattr(earlier, key) == getattr(manifest, key) for key in ("signature", "selection", "version"))
+
+
+def _claim_given(path: Path, manifest: Manifest, restart: bool) -> tuple[Path, FileLock, Manifest | None]:
+    place = Place(str(path))
+    path.mkdir(parents=True, exist_ok=True)
+    if not (lock := _lock(path)):
+        raise InvalidInput("another run is writing to this folder; choose another with --out", place)
+    try:
+        if not (path / MANIFEST).exists():
+            if taken := [name for name in OWN_FILES if (path / name).exists() and (path / name).stat().st_size]:
+                raise InvalidInput(f"already has a {taken[0]}, which would be overwritten; choose another --out", place)
+            return path, lock, None
+        earlier = RunFolder.open(path).manifest
+        if earlier.state == "finished":
+            raise InvalidInput("holds a finished run, and results are never overwritten; choose another --out", place)
+        if restart:
+            _set_aside(path)
+            return path, lock, None
+        if earlier.state != "partial" or not _is_same(earlier, manifest):
+            raise InvalidInput("holds an unfinished run of another suite or selection; --restart sets it aside", place)
+    except BaseException:
+        lock.release()
+        raise
+    return path, lock, earlier
+
+
+def _set_aside(path: Path) -> None:
+    aside = next(folder for n in count(1) if not (folder := path / f"superseded-{n}").exists())
+    aside.mkdir()
+    for name in OWN_FILES:
+        with suppress(FileNotFoundError):
+            (path / name).rename(aside / name)
+
+
+def _claim_in(parent: Path, manifest: Manifest, restart: bool) -> tuple[Path, FileLock, Manifest | None]:
+    for path in () if restart else runs_in(parent)[:RESUMABLE_WITHIN]:
+        with suppress(InvalidInput):
+            if _is_same(earlier := RunFolder.open(path).manifest, manifest):
+                if earlier.state == "partial" and (lock := _lock(path)):
+                    # It may have finished between the reading and the locking.
+                    if (earlier := RunFolder.open(path).manifest).state == "partial":
+                        return path, lock, earlier
+                    lock.release()
+                break
+    parent.mkdir(parents=True, exist_ok=True)
+    stamp = time.strftime("%Y-%m-%d_%H%M%S", time.gmtime())
+    for n in count(1):
+        path = parent / (stamp if n == 1 else f"{stamp}_{n:03}")
+        with suppress(FileExistsError):
+            path.mkdir()
+            if lock := _lock(path):
+                return path, lock, None
+    raise AssertionError
+
+
+def _keep_out_of_git(path: Path) -> None:
+    """By name, because `--out` may hold the user's own files too."""
+    ignore = path / ".gitignore"
+    if not ignore.exists():
+        ignore.write_text("*\n" if {file.name for file in path.iterdir()} <= {LOCK} else "")
+    lines = ignore.read_text(errors="replace").splitlines()
+    if "*" not in lines and (missing := [name for name in (*OWN_FILES, LOCK) if name not in lines]):
+        with ignore.open("a") as file:
+            file.write("\n" + "\n".join(missing) + "\n")

@@ -1,0 +1,102 @@
+"""The records of a run folder: `run.json`, and the lines of `results.jsonl`."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from genevals.checks.records import CheckInfo, CheckResult
+from genevals.output import ToolCall, Usage
+from genevals.verdict import Status
+
+FORMAT = 1
+
+
+class Result(Struct, frozen=True, omit_defaults=True, gc=False):
+    """One target's output for one case and repeat, and what the checks said of it."""
+
+    target: str
+    case: str
+    repeat: int
+    index: int
+    """The case's place in the suite."""
+    output: str | None
+    """None when the target gave no answer; `error` says why."""
+    status: Status
+    checks: list[CheckResult]
+    error: str | None = None
+    prompt: str | list[dict[str, Any]] | None = None
+    """As sent: the one user message, or all the messages."""
+    vars: dict[str, Any] = {}
+    """The case's fields, less those that hold recorded outputs."""
+    tags: tuple[str, ...] = ()
+    slices: dict[str, str] = {}
+    """The case's value for each `by` field and the `split` field."""
+    cluster: str | None = None
+    own_checks: str | None = None
+    """The signature of the checks that only this case has."""
+    reasoning: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    sources: Any = None
+    earlier: tuple[str, ...] = ()
+    finish_reason: str | None = None
+    usage: Usage | None = None
+    cost: float | None = None
+    latency: float | None = None
+    cached: bool = False
+
+    @property
+    def output_hash(self) -> str:
+        """What a person's label is bound to."""
+        return hashlib.sha256((self.output or "").encode(errors="replace")).hexdigest()[:16]
+
+
+class TargetInfo(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    kind: str
+    model: str | None = None
+    signature: str
+    """Changes with any option that can change an answer."""
+    live: bool
+    gated: bool = True
+    prompt: Any = None
+    """The prompt's templates, as written."""
+    planned: int = 0
+    """How many results this run is to have for it."""
+    whole: int = 0
+    """How many a run of the whole suite has. More than `planned` on a selection or a shard."""
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    """What a run is of, and how far it got."""
+
+    format: int = FORMAT
+    id: str
+    version: str
+    suite: str
+    description: str | None = None
+    path: str
+    signature: str
+    """Of the suite and every file that it names."""
+    selection: str
+    """Of the selection, so that only the same call resumes the run."""
+    shard: tuple[int, int] | None = None
+    targets: dict[str, TargetInfo]
+    judges: dict[str, TargetInfo] = {}
+    checks: dict[str, CheckInfo]
+    settings: dict[str, Any] = {}
+    """The suite's plain settings: `repeats`, `pass_at`, `by`, `cluster`, `split`, `regression`, `todo`."""
+    started: str
+    seconds: float = 0.0
+    state: Literal["partial", "finished", "abandoned"] = "partial"
+    """Only a `partial` run is resumed. An `abandoned` one was cut short on purpose."""
+    stopped_by: str | None = None
+    resumed: int = 0
+    """How many results an earlier, interrupted run had left."""
+    spending: dict[str, dict[str, Any]] = {}
+    """For each live target, and each judge as `judge:NAME`: calls, cached answers, tokens and dollars."""
+
+    @property
+    def planned(self) -> int:
+        return sum(target.planned for target in self.targets.values())

@@ -1,0 +1,104 @@
+"""Mistakes that show only between the parts of a suite, such as a field that no case has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from genevals.checks.gate import SAMPLED
+from genevals.checks.rule import EVERY_TARGET, Rule
+from genevals.errors import Place, Problem, suggest
+from genevals.files import place_of
+from genevals.suite.cases import MAX_COMPLAINTS
+from genevals.suite.model import Suite
+
+PlaceOf = Callable[[str], Place]
+
+
+def incoherences(suite: Suite, at: PlaceOf) -> Iterator[Problem]:
+    """`at` gives the place of a top-level key."""
+    yield from _unchecked(suite, at)
+    yield from _targets(suite, at)
+    for rule in suite.all_rules():
+        yield from _rule(suite, rule)
+    for relation in suite.relations:
+        yield from _unknown_fields(suite, relation.field_names() - {"response", "original"}, relation.place)
+        yield from _unknown_judges(suite, suite.checks[relation.name].traits.judges, relation.place)
+        if not any(subject.target.live for subject in suite.subjects.values()):
+            yield Problem("a relation needs a live target: a recorded one cannot answer a new input", relation.place)
+    settings = suite.settings
+    for key, names in (("by", settings.by), ("cluster", [settings.cluster]), ("split", [settings.split])):
+        yield from _unknown_fields(suite, set(filter(None, names)), at(key))
+
+
+def _unknown_fields(suite: Suite, names: set[str], place: Place) -> Iterator[Problem]:
+    for name in sorted(names - suite.cases.fields):
+        yield Problem(f"no case has the field `{name}`{suggest(name, sorted(suite.cases.fields))}", place)
+
+
+def _unknown_judges(suite: Suite, names: tuple[str | None, ...], place: Place) -> Iterator[Problem]:
+    for name in names:
+        if not suite.judges:
+            yield Problem("this needs a judge: add one under `judges`, as in `main: {openai: gpt-5-mini}`", place)
+        elif name is not None and name not in suite.judges:
+            yield Problem(f"there is no judge `{name}`{suggest(name, suite.judges)}", place)
+
+
+def _unchecked(suite: Suite, at: PlaceOf) -> Iterator[Problem]:
+    if suite.rules or suite.relations:
+        return
+    if not any(suite.case_rules.values()):
+        yield Problem("the suite has no checks, and nothing checked is not a pass", at("checks"))
+        return
+    bare = [case for case in suite.cases if not suite.case_rules.get(case.id)]
+    for case in bare[:MAX_COMPLAINTS]:
+        yield Problem(f"the case `{case.id}` has no checks", Place(suite.cases.file, case.line))
+
+
+def _targets(suite: Suite, at: PlaceOf) -> Iterator[Problem]:
+    for subject in suite.subjects.values():
+        if subject.place is None and not subject.target.field_names() <= suite.cases.fields:
+            field = suite.cases.output_field
+            hint = suggest(field, sorted(suite.cases.fields))
+            yield Problem(f"there are no `targets`, and no case has a recorded `{field}`{hint}", at("cases"))
+        elif subject.place:
+            yield from _unknown_fields(suite, subject.target.field_names(), subject.place)
+            if subject.target.needs_prompt and not subject.prompt:
+                yield Problem(f"the target `{subject.name}` needs a `prompt`", subject.place)
+        if subject.prompt:
+            yield from _unknown_fields(suite, subject.prompt.field_names(), at("prompt"))
+    for judge in suite.judges.values():
+        if not judge.target.live:
+            yield Problem("a judge must be live; for recorded ratings, use the `score` check", judge.place)
+    if suite.settings.repeats > 1 and not any(subject.target.live for subject in suite.subjects.values()):
+        yield Problem("`repeats` would count one recorded output several times; it needs a live target", at("repeats"))
+
+
+def _rule(suite: Suite, rule: Rule) -> Iterator[Problem]:
+    for name in sorted(rule.field_names() - {"response"} - suite.cases.fields):
+        key = next((key for key, value in rule.written.items() if name in str(value)), None)
+        yield from _unknown_fields(suite, {name}, place_of(rule.written, [key], rule.place))
+    yield from _unknown_judges(suite, rule.traits.judges, rule.place)
+    for name in rule.traits.targets:
+        if name not in suite.subjects:
+            yield Problem(f"there is no target `{name}`{suggest(name, suite.subjects)}", rule.place)
+    rated = [subject for subject in suite.subjects.values() if subject.name not in rule.traits.targets]
+    if not rated:
+        yield Problem("this check compares a target with itself only; add another target", rule.place)
+    place = place_of(rule.written, ["gold"], rule.place)
+    for name in rule.gold:
+        if name != EVERY_TARGET and name not in suite.subjects:
+            yield Problem(
+                f"`gold` names the unknown target `{name}`{suggest(name, [*suite.subjects, 'ratings'])}", place
+            )
+        elif any(subject.target.live for subject in (rated if name == EVERY_TARGET else [suite.subjects[name]])):
+            cause = "`gold` rates one recorded output, so it cannot apply to a live target"
+            yield Problem(f"{cause}; write `gold: {{RECORDED_TARGET: ...}}`, or use `genevals label`", place)
+        elif name == EVERY_TARGET and len(rated) > 1 and not suite.cases.target_field:
+            yield Problem(
+                f"`gold` rates one output; with several targets, write `gold: {{{rated[0].name}: ...}}`", place
+            )
+    gate = suite.checks[rule.name].gate
+    samples = max(suite.settings.repeats, suite.cases.most_repeats)
+    for requirement in gate.requirements if gate else ():
+        if (sampled := SAMPLED.fullmatch(requirement.metric)) and int(sampled[2]) > 1 == samples:
+            yield Problem(f"`{requirement.metric}` needs `repeats`, or several recorded samples", rule.place)

@@ -1,0 +1,139 @@
+"""YAML and case files become a validated Suite, or a list of every mistake in them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from genevals.checks.parse import parse_rules
+from genevals.checks.rule import Rule
+from genevals.errors import InvalidInput, Place
+from genevals.files import place_of, read_yaml
+from genevals.parsing import Parser, option_names, pick, signature
+from genevals.suite.cases import CaseFile, Cases, cases_from_file
+from genevals.suite.coherence import incoherences
+from genevals.suite.model import SECTIONS, InlineCase, Settings, Suite
+from genevals.suite.naming import describe_all, named
+from genevals.suite.prompts import Prompt, parse_prompt
+from genevals.suite.settling import settle, settle_by_name
+from genevals.suite.subjects import parse_targets, recorded_from, with_prompts, with_rows
+from genevals.values import excerpt
+
+if TYPE_CHECKING:
+    from genevals.relations import Relation
+
+
+def load_suite(source: str | os.PathLike[str] | Mapping[str, Any]) -> Suite:
+    """From a file, or from a mapping with the same keys, whose paths are relative to the working directory."""
+    if isinstance(source, Mapping):
+        return _Loader(source, Path("suite"), Parser()).load()
+    path = Path(source)
+    document = read_yaml(path)
+    if not isinstance(document, Mapping):
+        found = "this one is empty" if document is None else f"this one is {excerpt(document, 40)}"
+        raise InvalidInput(f"a suite has keys such as `cases` and `checks`; {found}", Place(str(path), 1))
+    return _Loader(document, path, Parser({path})).load()
+
+
+class _Loader:
+    def __init__(self, document: Mapping[str, Any], path: Path, parser: Parser) -> None:
+        self.document, self.path, self.parser = document, path, parser
+        self.case_rules: dict[str, tuple[Rule, ...]] = {}
+
+    def at(self, key: str) -> Place:
+        key = "prompts" if key == "prompt" and key not in self.document else key
+        return place_of(self.document, [key], Place(str(self.path)))
+
+    def load(self) -> Suite:
+        document, parser, at = self.document, self.parser, self.at
+        # Keys that start with `x-` are the user's own, to hold anchors.
+        own_keys = [key for key in document if key not in SECTIONS and not key.startswith("x-")]
+        settings = parser.options(Settings, pick(document, own_keys, at("")), at(""), also=SECTIONS) or Settings()
+        prompts = self.prompts()
+        targets = parse_targets(document.get("targets"), "targets", at("targets"), parser)
+        judges = parse_targets(document.get("judges"), "judges", at("judges"), parser)
+        rules = named(parse_rules(document.get("checks"), at("checks"), parser), (), parser)
+        relations = self.relations(rules)
+        readers = [*rules, *relations, *prompts.values(), *(subject.target for subject in targets.values())]
+        wanted = {name for reader in readers for name in reader.field_names()}
+        wanted.update(filter(None, (*settings.by, settings.cluster, settings.split)))
+        sampled = bool(settings.pass_at) and not any(subject.target.live for subject in targets.values())
+        taken = [part.name for part in (*rules, *relations)]
+        cases = self.cases(wanted, sampled, taken)
+        well_formed = not parser.problems
+        if cases is None:
+            describe_all(rules, self.case_rules, parser)
+            raise InvalidInput(parser.sorted_problems())
+
+        rules = tuple(settle(rule, cases, parser) for rule in rules)
+        case_rules = settle_by_name(self.case_rules, cases, parser)
+        checks = describe_all(rules, case_rules, parser) | {relation.name: relation.info for relation in relations}
+        if not document.get("targets"):
+            reads_output = cases.output_field in cases.fields or any(i.traits.reads_output for i in checks.values())
+            targets = {"recorded": recorded_from(cases.output_field if reads_output else None)}
+        subjects = with_prompts(with_rows(targets, cases, parser) if cases.long_form else targets, prompts)
+        name = settings.name or self.path.stem.removesuffix(".eval")
+        digest = signature(None if self.path in parser.files else document, parser.files)
+        suite = Suite(name, self.path, settings, subjects, judges, cases, rules, case_rules, relations, checks, digest)
+        # A part that could not be read would make the parts that refer to it look wrong too.
+        parser.problems += [p for p in incoherences(suite, at) if well_formed or p.message.startswith("no case has")]
+        parser.raise_problems()
+        return suite
+
+    def prompts(self) -> dict[str, Prompt]:
+        parser, document = self.parser, self.document
+        if "prompt" in document and "prompts" in document:
+            parser.complain("give `prompt` or `prompts`, not both", self.at("prompts"))
+        nodes = {"prompt": document["prompt"]} if "prompt" in document else document.get("prompts")
+        parsed = {
+            name: parse_prompt(node, place, parser)
+            for name, node, place in parser.named(nodes, "prompts", self.at("prompt"))
+        }
+        return {name: prompt for name, prompt in parsed.items() if prompt}
+
+    def relations(self, rules: Sequence[Rule]) -> tuple[Relation, ...]:
+        if "relations" not in self.document:
+            return ()
+        from genevals.relations import parse_relations
+
+        taken = [rule.name for rule in rules]
+        return parse_relations(self.document["relations"], taken, self.at("relations"), self.parser)
+
+    def cases(self, wanted: set[str], sampled: bool, taken: Sequence[str]) -> Cases | None:
+        node, place, parser = self.document.get("cases"), self.at("cases"), self.parser
+        with parser.collecting(place):
+            if isinstance(node, list | tuple) or node is None:
+                rows = list(self.inline_rows(node, taken))
+                cases = Cases(lambda: rows, place.file)
+                if len(rows) < len(node or ()):
+                    return None
+            elif source := parser.options(CaseFile, node if isinstance(node, Mapping) else {"file": node}, place):
+                cases = cases_from_file(source, self.path.parent, wanted, sampled, parser)
+            else:
+                return None
+            cases.survey(parser)
+            if cases.count:
+                return cases
+            source_name = "the suite" if cases.file == place.file else cases.file
+            parser.complain(f"{source_name} has no cases, and nothing checked is not a pass", place)
+        return None
+
+    def inline_rows(self, node: Any, taken: Sequence[str]) -> Iterator[tuple[int | None, dict[str, Any]]]:
+        parser = self.parser
+        for number, (entry, place) in enumerate(parser.entries(node, "cases", self.at("cases")), 1):
+            if isinstance(entry, Mapping) and "vars" not in entry and entry.keys() - option_names(InlineCase):
+                parser.complain("a case's fields go under `vars`, as in `- vars: {output: ...}`", place)
+            if not (case := parser.options(InlineCase, entry, place)):
+                continue
+            row = {**case.vars, **{key: entry[key] for key in ("id", "tags") if entry.get(key) is not None}}
+            if isinstance(row.get("checks"), list):
+                del row["checks"]
+                where = place_of(entry, ["vars", "checks"], place)
+                parser.complain(
+                    "`checks` is indented under `vars`, where it would be data; put it beside `vars`", where
+                )
+            if rules := parse_rules(case.checks, place_of(entry, ["checks"], place), parser):
+                self.case_rules[str(row.get("id", number)).strip()] = named(rules, taken, parser)
+            yield place.line, row

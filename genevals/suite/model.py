@@ -1,0 +1,89 @@
+"""The keys of a suite file, and the validated suite that they become."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field
+
+from genevals.checks.records import CheckInfo
+from genevals.checks.rule import Rule
+from genevals.options import Filled, Options, Texts
+from genevals.suite.cases import Cases
+from genevals.suite.subjects import Subject
+from genevals.values import as_list
+
+if TYPE_CHECKING:
+    from genevals.relations import Relation
+
+
+class Settings(Options):
+    """The plain settings of a suite."""
+
+    fixed: ClassVar = frozenset(
+        {"name", "description", "repeats", "pass_at", "by", "cluster", "split", "regression", "todo"}
+    )
+
+    name: Filled | None = Field(None, description="The default is the file's name.")
+    description: str | None = Field(None, description="Shown in the report.")
+    repeats: int = Field(1, ge=1, le=10_000, description="How many times each live target answers each case.")
+    pass_at: Annotated[
+        tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(as_list, json_schema_input_type=int | list[int])
+    ] = Field((), description="The K of `pass@K` and `pass^K`. Default: 1 and the number of repeats.")
+    by: Texts = Field((), description="Fields to slice every table by.")
+    cluster: Filled | None = Field(None, description="A field shared by cases that are not independent.")
+    split: Filled | None = Field(None, description="A field that tells the cases you tuned on from the held-out ones.")
+    regression: Literal["significant", "any"] = Field(
+        "significant", description="What fails against `--baseline`: a significant drop, or any newly broken case."
+    )
+    todo: Texts = Field((), description="Open points. While there are any, the suite cannot pass.")
+
+
+SECTIONS = ("prompt", "prompts", "targets", "judges", "cases", "checks", "relations")
+"""The other top-level keys, each with a reader of its own."""
+
+
+class InlineCase(Options):
+    """A case that stands in the suite."""
+
+    verbatim: ClassVar = frozenset({"id", "vars", "tags", "checks"})
+
+    id: Filled | None = Field(None, description="The default is its number in the list.")
+    vars: dict[str, Any] = Field({}, description="Its fields. They are data, and are never rendered.")
+    tags: Any = Field(None, description="Labels to slice and select by.")
+    checks: Any = Field(None, description="Checks for this case alone.")
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A suite that has been loaded and found sound."""
+
+    name: str
+    path: Path
+    settings: Settings
+    subjects: Mapping[str, Subject]
+    judges: Mapping[str, Subject]
+    cases: Cases
+    rules: tuple[Rule, ...]
+    case_rules: Mapping[str, tuple[Rule, ...]]
+    """The checks of single cases, by id."""
+    relations: tuple[Relation, ...]
+    checks: Mapping[str, CheckInfo]
+    """Every rule and relation, by name."""
+    signature: str
+    """Changes with the suite or any file that it names."""
+
+    @property
+    def is_live(self) -> bool:
+        """Whether a run calls anything."""
+        return bool(self.judges) or any(subject.target.live for subject in self.subjects.values())
+
+    def all_rules(self) -> Iterator[Rule]:
+        return chain(self.rules, *self.case_rules.values())
+
+    def repeats_of(self, subject: Subject) -> int:
+        return self.settings.repeats if subject.target.live else 1

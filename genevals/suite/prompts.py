@@ -1,0 +1,110 @@
+"""Prompts: text, chat messages or a scripted conversation, with tools and a response format."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from genevals.case import Case
+from genevals.errors import Place, suggest
+from genevals.files import read_text, read_yaml
+from genevals.options import Data, Options, Text
+from genevals.parsing import Parser, pick
+from genevals.targets import Request
+from genevals.values import as_data, as_list, as_text, excerpt, plain
+
+ROLES = ("system", "developer", "user", "assistant", "tool")
+
+
+def _message(value: Any) -> dict[str, Any]:
+    if not isinstance(value, Mapping) or "role" not in value or not value.keys() & {"content", "tool_calls"}:
+        raise ValueError(f"needs a `role` and a `content` in each message, and got {excerpt(value)}")
+    if value["role"] not in ROLES:
+        raise ValueError(f"has the unknown role `{value['role']}`{suggest(value['role'], ROLES)}")
+    content = value.get("content")
+    is_parts = isinstance(content, list) and content and all(isinstance(p, Mapping) and "type" in p for p in content)
+    return {**plain(value), "content": plain(content) if is_parts else as_text(content)}
+
+
+def _tool(tool: dict[str, Any]) -> dict[str, Any]:
+    if "type" not in tool and "name" not in tool:
+        raise ValueError("needs a `name` for each tool")
+    return tool if "type" in tool else {"type": "function", "function": tool}
+
+
+def _response_format(value: Any) -> Any:
+    """`json`, a JSON Schema, or OpenAI's own form."""
+    data = plain(as_data(value))
+    if data == "json":
+        return {"type": "json_object"}
+    if isinstance(data, dict) and data.get("type") not in ("json_object", "json_schema", "text"):
+        return {"type": "json_schema", "json_schema": {"name": "answer", "schema": data}}
+    return data
+
+
+Listed = BeforeValidator(lambda value: as_list(value))
+
+
+class Prompt(Options):
+    """A prompt in full. Text alone stands for `text`, and a list for `messages`."""
+
+    text: Text | None = Field(None, description="The user's message.")
+    system: Text | None = Field(None, description="A system message to put first.")
+    messages: Annotated[tuple[Annotated[Data, AfterValidator(_message)], ...], Listed] = Field(
+        (), description="Chat messages, each with a `role` and a `content`; `text` follows them."
+    )
+    turns: Annotated[tuple[Text, ...], Listed] = Field(
+        (), description="The user's later messages. The model replies before each, and its last reply is checked."
+    )
+    tools: Annotated[tuple[Annotated[dict[str, Any], BeforeValidator(plain), AfterValidator(_tool)], ...], Listed] = (
+        Field((), description="Functions that the model may call: `name`, `description` and `parameters`.")
+    )
+    response_format: Annotated[dict[str, Any] | None, BeforeValidator(_response_format)] = Field(
+        None, description="`json`, or a JSON Schema for the answer."
+    )
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.text is None and not self.messages and not self.turns:
+            raise ValueError("a prompt needs `text`, `messages` or `turns`")
+        return self
+
+    def request(self, case: Case) -> Request:
+        bound = self.bind(case.vars)
+        said = bound.turns if bound.text is None else (bound.text, *bound.turns)
+        opens = bound.text is not None or not bound.messages or bound.messages[-1]["role"] == "system"
+        opening = [{"role": "user", "content": text} for text in said[:opens]]
+        system = [] if bound.system is None else [{"role": "system", "content": bound.system}]
+        return Request(case, (*system, *bound.messages, *opening), said[opens:], bound.tools, bound.response_format)
+
+
+def parse_prompt(node: Any, place: Place, parser: Parser) -> Prompt | None:
+    if isinstance(node, Mapping) and "file" in node:
+        parser.files.add(path := Path(place.file).parent / as_text(node["file"]))
+        beside = pick(node, [key for key in node if key != "file"], place)
+        with parser.collecting(place):
+            is_data = path.suffix.casefold() in (".yaml", ".yml", ".json")
+            beside.update(_in_full(read_yaml(path) if is_data else read_text(path)))
+            return _validated(beside, place, parser)
+        return None
+    return _validated(_in_full(node), place, parser)
+
+
+def _in_full(node: Any) -> Mapping[str, Any]:
+    return node if isinstance(node, Mapping) else {"messages" if isinstance(node, list) else "text": node}
+
+
+def _validated(node: Mapping[str, Any], place: Place, parser: Parser) -> Prompt | None:
+    # Messages with templates in them are validated for each case; their shape can be checked now.
+    messages = node.get("messages")
+    for message, where in parser.entries(messages if isinstance(messages, list) else None, "messages", place):
+        try:
+            if isinstance(message, Mapping) and "{{" not in as_text(message.get("role")):
+                _message(message)
+        except ValueError as error:
+            parser.complain(f"the prompt {error}", where)
+            return None
+    return parser.options(Prompt, node, place)

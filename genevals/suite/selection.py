@@ -1,0 +1,115 @@
+"""Which of a suite's targets and cases a run covers."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from genevals.case import Case
+from genevals.errors import InvalidInput, suggest
+from genevals.suite.model import Suite
+from genevals.suite.subjects import Subject
+
+
+class Job(NamedTuple):
+    """One output to get and check."""
+
+    subject: Subject
+    case: Case
+    repeat: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    targets: tuple[str, ...] = ()
+    keyword: str | None = None
+    """Words to find in a case's id or tags, joined by `and`, `or`, `not` and brackets."""
+    limit: int | None = None
+    shard: tuple[int, int] | None = None
+    """(I, N): the I-th of N parts, from 1."""
+    only: frozenset[tuple[str, str]] | None = None
+    """Pairs of a target's name and a case's id."""
+
+    def subjects(self, suite: Suite) -> list[Subject]:
+        known = {name for subject in suite.subjects.values() for name in (subject.name, subject.target_name)}
+        for name in set(self.targets) - known:
+            raise InvalidInput(f"{suite.path} has no target `{name}`{suggest(name, suite.subjects)}")
+        return [s for s in suite.subjects.values() if not self.targets or {s.name, s.target_name} & set(self.targets)]
+
+    def jobs(self, suite: Suite) -> Iterator[Job]:
+        subjects = [(subject, range(suite.repeats_of(subject))) for subject in self.subjects(suite)]
+        newest = -1
+        for case in self._cases(suite):
+            is_new, newest = case.index > newest, max(newest, case.index)
+            for subject, repeats in subjects:
+                if self.only is not None and (subject.name, case.id) not in self.only:
+                    continue
+                if subject.own_rows:
+                    if case.target == subject.name or not suite.cases.target_field:
+                        yield Job(subject, case, case.repeat)
+                elif is_new:
+                    for repeat in repeats:
+                        yield Job(subject, case, repeat)
+
+    def sizes(self, suite: Suite) -> Counter[str]:
+        """How many jobs each target has."""
+        if self.keyword or self.limit or self.shard or self.only is not None or suite.cases.long_form:
+            return Counter(job.subject.name for job in self.jobs(suite))
+        return Counter({s.name: suite.cases.count * suite.repeats_of(s) for s in self.subjects(suite)})
+
+    def _cases(self, suite: Suite) -> Iterator[Case]:
+        matches = _matcher(self.keyword) if self.keyword else None
+        taken: set[int] = set()
+        for case in suite.cases:
+            if matches and not matches(" ".join((case.id, *case.tags)).casefold()):
+                continue
+            if self.limit and case.index not in taken:
+                if len(taken) < self.limit:
+                    taken.add(case.index)
+                elif suite.cases.long_form:
+                    continue
+                else:
+                    return
+            if not self.shard or case.index % self.shard[1] == self.shard[0] - 1:
+                yield case
+
+
+Matcher = Callable[[str], bool]
+
+
+def _matcher(expression: str) -> Matcher:
+    tokens = re.findall(r"[()]|[^\s()]+", expression)[::-1]
+    invalid = InvalidInput(f"-k cannot read `{expression}`; write words joined by and, or, not and brackets")
+
+    def accept(token: str) -> bool:
+        return tokens[-1:] == [token] and bool(tokens.pop())
+
+    def joined(word: str, part: Callable[[], Matcher], combine: Callable[[Iterator[bool]], bool]) -> Matcher:
+        parts = [part()]
+        while accept(word):
+            parts.append(part())
+        return lambda text: combine(matches(text) for matches in parts)
+
+    def either() -> Matcher:
+        return joined("or", lambda: joined("and", single, all), any)
+
+    def single() -> Matcher:
+        if accept("not"):
+            negated = single()
+            return lambda text: not negated(text)
+        if accept("("):
+            inner = either()
+            if accept(")"):
+                return inner
+        elif tokens and tokens[-1] not in ("and", "or", ")"):
+            word = tokens.pop().casefold()
+            return lambda text: word in text
+        raise invalid
+
+    matcher = either() if len(tokens) <= 200 else None
+    if tokens or matcher is None:
+        raise invalid
+    return matcher

@@ -1,0 +1,126 @@
+"""Reads `targets` and `judges`, and pairs every prompt with every target."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from genevals.case import Case
+from genevals.errors import Place, suggest
+from genevals.files import place_of
+from genevals.parsing import Parser, option_names, signature
+from genevals.suite.cases import Cases
+from genevals.suite.prompts import Prompt
+from genevals.targets import TARGETS, Request, Target
+from genevals.targets.recorded import Recorded
+from genevals.templates import Template
+from genevals.values import as_text, excerpt
+
+_NOT_PART_OF_THE_ANSWER = (
+    "gate",
+    "concurrency",
+    "timeout",
+    "retries",
+    "rpm",
+    "cache",
+    "api_key_env",
+    "price",
+    "prices",
+)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What one column of the tables is about: a target, with one of the prompts if it takes any."""
+
+    name: str
+    target_name: str
+    target: Target
+    kind: str = "recorded"
+    model: str | None = None
+    """The main option, such as the model's name."""
+    signature: str = ""
+    place: Place | None = None
+    prompt: Prompt | None = None
+    own_rows: bool = False
+    """Its outputs are the long-form rows that name it."""
+
+    def request(self, case: Case) -> Request:
+        return self.prompt.request(case) if self.prompt else Request(case)
+
+
+def parse_targets(node: Any, what: str, place: Place, parser: Parser) -> dict[str, Subject]:
+    parsed = (_parse_target(name, entry, where, parser) for name, entry, where in parser.named(node, what, place))
+    return {subject.name: subject for subject in parsed if subject}
+
+
+def _parse_target(name: str, entry: Any, place: Place, parser: Parser) -> Subject | None:
+    if not isinstance(entry, Mapping) or not entry:
+        parser.complain(f"`{name}` needs a kind, as in `{{openai: gpt-5-mini}}`, and got {excerpt(entry)}", place)
+        return None
+    kinds = [key for key in entry if key in TARGETS.builtin] or [key for key in entry if key in TARGETS]
+    if not kinds:
+        word = next((key for key in entry if key not in option_names(Target)), next(iter(entry)))
+        parser.complain(
+            f"unknown kind of target `{word}`{suggest(word, TARGETS.names())}", place_of(entry, [word], place)
+        )
+        return None
+    kind = kinds[0]
+    with parser.tracking() as files:
+        target = parser.options(TARGETS[kind], entry, place)
+    if target is None:
+        return None
+    deciding = {key: value for key, value in entry.items() if key not in _NOT_PART_OF_THE_ANSWER}
+    return Subject(name, name, target, kind, _model(kind, entry[kind]), signature(deciding, files), place)
+
+
+def _model(kind: str, main: Any) -> str | None:
+    """A command's arguments, and all of an address but its host, may hold a key."""
+    if kind == "recorded":
+        return None
+    if kind == "command":
+        return as_text(main[0]) if isinstance(main, list) else as_text(main).partition(" ")[0]
+    if kind == "http":
+        return re.split("[/?#]", as_text(main).rpartition("@")[2].rpartition("://")[2])[0]
+    return getattr(main, "__qualname__", None) or as_text(main)
+
+
+def recorded_from(field: str | None) -> Subject:
+    """The default target. With no field, its outputs are empty: the checks read only the case."""
+    return Subject("recorded", "recorded", Recorded.model_construct(recorded=Template.of_field(field) if field else ""))
+
+
+def with_rows(targets: dict[str, Subject], cases: Cases, parser: Parser) -> dict[str, Subject]:
+    """In long form the rows name the recorded targets. One declared under another name is the pattern for them."""
+    recorded = {name: subject for name, subject in targets.items() if not subject.target.live}
+    live = {name: subject for name, subject in targets.items() if subject.target.live}
+    if not cases.target_field:
+        return {name: replace(subject, own_rows=True) for name, subject in recorded.items()} | live
+    patterns = [subject for name, subject in recorded.items() if name not in cases.rows_by_target]
+    for subject in patterns[1:]:
+        hint = suggest(subject.name, cases.rows_by_target)
+        parser.complain(
+            f"no row's `{cases.target_field}` is `{subject.name}`{hint}", subject.place or Place(cases.file)
+        )
+    for name in live.keys() & cases.rows_by_target.keys():
+        parser.complain(f"`{name}` is the name of recorded rows too; rename it", live[name].place or Place(cases.file))
+    pattern = patterns[0] if patterns else recorded_from(cases.output_field)
+    return {
+        name: replace(recorded.get(name, pattern), name=name, target_name=name, own_rows=True)
+        for name in cases.rows_by_target
+    } | live
+
+
+def with_prompts(targets: Mapping[str, Subject], prompts: Mapping[str, Prompt]) -> dict[str, Subject]:
+    """With several prompts, a live target appears once for each, as `target/prompt`."""
+    subjects = []
+    for subject in targets.values():
+        if len(prompts) > 1 and subject.target.live and subject.kind != "baseline":
+            subjects += [replace(subject, name=f"{subject.name}/{name}", prompt=prompts[name]) for name in prompts]
+        elif len(prompts) == 1 and subject.target.live:
+            subjects.append(replace(subject, prompt=next(iter(prompts.values()))))
+        else:
+            subjects.append(subject)
+    return {subject.name: subject for subject in subjects}
