@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 
 from genevals.stats import formulas
@@ -20,7 +21,7 @@ from genevals.stats.resampling import (
 from genevals.stats.units import Units, same_length, unit_index
 
 _OVERALL = ("accuracy", "baseline_accuracy", "macro_f1", "micro_f1", "weighted_f1", "kappa", "mcc")
-_FEWEST_PER_CLASS = 3
+_FEWEST_PER_CLASS = 5
 
 
 def classification(
@@ -49,14 +50,15 @@ def classification(
     right = true == guess
 
     def average(formula: formulas.Formula, how: formulas.Average) -> Estimate:
-        return table.estimate(lambda margins: margins.average(formula, how, ignore), "no class was predicted", True)
+        found = table.estimate(lambda margins: margins.average(formula, how, ignore), "no class was predicted", True)
+        return found.widened(table.small_class_factor(), UNIT_RANGE) if how == "macro" else found
 
     accuracy = _estimate(weighted_share(right, weight, unit), NO_CASES)
     # An answer that is no class is a miss but not a false alarm, so micro F1 then differs from accuracy.
     micro = weighted_share(right, weight * np.where(guess == ignore, 0.5, 1), unit)
     metrics = {
         "accuracy": accuracy,
-        "baseline_accuracy": _baseline(true, weight, unit),
+        "baseline_accuracy": _baseline(true, weight, unit, n_labels - (ignore is not None)),
         "macro_f1": average(formulas.f1, "macro"),
         "micro_f1": _estimate(micro, NO_CASES),
         "weighted_f1": average(formulas.f1, "weighted"),
@@ -92,13 +94,15 @@ def _of_positive(true: Flags, flagged: Flags, weight: Floats, unit: Indices) -> 
     }
 
 
-def _baseline(true: Indices, weight: Floats, unit: Indices) -> Estimate:
+def _baseline(true: Indices, weight: Floats, unit: Indices, classes: int) -> Estimate:
     """The commonest class was picked for looking common, so its lower end is Bonferroni's over the classes."""
-    support = np.bincount(true, weight)
-    spread = weighted_share(true == support.argmax(), weight, unit)
+    spread = weighted_share(true == np.bincount(true, weight).argmax(), weight, unit)
     assert spread is not None
-    z = normal_quantile(1 - ALPHA / max(2, np.count_nonzero(support)))
-    return Estimate.between(spread.value, spread.reach(0, z), spread.reach(1), spread.n)
+    low = spread.reach(0)
+    if classes > 2:  # So far out in the tail, the arcsine scale holds where Wilson's does not.
+        step = normal_quantile(1 - ALPHA / classes) / (2 * math.sqrt(spread.effective_n))
+        low = min(low, math.sin(max(0, math.asin(math.sqrt(spread.value)) - step)) ** 2)
+    return Estimate.between(spread.value, low, spread.reach(1), spread.n)
 
 
 class _ResampledTable:
@@ -116,25 +120,35 @@ class _ResampledTable:
         self.n = int(np.count_nonzero(sizes))
         self.observed = Margins(*blocks.sum(axis=0).reshape(3, k).tolist())
         occurs = (np.add(self.observed.true, self.observed.predicted) > 0) & (np.arange(k) != ignore)
-        classes = int(occurs.sum())
-        self.thin = classes < 2 or effective_size(sizes) < _FEWEST_PER_CLASS * classes
+        self.classes, self.effective_n = int(occurs.sum()), effective_size(sizes)
 
         draws = resampled_totals(blocks.astype(float, copy=False)).T.reshape(3, k, DRAWS)
-        extra = np.random.default_rng(SEED + 1).standard_gamma(1 / max(classes, 1), (k, DRAWS))
-        extra *= occurs[:, None] * sizes.sum() / effective_size(sizes)
+        extra = np.random.default_rng(SEED + 1).standard_gamma(1 / max(self.classes, 1), (k, DRAWS))
+        extra *= occurs[:, None] * sizes.sum() / self.effective_n
         mistaken = np.zeros_like(extra)
         mistaken[occurs] = np.roll(extra[occurs], 1, axis=0)
         self.plain = Margins(*draws)
         self.worse = Margins(draws[0], draws[1] + extra, draws[2] + mistaken)
         self.better = Margins(*(draws + extra))
 
+    def small_class_factor(self) -> float:
+        """Resampling a class of m cases finds (m - 1) / (m + 1) of its variance, and it weighs 1 / m in a macro mean."""
+        true = np.asarray(self.observed.true)
+        cases = np.maximum(true[true > 0] * self.effective_n / true.sum(), 1.5)
+        return math.sqrt(np.average((cases + 1) / (cases - 1), weights=1 / cases))
+
     def estimate(self, metric: Callable[[Margins], Ratio], reason: str, by_class: bool = False) -> Estimate:
         value = divide(metric(self.observed))
         if value is None:
             return Estimate.undefined(reason, self.n)
-        if self.thin:
-            needs = f"an interval needs two classes, and {_FEWEST_PER_CLASS} independent cases for each class"
+        if self.classes < 2:
+            return Estimate.without_interval(value, self.n, "only one class occurs")
+        if self.effective_n < _FEWEST_PER_CLASS * (self.classes if by_class else 1):
+            needs = f"an interval needs {_FEWEST_PER_CLASS} independent cases{' for each class' if by_class else ''}"
             return Estimate.without_interval(value, self.n, needs)
         low = np.quantile(divide_or_zero(metric(self.worse)), ALPHA / 2)
         high = np.quantile(divide_or_zero(metric(self.better)), 1 - ALPHA / 2)
-        return Estimate.between(value, low, min(high, 1), self.n)
+        # An average over many small classes is biased, and its resamples are so twice over.
+        bias = divide_or_zero(metric(self.plain)).mean() - value
+        low, high = low - max(bias, 2 * bias), high - min(bias, 2 * bias)
+        return Estimate.between(value, max(low, 0 if by_class else -1), min(high, 1), self.n)

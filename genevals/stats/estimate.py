@@ -41,3 +41,10 @@ class Estimate(msgspec.Struct, frozen=True):
         if not low < high:
             return cls.without_interval(value, n, "the sample shows no variation to estimate an interval from")
         return cls(float(value), float(low), float(high), n)
+
+    def widened(self, factor: float, bounds: Bounds) -> Estimate:
+        """Each end `factor` times as far from the value, but within bounds."""
+        if self.value is None or self.low is None or self.high is None:
+            return self
+        low, high = (self.value + factor * (end - self.value) for end in (self.low, self.high))
+        return self.between(self.value, max(low, bounds[0]), min(high, bounds[1]), self.n)

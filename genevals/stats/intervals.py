@@ -52,6 +52,14 @@ class Spread(NamedTuple):
     def within(self, bounds: Bounds) -> Estimate:
         return Estimate.between(self.value, self.reach(bounds[0]), self.reach(bounds[1]), self.n)
 
+    def cautiously_within(self, bounds: Bounds) -> Estimate:
+        """For a statistic that is no mean: its variance is found too small, and need not shrink near a bound."""
+        wider = self._replace(variance=self.variance * (self.effective_n + 1) / max(self.effective_n - 1, 1))
+        normal = Z * math.sqrt(wider.variance)
+        low = min(wider.reach(bounds[0]), max(bounds[0], self.value - normal))
+        high = max(wider.reach(bounds[1]), min(bounds[1], self.value + normal))
+        return Estimate.between(self.value, low, high, self.n)
+
 
 def rate(successes: int, total: int) -> Estimate:
     """The share of independent trials that succeeded."""

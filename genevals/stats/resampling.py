@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from genevals.stats.arrays import Flags, Floats, Indices, np
 from genevals.stats.estimate import SEED, Bounds, Estimate
@@ -22,7 +23,7 @@ def weights_of(weights: Sequence[float] | None, n: int) -> Floats:
     return found
 
 
-def effective_size(sizes: Floats) -> float:
+def effective_size(sizes: Floats | Indices) -> float:
     """`units.effective_count` at numpy's speed."""
     return float(sizes.sum() ** 2 / (sizes @ sizes))
 
@@ -37,7 +38,12 @@ def blocks_of(unit: Indices) -> Indices:
 
 def resampled_totals(blocks: Floats) -> Floats:
     """Column totals under Rubin's Bayesian bootstrap: weights vary, but no rare class ever drops out of a draw."""
-    return np.random.default_rng(SEED).standard_exponential((DRAWS, len(blocks))) @ blocks
+    return _draws(len(blocks)) @ blocks
+
+
+@lru_cache(maxsize=1)  # A run's checks and targets mostly share one number of units.
+def _draws(blocks: int) -> Floats:
+    return np.random.default_rng(SEED).standard_exponential((DRAWS, blocks))
 
 
 def table_of(rows: Sequence[float], width: int) -> Floats:
@@ -76,7 +82,7 @@ def bootstrap(
     value = min(max(spread.value, bounds[0]), bounds[1])
     if abs(value - spread.value) > 1e-9:
         raise ValueError(f"the statistic is {spread.value}, outside its bounds {bounds}")
-    return spread._replace(value=value).within(bounds)
+    return spread._replace(value=value).cautiously_within(bounds)
 
 
 def weighted_share(hit: Flags, weight: Floats, unit: Indices) -> Spread | None:

@@ -85,14 +85,17 @@ def ranking(
         return {"roc_auc": undefined, "average_precision": undefined}
     rarer = min(effective_size(np.bincount(unit, weight * side).astype(float, copy=False)) for side in (true, ~true))
 
-    def estimate(value: float, of_positive: Floats, of_negative: Floats) -> Estimate:
+    def spread(value: float, of_positive: Floats, of_negative: Floats) -> Spread:
         influence = of_negative[place]
         influence[true] = of_positive[place[true]]
         influence *= weight
         by_unit = np.bincount(unit, influence)
-        return Spread(min(value, 1.0), float(by_unit @ by_unit), rarer, n).within(UNIT_RANGE)
+        return Spread(min(value, 1.0), float(by_unit @ by_unit), rarer, n)
 
-    return {"roc_auc": estimate(*_auc(curve)), "average_precision": estimate(*_average_precision(curve))}
+    return {
+        "roc_auc": spread(*_auc(curve)).within(UNIT_RANGE),
+        "average_precision": spread(*_average_precision(curve)).cautiously_within(UNIT_RANGE),
+    }
 
 
 def _auc(curve: Curves) -> tuple[float, Floats, Floats]:

@@ -11,6 +11,9 @@ from genevals.stats.estimate import SEED, Bounds, Estimate
 from genevals.stats.intervals import mean
 from genevals.stats.units import Units, same_length, unit_index
 
+# Each case helps choose for the other folds, so out-of-fold results vary more than independent ones would.
+OUT_OF_FOLD_WIDTH = 1.3
+
 
 class Fold(NamedTuple):
     """Positions to learn from and positions to score, each in rising order."""
@@ -99,5 +102,6 @@ def pick_best(
     held_out = [scores[pick, fold.test] for pick, fold in zip(picks, splits, strict=True)]
     tested = None if units is None else [units[index] for fold in splits for index in fold.test]
     estimate = mean(array("d", np.concatenate(held_out).tobytes()), tested, bounds)
+    estimate = estimate.widened(OUT_OF_FOLD_WIDTH, bounds or (-np.inf, np.inf))
     means = scores.mean(axis=1)
     return Selection(int(means.argmax()), float(means.max()), estimate, picks, [float(x.mean()) for x in held_out])

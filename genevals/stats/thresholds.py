@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from genevals.stats import formulas
 from genevals.stats.arrays import Flags, Floats, np
+from genevals.stats.classes import classification
 from genevals.stats.confusion import Confusion
 from genevals.stats.estimate import Estimate
 from genevals.stats.roc import Curves, curves
-from genevals.stats.splits import Fold
+from genevals.stats.splits import OUT_OF_FOLD_WIDTH, Fold
+from genevals.stats.units import Units, unit_index
 
 _ROUNDING = 1e-12
 
@@ -97,6 +99,7 @@ class ThresholdChoice(NamedTuple):
     """The threshold chosen on all cases, and what choosing that way does on cases that had no say in it.
 
     `tested` holds the positions in the folds' test parts, and `flagged` their out-of-fold predictions.
+    `metrics` are the `classification` of those predictions, with intervals widened for cross-validation.
     A fold that finds no threshold has None, and flags nothing.
     """
 
@@ -107,10 +110,16 @@ class ThresholdChoice(NamedTuple):
     by_fold: list[Confusion]
     tested: list[int]
     flagged: list[bool]
+    metrics: dict[str, Estimate]
 
 
 def choose_threshold(
-    truth: Sequence[bool], scores: Sequence[float], goal: Goal, splits: Sequence[Fold], prevalence: float | None = None
+    truth: Sequence[bool],
+    scores: Sequence[float],
+    goal: Goal,
+    splits: Sequence[Fold],
+    prevalence: float | None = None,
+    units: Units = None,
 ) -> ThresholdChoice | None:
     """`best_threshold`, cross-validated. None where that is None."""
     whole = curves(truth, scores)
@@ -121,14 +130,21 @@ def choose_threshold(
     cuts = [best_threshold(curves(true[fold.train], values[fold.train]), goal, prevalence) for fold in splits]
     flags = [values[fold.test] >= (np.nan if cut is None else cut) for fold, cut in zip(splits, cuts, strict=True)]
     tables = [_table(true[fold.test], flagged) for fold, flagged in zip(splits, flags, strict=True)]
+    tested = [index for fold in splits for index in fold.test]
+    flagged = np.concatenate(flags).tolist()
+    metrics = classification(true[tested].tolist(), flagged, 2, 1, unit_index(units, len(true))[tested].tolist())
     return ThresholdChoice(
         threshold,
         in_sample=_table(true, values >= threshold),
         out_of_fold=sum(tables, Confusion.binary(tp=0, fn=0, fp=0)),
         fold_thresholds=cuts,
         by_fold=tables,
-        tested=[index for fold in splits for index in fold.test],
-        flagged=[flag for flagged in flags for flag in flagged.tolist()],
+        tested=tested,
+        flagged=flagged,
+        metrics={
+            name: metric.widened(OUT_OF_FOLD_WIDTH, (-1 if name in ("kappa", "mcc") else 0, 1))
+            for name, metric in metrics.items()
+        },
     )
 
 
