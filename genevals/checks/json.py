@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from genevals.checks.base import Check, Context, Measure, Traits
-from genevals.checks.schemas import Schema, Violation, format_path, read_draft
+from genevals.checks.schemas import Schema, Violation, check_keywords, format_path, read_draft
 from genevals.files import read_text, read_yaml
 from genevals.options import Function, Origin, PythonRef, Truth
 from genevals.stats import Confusion
@@ -48,12 +48,16 @@ def _json_data(value: Any) -> Any:
 
 
 def _schema(value: Any, info: ValidationInfo) -> Schema:
+    in_suite = info.context is not None
+    if in_suite and isinstance(value, str) and value.lstrip()[:1] not in ("{", ""):
+        value = {"file": value}
     if isinstance(value, Mapping) and set(value) == {"file"}:
-        value = as_text(value["file"])
-    elif info.context is None or not isinstance(value, str) or value.lstrip()[:1] in ("{", ""):
-        return Schema(_json_data(value))
-    path = Origin.of(info).path(value)
-    return Schema(_json_data(read_text(path) if path.suffix == ".json" else read_yaml(path)))
+        path = Origin.of(info).path(as_text(value["file"]))
+        value = read_text(path) if path.suffix == ".json" else read_yaml(path)
+    source = _json_data(value)
+    if in_suite:
+        check_keywords(source)
+    return Schema(source)
 
 
 def _pydantic_model(model: PythonRef) -> PythonRef:
@@ -128,7 +132,7 @@ class Json(Check):
 
     def _compare(self, value: Any) -> Verdict:
         wanted = Counter(self._fields(self.expected))
-        got = Counter(self._fields(_keys_of(self.expected, value) if self.ignore_extra else value))
+        got = Counter(self._fields(_only(set(_keys(self.expected)), value) if self.ignore_extra else value))
         table = Confusion.overlap(wanted, got)
         counts = {"fields": (table.tp, table.fp, table.fn)}
         if wanted == got:
@@ -179,13 +183,21 @@ def _shortened(text: str, limit: int = 80) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-limit // 2 :]}"
 
 
-def _keys_of(expected: Any, value: Any) -> Any:
-    """The value without the keys that the expected one lacks."""
-    if isinstance(expected, dict) and isinstance(value, dict):
-        return {key: _keys_of(expected[key], item) for key, item in value.items() if key in expected} or value
-    if isinstance(expected, list) and isinstance(value, list):
-        return [*map(_keys_of, expected, value), *value[len(expected) :]]
-    return value
+def _keys(value: Any, path: Path = ()) -> Iterator[Path]:
+    """The path of every key at any depth. The items of a list share its path."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield (*path, str(key))
+            yield from _keys(item, (*path, str(key)))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _keys(item, path)
+
+
+def _only(keys: set[Path], value: Any, path: Path = ()) -> Any:
+    if isinstance(value, dict):
+        return {key: _only(keys, item, (*path, key)) for key, item in value.items() if (*path, key) in keys}
+    return [_only(keys, item, path) for item in value] if isinstance(value, list) else value
 
 
 def _not_json(text: str, error: NotJson) -> Verdict:

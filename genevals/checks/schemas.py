@@ -2,19 +2,44 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import msgspec
 
 from genevals.errors import suggest
-from genevals.values import as_text
+from genevals.values import as_list, as_text
 
 if TYPE_CHECKING:
     from jsonschema_rs import Validator
 
 _DRAFTS = {"4": "Draft4", "6": "Draft6", "7": "Draft7", "2019-09": "Draft201909", "2020-12": "Draft202012"}
+_KEYWORDS = re.findall(
+    r"\S+",
+    """$schema $id id $ref $anchor $dynamicRef $dynamicAnchor $recursiveRef $recursiveAnchor $vocabulary $comment $defs
+    definitions allOf anyOf oneOf not if then else dependentSchemas dependentRequired dependencies prefixItems items
+    additionalItems unevaluatedItems contains minContains maxContains properties patternProperties propertyNames
+    additionalProperties unevaluatedProperties type enum const multipleOf minimum maximum exclusiveMinimum
+    exclusiveMaximum minLength maxLength pattern minItems maxItems uniqueItems minProperties maxProperties required
+    format title description default deprecated readOnly writeOnly example examples contentEncoding contentMediaType
+    contentSchema""",
+)
+_NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_SCHEMAS = (
+    "items",
+    "prefixItems",
+    "additionalProperties",
+    "contains",
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "not",
+    "then",
+    "else",
+)
 
 
 class Violation(NamedTuple):
@@ -31,6 +56,23 @@ def read_draft(value: Any) -> str:
 
 def format_path(path: Iterable[str | int]) -> str:
     return "$" + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+
+
+def check_keywords(schema: Any, top: bool = True) -> None:
+    """Validators pass over keywords that they do not know, so a misspelt one would let everything through."""
+    if not isinstance(schema, dict):
+        return
+    unknown = [str(key) for key in schema if key not in _KEYWORDS and not str(key).startswith("x-")]
+    if top and unknown and len(unknown) == len(schema):
+        raise ValueError("has no keyword of JSON Schema, so it accepts everything; put fields under `properties`")
+    for key in unknown:
+        if close := get_close_matches(key, _KEYWORDS, n=1, cutoff=0.8):
+            raise ValueError(f"has the unknown keyword `{key}`{suggest(key, close)} Start your own keywords with `x-`")
+    for key, value in schema.items():
+        if key in _NAMED_SCHEMAS and isinstance(value, dict):
+            value = list(value.values())
+        for inner in as_list(value) if key in _NAMED_SCHEMAS + _SCHEMAS else ():
+            check_keywords(inner, top=False)
 
 
 class Schema:

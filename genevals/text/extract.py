@@ -18,7 +18,12 @@ Extractor = Callable[[str], str | None]
 MAX_DEPTH = 100
 """How deeply JSON may nest."""
 
-_FENCE = re.compile(r"^([ \t]*+)(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
+# Beyond Markdown, models open a fence at the end of a line of prose, and close one at the end of a line of code.
+# A line that starts JSON right after the backticks is no fence.
+_FENCE = re.compile(
+    r'^([ \t]*+)(?:[^`\n]*+(?=```\w++\r?$))?(`{3,}+|~{3,}+)(?!\w*+ ?[\[{]++(?:"|\r?$))([^`\n]*+)$', re.MULTILINE
+)
+_CLOSING_FENCE = re.compile(r"(?:^([ \t]*+)|(?<=[^\s`~]))(`{3,}+|~{3,}+)[ \t\r]*+$", re.MULTILINE)
 _NOT_PROGRAMS = frozenset({"bash", "sh", "shell", "console", "text", "txt", "plaintext", "output"})
 # Near misses such as {'a': 1} and {a: 1} open a span too, or a valid part of them would be taken for the whole.
 _OPENING = re.compile(
@@ -45,16 +50,16 @@ class NotJson(ValueError):
 
 def fenced_blocks(text: str) -> list[Block]:
     """Markdown's fenced blocks. One that is never closed runs to the end of the text."""
-    blocks = []
-    fences = _FENCE.finditer(text)
-    for opening in fences:
+    blocks, end = [], 0
+    while opening := _FENCE.search(text, end):
         indent, mark, info = opening.groups()
         closings = (
-            fence.start()
-            for fence in fences
-            if fence[2].startswith(mark) and not fence[3].strip() and len(fence[1]) < len(indent) + 4
+            fence.span()
+            for fence in _CLOSING_FENCE.finditer(text, opening.end())
+            if fence[2].startswith(mark) and len(fence[1] or "") < len(indent) + 4
         )
-        lines = text[opening.end() + 1 : next(closings, None)].removesuffix("\n").removesuffix("\r").split("\n")
+        stop, end = next(closings, (len(text), len(text)))
+        lines = text[opening.end() + 1 : stop].removesuffix("\n").removesuffix("\r").split("\n")
         body = "\n".join(line.removeprefix(indent) for line in lines)
         blocks.append(Block(info.strip().partition(" ")[0].lower(), body))
     return blocks
@@ -94,12 +99,12 @@ def json_values(text: str) -> Iterator[Any]:
 
 
 def find_json(text: str) -> str | None:
-    """The JSON of an answer, as written: the whole text, else its first `json` block, else its longest object or list.
+    """The JSON of an answer, as written: the whole text, else its first JSON block, else its longest object or list.
 
     If that is broken there is none: a valid fragment, or a `[1]` in the prose, never stands in for it.
     """
     if "```" in text or "~~~" in text:
-        text = next((block.body for block in fenced_blocks(text) if block.language == "json"), text)
+        text = next(filter(None, map(_json_body, fenced_blocks(text))), text)
     if _is_json(text):
         return text.strip()
     start, end = max(json_spans(text), key=lambda span: span[1] - span[0], default=(0, 0))
@@ -173,6 +178,10 @@ def _depths(text: str, start: int) -> Iterator[tuple[int, int]]:
         if token.lastindex:
             depth += 1 if token.lastindex == 1 else -1
             yield depth, token.end()
+
+
+def _json_body(block: Block) -> str | None:
+    return block.body if block.language == "json" or (not block.language and _is_json(block.body)) else None
 
 
 def _is_json(text: str) -> bool:
