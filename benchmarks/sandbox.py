@@ -2,9 +2,12 @@
 
     GENEVALS_DATA=... python benchmarks/sandbox.py [ROUNDS]
 
-genevals is timed as a whole process, from its start to the written report. Samples that time out are left out.
+The sandbox is timed from cold to closed, compiling the tests included. `genevals run` adds the program's start, loading
+the suite and writing the report, which the other side does not do. Samples that time out are left out.
 """
 
+import asyncio
+import importlib
 import json
 import os
 import statistics
@@ -13,8 +16,13 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
+
+from genevals.checks.unit_tests.blocks import python_blocks
+from genevals.checks.unit_tests.verdicts import verdict_of
+from genevals.sandbox import Limits, Sandbox
 
 CORES = len(os.sched_getaffinity(0))
 TARGET = 3
@@ -44,8 +52,24 @@ def process_for_each(cases, folder):
 
 
 def sandboxed(mechanism, cases, folder):
+    # Loaded anew, so that no round finds the tests already compiled.
+    python_job = importlib.reload(sys.modules["genevals.sandbox.python_job"]).python_job
+
+    async def passes(case):
+        job = python_job(python_blocks(case["output"]), case["tests"], case["prompt"])
+        verdict = verdict_of(await sandbox.run(job, Limits()), Limits())
+        return verdict.status == "pass" and verdict.score == 1
+
+    async def count():
+        return sum(await asyncio.gather(*map(passes, cases)))
+
+    with closing(Sandbox(mechanism)) as sandbox:
+        return asyncio.run(count())
+
+
+def whole_command(cases, folder):
     (folder / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
-    check = {"setup": "{{ prompt }}", "tests": "{{ tests }}", "sandbox": mechanism, "gate": False}
+    check = {"setup": "{{ prompt }}", "tests": "{{ tests }}", "gate": False}
     (folder / "suite.yaml").write_text(json.dumps({"cases": "cases.jsonl", "checks": [{"unit_tests": check}]}))
     command = [sys.executable, "-m", "genevals", "run", "suite.yaml", "--out", "run"]
     subprocess.run(command, stdout=subprocess.DEVNULL, cwd=folder, check=True)
@@ -63,6 +87,7 @@ def measure(way, cases):
 def main(rounds=3):
     cases = samples()
     ways = {"a process for each": process_for_each} | {m: partial(sandboxed, m) for m in ("bubblewrap", "landlock")}
+    ways["genevals run"] = whole_command
     runs = [{name: measure(way, cases) for name, way in ways.items()} for _ in range(rounds)]
     walls = {name: statistics.median(run[name][0] for run in runs) for name in ways}
     baseline = walls["a process for each"]

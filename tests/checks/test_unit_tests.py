@@ -4,6 +4,8 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from genevals.checks.unit_tests import UnitTests
 from genevals.errors import InstrumentError
@@ -220,6 +222,15 @@ def test_leaving_early_or_claiming_success_does_not_pass(check, output, tests):
     verdict = check(output, tests)
     assert verdict.status != "error", verdict.reason
     assert verdict.score < 1
+
+
+@given(st.lists(st.tuples(st.integers(-2, 2), st.sampled_from(["==", "!=", "<", "is", "<= 3 <", "and"])), min_size=1))
+def test_each_assert_has_the_result_that_python_gives_it(check, rows):
+    claims = [f"add({a}, 1) {operator} int({a} + 1)" for a, operator in rows]
+    verdict = check(WRONG, "\n".join(f"assert {claim}" for claim in claims))
+    truths = [bool(eval(claim, {"add": lambda a, b: abs(a) + b})) for claim in claims]
+    assert [test["status"] == "pass" for test in verdict.details["tests"]] == truths
+    assert verdict.score == sum(truths) / len(truths)
 
 
 def test_the_outputs_own_tests_do_not_count(check):

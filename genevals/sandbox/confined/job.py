@@ -9,6 +9,7 @@ import site
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any, NoReturn
 
 from .limits import MB, Limits
@@ -16,12 +17,14 @@ from .limits import MB, Limits
 if sys.platform != "win32":
     import resource
 
+Harness = Callable[..., None]
+
 
 class Reporter:
     """Writes events where the code's printing does not go, each marked with a token that only this job was given."""
 
-    def __init__(self, token: str) -> None:
-        self._token, self._pid, self._fd = token, os.getpid(), os.dup(1)
+    def __init__(self, token: str, fd: int) -> None:
+        self._token, self._pid, self._fd = token, os.getpid(), fd
         # The code under test shares these modules, and its tests may patch them.
         self._write, self._getpid, self._encode = os.write, os.getpid, json.JSONEncoder(ensure_ascii=False).encode
 
@@ -38,30 +41,32 @@ def prepare(libraries: list[str]) -> None:
     sys.path[:] = sys.path[1:] + libraries
     os.environ["PYTHONPATH"] = os.pathsep.join(libraries)
     site.setquit()
+    _cap("RLIMIT_CORE", 0)
+    _cap("RLIMIT_NOFILE", 1024)
 
 
-def harness(name: str) -> Callable[..., None]:
-    run: Callable[..., None] = importlib.import_module(f".{name}", __package__).run
+@cache
+def harness(name: str) -> Harness:
+    run: Harness = importlib.import_module(f".{name}", __package__).run
     return run
 
 
-def run(name: str, limits: Limits) -> NoReturn:
+def run(work: Harness, limits: Limits) -> NoReturn:
     leave = os._exit
     token, arguments = marshal.loads(os.read(0, os.fstat(0).st_size))
-    report = Reporter(token)
+    report = Reporter(token, os.dup(1))
     os.dup2(2, 1)
     empty = os.open(os.devnull, os.O_RDONLY)
     os.dup2(empty, 0)
     os.close(empty)
     sys.dont_write_bytecode = True
-    _cap("RLIMIT_CORE", 0)
-    _cap("RLIMIT_NOFILE", 1024)
+    sys.path.insert(0, "")
     _cap("RLIMIT_FSIZE", limits.disk + 1)
     # Stops what grows between two looks of the supervisor. It counts reserved memory too, such as threads' stacks.
     _cap("RLIMIT_DATA", 2 * limits.memory + 8 * MB * limits.tasks)
     _cap("RLIMIT_CPU", math.ceil(limits.seconds) + 1, grace=1)
     report("started")
-    harness(name)(report, **arguments)
+    work(report, **arguments)
     report("finished")
     leave(0)
 
@@ -74,7 +79,7 @@ def _cap(name: str, value: int, grace: int = 0) -> None:
 
 def main(settings: dict[str, Any]) -> None:
     prepare(settings["libraries"])
-    run(settings["harness"], Limits(*settings["limits"]))
+    run(harness(settings["harness"]), Limits(*settings["limits"]))
 
 
 if __name__ == "__main__":

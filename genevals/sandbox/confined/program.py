@@ -34,7 +34,6 @@ class Program:
 
     def load(self, blocks: list[str], setup: tuple[CodeType, str] | None) -> bool:
         random.seed(0)
-        sys.path.insert(0, "")
         vars(self.module)["__builtins__"] = builtins
         try:
             if setup:
@@ -143,7 +142,9 @@ def _readings(code: str, opening: str) -> Iterator[tuple[str, str]]:
     """Ways to read the output, likeliest first: as a whole program, or as the rest of the setup's last definition."""
     flush = textwrap.dedent(code)
     opened = DEFINITION.search(opening)
-    restated = opened and re.search(rf"^(?:async +def|def|class) +{opened[1]}\b", flush, re.MULTILINE)
+    restated = opened and any(
+        found[1] == opened[1] and found[0][0] not in " \t" for found in DEFINITION.finditer(flush)
+    )
     if opening and not restated and code.lstrip("\r\n").startswith((" ", "\t")):
         yield opening, code
     yield "", flush

@@ -14,11 +14,13 @@ import traceback
 from contextlib import suppress
 from typing import NoReturn
 
-from . import job, landlock, supervisor
+from . import asserts, job, landlock, supervisor
 from .limits import Limits
 from .linux import PR_SET_CHILD_SUBREAPER, PR_SET_DUMPABLE, call, drop_privileges
+from .program import Step
 from .seccomp import Filter
 
+SET_MASK = 2
 COMMON = "bisect collections copy functools heapq itertools math random re string typing"
 
 
@@ -31,6 +33,7 @@ def main() -> None:
     syscalls = Filter()
     for name in COMMON.split():
         importlib.import_module(name)
+    _rehearse()
     call("prctl", PR_SET_DUMPABLE, 0)
     call("prctl", PR_SET_CHILD_SUBREAPER, 1)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
@@ -40,11 +43,11 @@ def main() -> None:
         if not message:
             return
         harness, *values = json.loads(message)
-        job.harness(harness)
+        work = job.harness(harness)
         limits = Limits(*values)
         gc.freeze()  # A collection in the copy would touch, and so duplicate, every page.
         if not (leader := os.fork()):
-            _become_job(streams, rules, syscalls, harness, limits, scratch)
+            _become_job(streams, rules, syscalls, work, limits, scratch)
         ending = supervisor.Supervisor(leader, limits, scratch, streams[1:], host.fileno()).run()
         for stream in streams:
             os.close(stream)
@@ -52,22 +55,32 @@ def main() -> None:
             host.send(json.dumps(ending).encode())
 
 
+def _rehearse() -> None:
+    """The interpreter fills caches and rewrites bytecode as it first runs something. Each copy would do so anew."""
+    setup = (compile("from typing import List", "", "exec"), "def f(x: List[int]):\n")
+    steps: list[Step] = [(compile("f([])", "", "exec"), "rehearsal", False)]
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for _ in range(20):
+        asserts.run(job.Reporter("", nowhere), ["    return x"], setup, steps, {})
+    os.close(nowhere)
+
+
 def _become_job(
-    streams: list[int], rules: int | None, syscalls: Filter, harness: str, limits: Limits, scratch: str
+    streams: list[int], rules: int | None, syscalls: Filter, work: job.Harness, limits: Limits, scratch: str
 ) -> NoReturn:
     try:
         for number, stream in enumerate(streams):
             os.dup2(stream, number)
         os.setsid()
         os.chdir(scratch)
-        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+        call("rt_sigprocmask", SET_MASK, bytes(8), 0, 8)  # signal.pthread_sigmask touches far more pages.
         call("prctl", PR_SET_DUMPABLE, 1)
         if rules is not None:
             call("landlock_restrict_self", rules)
         os.closerange(3, max(streams) + 1)
         supervisor.submit()
         syscalls.install()
-        job.run(harness, limits)
+        job.run(work, limits)
     except BaseException:
         traceback.print_exc()
     finally:
