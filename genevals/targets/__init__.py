@@ -1,7 +1,9 @@
 """The models under test and the judges. Another package adds a kind through the `genevals.targets` entry points."""
 
 from genevals.plugins import Registry
-from genevals.targets.base import Request, Resources, Target
+from genevals.targets.base import Model, Request, Resources, Target
+from genevals.targets.failures import Fatal, Transient
+from genevals.targets.keys import MASK
 from genevals.targets.session import Policy, Session
 
 TARGETS: Registry[Target] = Registry(
@@ -19,4 +21,4 @@ TARGETS: Registry[Target] = Registry(
     },
 )
 
-__all__ = ["TARGETS", "Policy", "Request", "Resources", "Session", "Target"]
+__all__ = ["MASK", "TARGETS", "Fatal", "Model", "Policy", "Request", "Resources", "Session", "Target", "Transient"]

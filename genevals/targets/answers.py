@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
@@ -12,7 +12,23 @@ from genevals.errors import InstrumentError
 from genevals.output import Output, ToolCall, Usage
 from genevals.values import as_list, as_number, as_text, excerpt, plain
 
+MAX_ANSWER_MB = 20
+
 _PARTS = frozenset({"text", "reasoning", "tool_calls", "sources", "finish_reason", "usage", "cost", "scores"})
+
+
+class Stream(Protocol):
+    async def read(self, n: int, /) -> bytes: ...
+
+
+async def read_limited(stream: Stream) -> bytes:
+    """All of it, unless it is endless."""
+    data = bytearray()
+    while chunk := await stream.read(1 << 16):
+        data += chunk
+        if len(data) > MAX_ANSWER_MB * 1_000_000:
+            raise InstrumentError(f"the answer is larger than {MAX_ANSWER_MB} MB", "too_large")
+    return bytes(data)
 
 
 def read_answer(value: Any) -> Output:

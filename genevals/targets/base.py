@@ -4,14 +4,20 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Protocol, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Protocol, TypeVar
 
 from msgspec import Struct
-from pydantic import Field
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from genevals.case import Case
-from genevals.options import Number, Options, Truth
+from genevals.errors import InstrumentError
+from genevals.options import Number, Options, Origin, Truth
 from genevals.output import Output
+from genevals.targets.failures import Transient
+from genevals.targets.keys import load_env_files
+from genevals.targets.prices import OwnPrice
+from genevals.values import as_data, plain
 
 T = TypeVar("T")
 
@@ -36,6 +42,11 @@ class Request(Struct, frozen=True):
             return str(self.messages[0]["content"])
         return "\n\n".join(f"{message['role']}: {message.get('content') or ''}" for message in self.messages)
 
+    @property
+    def chat(self) -> tuple[Any, ...]:
+        """All that a model is sent."""
+        return self.messages, self.tools, self.response_format, self.logprobs
+
 
 class Resources(Protocol):
     def shared(self, key: object, create: Callable[[], T]) -> T:
@@ -48,26 +59,107 @@ class Target(Options):
     live: ClassVar[bool] = True
     """Whether it can answer an input that it has not seen."""
     needs_prompt: ClassVar[bool] = True
-    fixed: ClassVar[frozenset[str]] = frozenset({"gate", "concurrency", "timeout", "retries", "rpm"})
+    fixed: ClassVar[frozenset[str]] = frozenset({"gate", "concurrency", "timeout", "retries", "rpm", "price"})
 
     gate: Truth = Field(True, description="False keeps this target's results out of the gates.")
     concurrency: int = Field(16, ge=1, description="The most requests in flight at once.")
     timeout: Number = Field(300, gt=0, description="Seconds to wait for one answer.")
     retries: int = Field(4, ge=0, description="Further attempts after a time-out, a lost connection, a 429 or a 5xx.")
     rpm: Number | None = Field(None, gt=0, description="The most requests a minute.")
+    price: OwnPrice | None = Field(
+        None, description="US dollars: `{input, output}` for a million tokens, or a number for each request."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _load_env(cls, options: Any, info: ValidationInfo) -> Any:
+        """Before the options, as one of them may import the user's code."""
+        if cls.live and isinstance(info.context, Origin):
+            load_env_files(Path(), info.context.folder)
+        return options
 
     @abstractmethod
     async def generate(self, request: Request, resources: Resources) -> Output:
-        """Answers once. Raises InstrumentError, or any exception, to make this case an `error`."""
+        """Answers once. Any exception makes this case an `error`; `Transient` is retried, `Fatal` stops the target."""
+
+    async def prepare(self, resources: Resources) -> None:
+        """Slow set-up, done once before the first request that is not cached, outside its time-out and latency."""
+
+    def fingerprint(self, request: Request, resources: Resources) -> Any:
+        """JSON data that holds all that the answer depends on. Its hash is the key in the cache."""
+        return self.own_options(), request.case.id, request.case.vars, request.chat
+
+    def own_options(self) -> dict[str, Any]:
+        """Without those that only pace or price the requests."""
+        return {name: getattr(self, name) for name in type(self).model_fields if name not in OwnSystem.model_fields}
+
+    def model_name(self) -> str | None:
+        """The model that it asks, if that alone decides the answer. Targets that ask the same then share answers."""
+        return None
+
+    def is_reusable(self) -> bool:
+        """Whether a later run may reuse its answers."""
+        return self.model_name() is not None
+
+    def may_report_cost(self, resources: Resources) -> bool:
+        """False if it is certain beforehand that, without `price`, its answers have no cost."""
+        return True
+
+    def credentials(self) -> set[str]:
+        """Keys and passwords that it sends. They are masked even in its answers."""
+        return set()
+
+    def private_values(self) -> set[str]:
+        """Other values that it sends and that are masked in errors and in the run's files."""
+        return set()
 
     def field_names(self) -> set[str]:
         """The case fields that its options read."""
-        return {name for template in self.templates.values() for name in template.required_names} - {"prompt", "env"}
+        return {name for template in self.templates.values() for name in template.required_names}
 
 
 class OwnSystem(Target):
     """The user's own code or service, which may change between runs while the suite stays the same."""
 
+    needs_prompt: ClassVar[bool] = False
     fixed: ClassVar[frozenset[str]] = Target.fixed | {"cache"}
 
     cache: Truth = Field(False, description="True reuses its answers in later runs, even if its code has changed.")
+
+    def is_reusable(self) -> bool:
+        return self.cache
+
+
+class OwnProgram(OwnSystem):
+    """The user's code on this machine, where a failure is seldom passing and a second call may have effects."""
+
+    retries: int = Field(0, ge=0, description="Further attempts after a failure or a time-out.")
+
+    def failure(self, reason: str, code: str) -> InstrumentError:
+        return Transient(reason, code) if self.retries else InstrumentError(reason, code)
+
+
+def _params(value: Any) -> Any:
+    params = plain(as_data(value))
+    for name in ("model", "messages", "stream") if isinstance(params, dict) else ():
+        if params.get(name):
+            raise ValueError(f"cannot set `{name}`, which genevals controls")
+    return params
+
+
+class Model(Target):
+    """A model, whose answer depends only on what it is sent, and so is reused by later runs."""
+
+    params: Annotated[dict[str, Any], BeforeValidator(_params)] = Field(
+        {}, description="Passed to the model as they are, such as `temperature` and `max_tokens`."
+    )
+
+    @abstractmethod
+    def model_name(self) -> str: ...
+
+    def fingerprint(self, request: Request, resources: Resources) -> Any:
+        return self.bind(request.case.vars).own_options(), request.chat
+
+    def params_for(self, request: Request) -> dict[str, Any]:
+        """Sorted, so that reordering them in the suite does not buy the answers again."""
+        return dict(sorted(self.bind(request.case.vars).params.items()))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 from collections.abc import AsyncIterator, Callable, Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from pydantic import Field, field_validator
 
@@ -13,7 +13,7 @@ from genevals.errors import InstrumentError, describe
 from genevals.options import Function, PythonRef
 from genevals.output import Output
 from genevals.targets.answers import read_answer
-from genevals.targets.base import OwnSystem, Request, Resources
+from genevals.targets.base import OwnProgram, Request, Resources
 from genevals.targets.failures import Fatal
 from genevals.targets.threads import Threads
 from genevals.values import plain
@@ -22,15 +22,14 @@ _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_O
 _NAMED = ("prompt", "case", "messages")
 
 
-class Python(OwnSystem):
+class Python(OwnProgram):
     """Your own function, `answer(prompt, case)`, plain or async.
 
     It returns text, or a dict with `text` and any of `tool_calls`, `sources`, `usage` and `cost`. Other JSON data is
     taken as the answer. A parameter named `messages` gets the chat messages. A class is instantiated once and called.
     """
 
-    needs_prompt: ClassVar[bool] = False
-    fixed: ClassVar[frozenset[str]] = OwnSystem.fixed | {"python"}
+    fixed: ClassVar[frozenset[str]] = OwnProgram.fixed | {"python"}
 
     python: Function = Field(description="The function, as `file.py:name` or `package.module:name`.")
 
@@ -40,8 +39,15 @@ class Python(OwnSystem):
         _arguments(function.value)
         return function
 
+    def fingerprint(self, request: Request, resources: Resources) -> Any:
+        source = getattr(self.python.value, "__module__", None)  # Tells one folder's `app.py` from another's.
+        return source, self.python.reference, request.case.id, request.case.vars, request.chat
+
+    async def prepare(self, resources: Resources) -> None:
+        self._function(resources)
+
     async def generate(self, request: Request, resources: Resources) -> Output:
-        return await self.call(resources.shared((Python, id(self)), self._instance).function, request, resources)
+        return await self.call(self._function(resources), request, resources)
 
     async def call(self, function: Callable[..., Any], request: Request, resources: Resources) -> Output:
         """Asks `function`, which has the parameters of the one that the suite names."""
@@ -61,26 +67,17 @@ class Python(OwnSystem):
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError from error
-            raise _raised(self.python.reference, error) from error
+            raise self.failure(f"{self.python.reference} raised {describe(error)}", "exception") from error
         return read_answer(value)
 
-    def _instance(self) -> _Held:
+    def _function(self, resources: Resources) -> Callable[..., Any]:
         function = self.python.value
+        if not isinstance(function, type):
+            return cast(Callable[..., Any], function)
         try:
-            return _Held(function() if isinstance(function, type) else function)
+            return cast(Callable[..., Any], resources.shared((Python, id(self)), lambda: function().__call__))
         except (Exception, SystemExit) as error:
-            raise Fatal(_raised(self.python.reference, error).reason, "exception") from error
-
-
-class _Held:
-    """Keeps the run from calling a `close` method of the user's object."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
-
-
-def _raised(reference: str, error: BaseException) -> InstrumentError:
-    return InstrumentError(f"{reference} raised {describe(error)}", "exception")
+            raise Fatal(f"creating {self.python.reference} raised {describe(error)}", "exception") from error
 
 
 def _whole(function: Callable[..., Any], arguments: list[Any]) -> Any:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field
 
+from genevals.errors import InstrumentError
 from genevals.options import Data, Text
 from genevals.output import Output
+from genevals.targets.answers import read_tool_calls, read_usage
 from genevals.targets.base import Request, Resources, Target
+from genevals.values import as_number, as_text, is_blank
 
 
 class Recorded(Target):
@@ -19,7 +22,45 @@ class Recorded(Target):
 
     recorded: Text = Field(description="The output, such as `{{ answer }}`.")
     sources: Data = Field(None, description="What the system retrieved.")
+    tool_calls: Data = Field(None, description="Its tool calls: `{name, arguments}`, or OpenAI's or Anthropic's form.")
+    finish_reason: Data = Field(None, description="Why it stopped, such as `length` for a truncated answer.")
+    usage: Data = Field(None, description="Its `input_tokens` and `output_tokens`.")
+    cost: Data = Field(None, description="What it cost, in US dollars.")
+    latency: Data = Field(None, description="How long it took, in seconds.")
 
     async def generate(self, request: Request, resources: Resources) -> Output:
-        bound = self.bind(request.case.vars)
-        return Output(bound.recorded, sources=bound.sources)
+        fields, template = request.case.vars, self.templates.get("recorded")
+        text = template(fields) if template else self.recorded
+        if type(text) is str and len(self.__pydantic_fields_set__ - {"gate"}) == 1:
+            return Output(text)  # The common case, without the cost of validating options.
+        # A reply that only calls tools is logged without text.
+        only_calls = text is None and self.tool_calls is not None
+        bound = self.bind(fields) if not only_calls else self._without_text().bind(fields)
+        try:
+            calls, usage = read_tool_calls(bound.tool_calls), read_usage(bound.usage)
+            cost, latency = _number("cost", bound.cost), _number("latency", bound.latency)
+            if only_calls and not calls:
+                raise ValueError("it has neither text nor tool calls")
+        except ValueError as error:
+            raise InstrumentError(f"the recorded output cannot be read: {error}", "bad_option") from None
+        return Output(
+            bound.recorded,
+            tool_calls=calls,
+            sources=bound.sources,
+            finish_reason=as_text(bound.finish_reason) or None,
+            usage=usage,
+            cost=self.price.of(usage) if self.price else cost,
+            latency=latency,
+        )
+
+    def _without_text(self) -> Recorded:
+        copy = self.model_copy(update={"recorded": ""})
+        del vars(copy)["templates"]
+        return copy
+
+
+def _number(name: str, value: Any) -> float | None:
+    try:
+        return None if is_blank(value) else as_number(value)
+    except ValueError as error:
+        raise ValueError(f"`{name}` {error}") from None

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Self, TypeVar, cast
+from contextlib import AsyncExitStack
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
+from genevals.errors import StopRun
 from genevals.output import Output
 from genevals.targets.base import Request, Target
+from genevals.targets.conversation import joined, next_step, without_reasoning
+from genevals.targets.keys import SHORTEST_SECRET, Mask, ambient_keys
+
+if TYPE_CHECKING:
+    from genevals.targets.lane import Commons, Lane
 
 T = TypeVar("T")
 
@@ -28,23 +36,48 @@ class Session:
     def __init__(self, targets: Mapping[str, Target], policy: Policy, run_id: str) -> None:
         """`run_id` is the same when an interrupted run is resumed."""
         self.targets = targets
-        self._shared: dict[object, Any] = {}
+        self._policy, self._run_id = policy, run_id
+        self._shared: dict[object, Any] = {Policy: policy}
+        self._stopped = False
+        self._lanes: dict[str, Lane] = {}
+        self._commons: Commons | None = None
+        live = {name: target for name, target in targets.items() if target.live}
+        self._credentials = ambient_keys().union(*(target.credentials() for target in live.values()))
+        self._private = self._credentials.union(*(target.private_values() for target in live.values()))
+        if live:
+            self._open_lanes(live)
 
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, *_: object) -> None:
-        for resource in self._shared.values():
-            if hasattr(resource, "close") and inspect.isawaitable(closing := resource.close()):
-                await closing
+    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
+        async with AsyncExitStack() as stack:
+            if self._commons:
+                stack.callback(self._commons.cache.close)
+            stack.push_async_callback(self._close_shared)
+            stack.push_async_callback(self._end_purchases, cancel=True)
+            if self._stopped and isinstance(error, Exception | None):
+                await self._end_purchases(cancel=False)
 
     async def ask(self, name: str, request: Request, repeat: int = 0) -> Output:
         """Raises InstrumentError for this request alone, and StopRun for the whole run."""
-        return await self.targets[name].generate(request, self)
+        if (lane := self._lanes.get(name)) is None:
+            return without_reasoning(await self.targets[name].generate(request, self))
+        if not request.turns:
+            return without_reasoning(await lane.answer(request, repeat))
+        replies: list[Output] = []
+        while len(replies) <= len(request.turns):
+            replies.append(without_reasoning(await lane.answer(next_step(request, replies), repeat)))
+        return joined(replies)
 
     def would_call(self, name: str, request: Request, repeat: int = 0) -> bool:
-        """Whether `ask` would have to call the target, for a dry run."""
-        return self.targets[name].live
+        """Whether `ask` would have to call the target, for a dry run. Raises as `ask` does."""
+        lane, replies = self._lanes.get(name), list[Output]()
+        while lane and len(replies) <= len(request.turns):
+            if (reply := lane.stored(next_step(request, replies), repeat)) is None:
+                return True
+            replies.append(without_reasoning(reply))
+        return False
 
     def shared(self, key: object, create: Callable[[], T]) -> T:
         if key not in self._shared:
@@ -53,11 +86,55 @@ class Session:
 
     def secrets(self) -> set[str]:
         """Keys, header values and passwords, which the runner masks in all that it writes."""
-        return set()
+        return {secret for secret in self._private if len(secret) >= SHORTEST_SECRET}
 
     def spending(self) -> dict[str, dict[str, Any]]:
-        """For each live target or judge: `calls`, `cached`, `retries`, `input_tokens`, `output_tokens`, `spent`."""
-        return {}
+        """For each live target or judge: `calls`, `cached`, `retries`, `input_tokens`, `output_tokens`, `spent`.
+
+        Tokens and dollars are those of the `calls` answered now. `spent` is None if one of them had no price.
+        """
+        return {name: asdict(lane.tally) | {"retries": lane.flow.retries} for name, lane in self._lanes.items()}
 
     def forget_run(self) -> None:
         """Drops the answers that were kept only so that this run could be resumed."""
+        if self._commons:
+            self._commons.cache.forget(self._run_id)
+            self._commons.cache.close()
+
+    def _open_lanes(self, live: Mapping[str, Target]) -> None:
+        from genevals.targets.budget import Budget
+        from genevals.targets.cache import Cache, cache_folder
+        from genevals.targets.lane import Commons, Lane
+
+        policy = self._policy
+        self._commons = Commons(
+            resources=self,
+            cache=Cache(cache_folder()),
+            budget=None if policy.max_cost is None else Budget(policy.max_cost),
+            offline=policy.offline,
+            answer_mask=Mask(self._credentials),
+            error_mask=Mask(self._private, shortest=4),
+            stop=self._stop,
+            purchases={},
+            bought=set(),
+        )
+        for name, target in live.items():
+            run = None if policy.cache and target.is_reusable() else self._run_id
+            self._lanes[name] = Lane(name, target, run, self._commons)
+
+    def _stop(self, cause: StopRun) -> None:
+        self._stopped = True
+        for lane in self._lanes.values():
+            lane.flow.halt(cause)
+
+    async def _end_purchases(self, cancel: bool) -> None:
+        pending = [task for task in self._commons.purchases.values() if not task.done()] if self._commons else []
+        for task in pending if cancel else ():
+            task.cancel()
+        if pending:
+            await asyncio.wait(pending)
+
+    async def _close_shared(self) -> None:
+        for resource in self._shared.values():
+            if hasattr(resource, "close") and inspect.isawaitable(closing := resource.close()):
+                await closing

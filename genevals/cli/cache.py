@@ -1,0 +1,77 @@
+"""`genevals cache`: shows and clears the stored answers."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import click
+
+from genevals.errors import InvalidInput, suggest
+from genevals.targets.cache import Cache, CacheError, Holding, cache_folder
+from genevals.text.printable import printable
+
+_DAY = 86_400
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def cache(context: click.Context) -> None:
+    """Show or clear the stored answers.
+
+    They are in .genevals/ in the working directory, or in the folder that GENEVALS_CACHE names.
+    """
+    if context.invoked_subcommand is None:
+        context.invoke(show)
+
+
+@cache.command()
+def show() -> None:
+    """List the stored answers by model."""
+    with _opened() as store:
+        holdings = store.holdings()
+    if not holdings:
+        click.echo(f"The cache in {store.path.parent} is empty.")
+        return
+    click.echo(f"{_count(sum(held.answers for held in holdings))} in {store.path}, {_megabytes(store):.1f} MB")
+    rows = [("model", "answers", "cost", "newest"), *map(_row, holdings)]
+    width = max(len(row[0]) for row in rows)
+    for label, answers, cost, newest in rows:
+        click.echo(f"  {label:<{width}}  {answers:>9}  {cost:>10}  {newest}")
+
+
+@cache.command()
+@click.option("--model", metavar="NAME", help="Only this model's answers, as `genevals cache` names it.")
+@click.option("--older-than", type=click.FloatRange(min=0), metavar="DAYS", help="Only answers older than this.")
+def clear(model: str | None, older_than: float | None) -> None:
+    """Remove stored answers. The next run buys them again."""
+    with _opened() as store:
+        known = [held.label for held in store.holdings()]
+        if model is not None and model not in known:
+            raise InvalidInput(f"the cache holds no answers of `{model}`{suggest(model, known)}")
+        removed = store.clear(model, None if older_than is None else time.time() - older_than * _DAY)
+    click.echo(f"Removed {_count(removed)}.")
+
+
+@contextmanager
+def _opened() -> Iterator[Cache]:
+    try:
+        with closing(Cache(cache_folder())) as store:
+            yield store
+    except CacheError as error:
+        raise InvalidInput(str(error)) from None
+
+
+def _row(held: Holding) -> tuple[str, str, str, str]:
+    label = printable(held.label) + " (unfinished runs)" * held.unfinished
+    cost = "unknown" if held.cost is None else f"${held.cost:,.4f}"
+    return label, f"{held.answers:,}", cost, time.strftime("%Y-%m-%d %H:%M", time.localtime(held.newest))
+
+
+def _count(answers: int) -> str:
+    return f"{answers:,} answer{'s' * (answers != 1)}"
+
+
+def _megabytes(store: Cache) -> float:
+    return store.path.stat().st_size / 1e6

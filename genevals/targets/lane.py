@@ -1,0 +1,198 @@
+"""One live target in one run: the way of a request through the cache, the flow and the budget."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import json
+import time
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from genevals.errors import InstrumentError, StopRun, describe
+from genevals.output import Output
+from genevals.targets.base import Request, Resources, Target
+from genevals.targets.budget import Budget, unknown_price
+from genevals.targets.cache import Cache
+from genevals.targets.failures import Fatal, Transient
+from genevals.targets.flow import Flow
+from genevals.targets.keys import Mask
+
+LONGEST_REASON = 600
+
+_decode = msgspec.json.Decoder(Output).decode
+_canonical = json.JSONEncoder(default=lambda value: dict(value) if isinstance(value, Mapping) else repr(value)).encode
+
+
+@dataclass
+class Commons:
+    """What the lanes of a run share."""
+
+    resources: Resources
+    cache: Cache
+    budget: Budget | None
+    offline: bool
+    answer_mask: Mask
+    error_mask: Mask
+    stop: Callable[[StopRun], None]
+    purchases: dict[bytes, asyncio.Task[Output | Exception]]
+    """Those under way, and those that failed: a run makes a request only once."""
+    bought: set[bytes]
+
+
+@dataclass
+class Tally:
+    calls: int = 0
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    spent: float | None = 0.0
+
+
+class Lane:
+    def __init__(self, name: str, target: Target, run: str | None, commons: Commons) -> None:
+        """With `run`, answers are kept for that run only."""
+        self.flow = Flow(target)
+        self.tally = Tally()
+        self._name, self._target, self._run, self._commons = name, target, run, commons
+        kind = type(target)
+        # Two names for the user's own code may be two objects; two names for one model are the same model.
+        self._owner = (kind.__module__, kind.__name__, run, None if target.model_name() else name)
+        self._reused: set[bytes] = set()
+        self._ready = False
+        self._preparing = asyncio.Lock()
+
+    def stored(self, request: Request, repeat: int) -> Output | None:
+        return self._load(self._key(request, repeat))
+
+    async def answer(self, request: Request, repeat: int) -> Output:
+        commons, key = self._commons, self._key(request, repeat)
+        if (purchase := commons.purchases.get(key)) is None:
+            if (output := self._load(key)) is not None:
+                return output if key in commons.bought else self._reuse(key, output)
+            if commons.offline:
+                raise InstrumentError("the answer is not in the cache, and --offline makes no request", "offline")
+            self.flow.check()
+            purchase = commons.purchases[key] = asyncio.create_task(self._purchase(key, request))
+        # Shielded: the answer is paid for, and is stored even if this caller no longer waits.
+        result = await asyncio.shield(purchase)
+        if isinstance(result, InstrumentError):
+            raise InstrumentError(result.reason, result.code)
+        if isinstance(result, Exception):
+            raise StopRun(str(result))
+        return result
+
+    def _key(self, request: Request, repeat: int) -> bytes:
+        try:
+            fingerprint = _canonical((self._owner, repeat, self._target.fingerprint(request, self._commons.resources)))
+        except Exception as error:
+            raise self._masked(error) from None
+        return hashlib.sha256(fingerprint.encode()).digest()
+
+    def _load(self, key: bytes) -> Output | None:
+        if stored := self._commons.cache.get(key):
+            with suppress(msgspec.DecodeError, TypeError, UnicodeError):  # A damaged row is bought again.
+                return _decode(stored)
+        return None
+
+    def _reuse(self, key: bytes, output: Output) -> Output:
+        self._reused.add(key)
+        self.tally.cached = len(self._reused)
+        if output.cost is None and self._target.price:
+            output = replace(output, cost=self._target.price.of(output.usage))
+        return replace(output, cached=True)
+
+    async def _purchase(self, key: bytes, request: Request) -> Output | Exception:
+        """Returns its failure, which nobody may be left to retrieve."""
+        try:
+            if not self._ready:
+                await self._prepare()
+            output = await self.flow.run(lambda: self._attempt(key, request))
+        except StopRun as stop:
+            self._commons.stop(stop)
+            return StopRun(str(stop))
+        except Exception as error:
+            return self._masked(error)
+        del self._commons.purchases[key]
+        return output
+
+    async def _prepare(self) -> None:
+        commons, target = self._commons, self._target
+        async with self._preparing:
+            self.flow.check()
+            if self._ready:
+                return
+            commons.cache.open()
+            try:
+                await target.prepare(commons.resources)
+            except Exception as error:
+                self.flow.halt(Fatal(describe(error), _code(error)))
+                raise
+            if commons.budget and not (target.price or target.may_report_cost(commons.resources)):
+                raise unknown_price(self._name)
+            self._ready = True
+
+    async def _attempt(self, key: bytes, request: Request) -> Output:
+        target, budget = self._target, self._commons.budget
+        async with budget.reserve(self._name) if budget else nullcontext():
+            self.flow.check()
+            started = time.perf_counter()
+            try:
+                async with asyncio.timeout(target.timeout):
+                    output = await target.generate(request, self._commons.resources)
+            except TimeoutError:
+                raise Transient(f"no answer within the `timeout` of {target.timeout:g} s", "timeout") from None
+            latency = round(time.perf_counter() - started, 6) if output.latency is None else output.latency
+            cost = target.price.of(output.usage) if target.price else output.cost
+            return self._keep(key, replace(output, latency=latency, cost=cost, cached=False))
+
+    def _keep(self, key: bytes, output: Output) -> Output:
+        """Returns the answer as a later run will read it."""
+        commons = self._commons
+        self._count(output)
+        try:
+            encoded = _encode(output, commons.answer_mask)
+            output = _decode(encoded)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InstrumentError(f"the target's answer cannot be read: {error}", "bad_answer") from None
+        commons.bought.add(key)
+        try:
+            label = self._target.model_name() or self._name
+            commons.cache.put(key, encoded, run=self._run, label=label, cost=output.cost)
+        except StopRun as stop:
+            commons.stop(stop)
+        return output
+
+    def _count(self, output: Output) -> None:
+        tally, budget = self.tally, self._commons.budget
+        tally.calls += 1
+        if output.usage:
+            tally.input_tokens += output.usage.input_tokens
+            tally.output_tokens += output.usage.output_tokens
+        tally.spent = None if tally.spent is None or output.cost is None else tally.spent + output.cost
+        if budget and output.cost is None:
+            self._commons.stop(unknown_price(self._name))
+        elif budget and output.cost is not None:
+            budget.charge(self._name, output.cost)
+
+    def _masked(self, error: Exception) -> InstrumentError:
+        """Cut only after masking, as half a key would no longer be found."""
+        reason = " ".join(self._commons.error_mask(describe(error)).split())
+        return InstrumentError(reason[:LONGEST_REASON] + "…" * (len(reason) > LONGEST_REASON), _code(error))
+
+
+def _code(error: Exception) -> str:
+    return error.code if isinstance(error, InstrumentError) else "exception"
+
+
+def _encode(output: Output, mask: Mask) -> bytes:
+    with suppress(UnicodeEncodeError):
+        if not mask.finds(encoded := msgspec.json.encode(output)):
+            return encoded
+    parts: dict[str, Any] = msgspec.to_builtins(replace(output, logprobs=None))  # Its tokens would spell the key.
+    return msgspec.json.encode({name: mask(part) for name, part in parts.items()})

@@ -1,0 +1,194 @@
+"""What the `openai` and `anthropic` targets share: which key goes to which address, and the call through the SDK."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from abc import abstractmethod
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Annotated, Any, ClassVar
+from urllib.parse import urlsplit
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from genevals.errors import describe
+from genevals.output import Output
+from genevals.targets.base import Model, Request, Resources
+from genevals.targets.endpoint import Address, Endpoint, Headers, missing_variable, origin_of
+from genevals.targets.failures import CONNECT_TIMEOUT, Fatal, Transient, network_failure, provider_failure
+from genevals.targets.prices import find_seller
+from genevals.templates import Template
+
+
+def _variable_name(value: Any) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_][a-z_]*\d?", value):
+        raise ValueError("needs the name of an environment variable, such as MY_API_KEY, and not the key itself")
+    return value
+
+
+class Hosted(Model):
+    """A model behind an address."""
+
+    verbatim: ClassVar[frozenset[str]] = frozenset({"base_url", "api_key_env", "headers"})
+
+    base_url: Address | None = Field(
+        None, description="Another server's address. It gets no key without `api_key_env`."
+    )
+    api_key_env: Annotated[str, BeforeValidator(_variable_name)] | None = Field(
+        None, description="The environment variable that holds the key."
+    )
+    headers: Headers = Field({}, description="Further HTTP headers, which may use `{{ env.NAME }}`.")
+
+    @field_validator("base_url", "headers")
+    @classmethod
+    def _same_for_every_case(cls, value: Any) -> Any:
+        if Template(value).names - {"env"}:
+            raise ValueError("must be the same for every case, so it can use only `{{ env.NAME }}`")
+        return value
+
+    @abstractmethod
+    def endpoint(self) -> Endpoint: ...
+
+    def credentials(self) -> set[str]:
+        return self.endpoint().credentials() | {read_key(self.api_key_env)}
+
+    def private_values(self) -> set[str]:
+        return self.endpoint().private_values()
+
+    def named_key(self) -> str:
+        """The key that `api_key_env` names, if it names one."""
+        key = read_key(self.api_key_env)
+        if self.api_key_env and not key:
+            raise missing_variable(self.api_key_env)
+        return key
+
+
+def read_key(variable: str | None) -> str:
+    return os.environ.get(variable, "").strip() if variable else ""
+
+
+@dataclass(frozen=True)
+class Route:
+    """Where requests go, and what they carry."""
+
+    url: str
+    headers: dict[str, str]
+    trusted: bool
+    """The address is the provider's own, or the one in its base-URL variable."""
+
+
+class Provider(Hosted):
+    """A model behind an API whose official SDK is named `sdk`."""
+
+    sdk: ClassVar[str]
+    client_class: ClassVar[str]
+    own_address: ClassVar[str]
+    key_header: ClassVar[tuple[str, str]]
+    """Its name, and what precedes the key."""
+
+    @abstractmethod
+    def path(self, base: str) -> str:
+        """The API's path, under the path of the base address."""
+
+    @abstractmethod
+    def body(self, request: Request) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def read(self, reply: Any, url: str) -> Output: ...
+
+    def endpoint(self) -> Endpoint:
+        return Endpoint(self.base_url or self._default_address(), self.headers)
+
+    def credentials(self) -> set[str]:
+        return super().credentials() | {read_key(self._variable("API_KEY"))}
+
+    def fingerprint(self, request: Request, resources: Resources) -> Any:
+        address, headers = resources.shared((Endpoint, id(self)), lambda: self.endpoint().identity({}))
+        return address.rstrip("/"), headers, self.body(request)
+
+    def may_report_cost(self, resources: Resources) -> bool:
+        url = self._connection(resources).url
+        return origin_of(url) == "https://openrouter.ai" or find_seller(self.model_name(), url, self.sdk) is not None
+
+    def route(self) -> Route:
+        """The provider's default key goes only to an address that the user's environment vouches for."""
+        base, headers = self.endpoint().resolve({})
+        is_own = origin_of(base) == origin_of(self.own_address)
+        trusted = is_own or not self.base_url or base.rstrip("/") == self._default_address().rstrip("/")
+        key = self.named_key() or (read_key(self._variable("API_KEY")) if trusted else "")
+        name, prefix = self.key_header
+        if key and not (key.isascii() and key.isprintable()):
+            raise Fatal("the key holds a line break or a character that is not ASCII", "auth")
+        if key:
+            headers.setdefault(name, prefix + key)
+        elif is_own and not headers.keys() & {name, "authorization"}:
+            raise missing_variable(self._variable("API_KEY"))
+        parts = urlsplit(base)
+        return Route(parts._replace(path=self.path(parts.path.rstrip("/"))).geturl(), headers, trusted)
+
+    async def prepare(self, resources: Resources) -> None:
+        self._connection(resources)
+        if not self.price:
+            self.may_report_cost(resources)  # Loads the price table, which would count as the first answer's latency.
+
+    async def generate(self, request: Request, resources: Resources) -> Output:
+        connection = self._connection(resources)
+        reply = await connection.post(self.body(request))
+        try:
+            return self.read(json.loads(reply), connection.url)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            reason = f"the reply from {connection.origin} cannot be read: {describe(error)}"
+            raise Transient(reason, "bad_reply") from None
+
+    def _connection(self, resources: Resources) -> Connection:
+        return resources.shared((Connection, id(self)), lambda: Connection(self, self.route()))
+
+    def _variable(self, suffix: str) -> str:
+        return f"{self.sdk.upper()}_{suffix}"
+
+    def _default_address(self) -> str:
+        return read_key(self._variable("BASE_URL")) or self.own_address
+
+
+class Connection:
+    """The SDK's client without its retries and response models, which cost more than the rest of a case."""
+
+    def __init__(self, provider: Provider, route: Route) -> None:
+        self.url, self.origin = route.url, origin_of(route.url)
+        self._route = route
+        self._sdk = sdk = import_module(provider.sdk)
+        self._client = getattr(sdk, provider.client_class)(
+            api_key="unused",  # Keeps the SDK from looking for credentials of its own.
+            base_url=self.origin,
+            max_retries=0,
+            timeout=sdk.Timeout(None, connect=CONNECT_TIMEOUT),
+            http_client=sdk.DefaultAioHttpClient(follow_redirects=False),
+        )
+        # The SDK adds headers from the environment, which are meant for the provider alone.
+        ambient = read_key(f"{provider.sdk.upper()}_CUSTOM_HEADERS").splitlines()
+        private = ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in ambient)]
+        dropped = ["Authorization", "X-Api-Key", *([] if route.trusted else private)]
+        spelling = {name.lower(): name for name in (*dropped, *self._client.default_headers)}
+        headers = dict.fromkeys(dropped, sdk.Omit())
+        self._headers = headers | {spelling.get(name, name): value for name, value in route.headers.items()}
+
+    async def post(self, body: dict[str, Any]) -> bytes:
+        import aiohttp
+
+        try:
+            content, options = json.dumps(body).encode(), {"headers": self._headers}
+            reply: bytes = await self._client.post(self.url, cast_to=bytes, content=content, options=options)
+        except self._sdk.APIStatusError as error:
+            response = error.response
+            failure = provider_failure(response.status_code, response.text, response.headers, self.origin)
+            if failure.code == "auth" and not self._route.headers:
+                failure = Fatal(f"{failure.reason} (no key was sent; `api_key_env` names one)", "auth")
+            raise failure from None
+        except (self._sdk.APIConnectionError, aiohttp.ClientError) as error:
+            raise network_failure(error, self.origin) from None
+        return reply
+
+    async def close(self) -> None:
+        await self._client.close()
