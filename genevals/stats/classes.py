@@ -14,6 +14,7 @@ from genevals.stats.resampling import (
     DRAWS,
     blocks_of,
     effective_size,
+    fingerprint_factors,
     resampled_totals,
     weighted_share,
     weights_of,
@@ -25,8 +26,8 @@ _FEWEST_PER_CLASS = 5
 
 
 def classification(
-    truth: Sequence[int],
-    predicted: Sequence[int],
+    truth: Sequence[int] | Flags,
+    predicted: Sequence[int] | Flags,
     n_labels: int,
     positive: int | None = None,
     units: Units = None,
@@ -112,17 +113,21 @@ class _ResampledTable:
     """
 
     def __init__(self, true: Indices, guess: Indices, weight: Floats, unit: Indices, k: int, ignore: int | None):
-        block = blocks_of(unit)
+        factors = fingerprint_factors(k)
+        block = blocks_of(unit, weight * factors[true] * (1 + factors[guess]))
         count = int(block.max()) + 1
-        parts = ((true, weight * (true == guess)), (true, weight), (guess, weight))
-        blocks = np.hstack([np.bincount(block * k + label, w, count * k).reshape(count, k) for label, w in parts])
+
+        def by_block(label: Indices, counted: Floats) -> Floats:
+            return np.bincount(block * k + label, counted, count * k).reshape(count, k).astype(float, copy=False)
+
+        blocks = np.hstack([by_block(true, weight * (true == guess)), by_block(true, weight), by_block(guess, weight)])
         sizes = np.bincount(unit, weight).astype(float, copy=False)
         self.n = int(np.count_nonzero(sizes))
         self.observed = Margins(*blocks.sum(axis=0).reshape(3, k).tolist())
         occurs = (np.add(self.observed.true, self.observed.predicted) > 0) & (np.arange(k) != ignore)
         self.classes, self.effective_n = int(occurs.sum()), effective_size(sizes)
 
-        draws = resampled_totals(blocks.astype(float, copy=False)).T.reshape(3, k, DRAWS)
+        draws = resampled_totals(blocks).T.reshape(3, k, DRAWS)
         extra = np.random.default_rng(SEED + 1).standard_gamma(1 / max(self.classes, 1), (k, DRAWS))
         extra *= occurs[:, None] * sizes.sum() / self.effective_n
         mistaken = np.zeros_like(extra)
@@ -132,7 +137,7 @@ class _ResampledTable:
         self.better = Margins(*(draws + extra))
 
     def small_class_factor(self) -> float:
-        """Resampling a class of m cases finds (m - 1) / (m + 1) of its variance, and it weighs 1 / m in a macro mean."""
+        """Resampling a class of m cases finds (m - 1) / (m + 1) of its variance, which weighs 1 / m in the mean."""
         true = np.asarray(self.observed.true)
         cases = np.maximum(true[true > 0] * self.effective_n / true.sum(), 1.5)
         return math.sqrt(np.average((cases + 1) / (cases - 1), weights=1 / cases))

@@ -17,7 +17,7 @@ _MOST_BLOCKS = 1000
 
 
 def weights_of(weights: Sequence[float] | None, n: int) -> Floats:
-    found = np.ones(n) if weights is None else np.asarray(weights, float)
+    found = np.broadcast_to(1.0, n) if weights is None else np.asarray(weights, float)
     if not (np.isfinite(found) & (found >= 0)).all():
         raise ValueError("weights must be finite and not negative")
     return found
@@ -28,12 +28,19 @@ def effective_size(sizes: Floats | Indices) -> float:
     return float(sizes.sum() ** 2 / (sizes @ sizes))
 
 
-def blocks_of(unit: Indices) -> Indices:
-    """Deal many units at random into few blocks. Totals vary just as much when blocks are resampled."""
-    count = int(unit.max()) + 1
-    if count <= _MOST_BLOCKS:
-        return unit
-    return (np.random.default_rng(SEED).permutation(count) % _MOST_BLOCKS)[unit]
+def blocks_of(unit: Indices, fingerprints: Floats) -> Indices:
+    """Deal many units at random into few blocks. Totals vary just as much when blocks are resampled.
+
+    Units are first sorted by what they hold, so the order in which results arrived changes no interval.
+    """
+    order = np.bincount(unit, fingerprints).argsort()
+    block = np.empty_like(order)
+    block[order] = np.random.default_rng(SEED).permutation(len(order)) % _MOST_BLOCKS
+    return block[unit]
+
+
+def fingerprint_factors(count: int) -> Floats:
+    return np.random.default_rng(SEED).random(count)
 
 
 def resampled_totals(blocks: Floats) -> Floats:
@@ -57,15 +64,16 @@ def resampled_spread(tables: Sequence[Floats], statistic: Statistic, units: Unit
     if len(tables[0]) == 0:
         return Estimate.undefined(NO_CASES)
     unit = unit_index(units, len(tables[0]))
-    block, n = blocks_of(unit), int(unit.max()) + 1
-    blocks = np.column_stack([np.bincount(block, column) for table in tables for column in table.T]).astype(float)
+    columns, n = [column for table in tables for column in table.T], int(unit.max()) + 1
+    block = blocks_of(unit, np.asarray(sum(map(np.multiply, columns, fingerprint_factors(len(columns))))))
+    blocks = np.column_stack([np.bincount(block, column) for column in columns]).astype(float)
     value = statistic(blocks.sum(axis=0).tolist())
     if value is None or not np.isfinite(value):
         return Estimate.undefined("the statistic is undefined on these cases", n)
     draws = np.array([statistic(totals) for totals in resampled_totals(blocks).tolist()], float)
     if not np.isfinite(draws).all():
         return Estimate.without_interval(value, n, "the statistic is undefined on some resamples")
-    sizes = np.bincount(unit, sum(np.abs(table).sum(axis=1, dtype=float) for table in tables))
+    sizes = np.bincount(unit, sum(np.abs(column, dtype=float) for column in columns))
     return Spread(float(value), float(draws.var()), effective_size(sizes) if sizes.any() else n, n)
 
 

@@ -86,10 +86,7 @@ def ranking(
     rarer = min(effective_size(np.bincount(unit, weight * side).astype(float, copy=False)) for side in (true, ~true))
 
     def spread(value: float, of_positive: Floats, of_negative: Floats) -> Spread:
-        influence = of_negative[place]
-        influence[true] = of_positive[place[true]]
-        influence *= weight
-        by_unit = np.bincount(unit, influence)
+        by_unit = np.bincount(unit, weight * np.where(true, of_positive[place], of_negative[place]))
         return Spread(min(value, 1.0), float(by_unit @ by_unit), rarer, n)
 
     return {
@@ -109,8 +106,11 @@ def _auc(curve: Curves) -> tuple[float, Floats, Floats]:
 
 def _average_precision(curve: Curves) -> tuple[float, Floats, Floats]:
     """As `_auc`. An observation also moves the precision at every lower threshold."""
-    gained, precision = np.diff(curve.tp, prepend=0), curve.along(formulas.precision)
-    value = float(gained @ precision / curve.positives)
-    pull = formulas.divide_or_zero((gained / curve.positives, curve.tp + curve.fp))
+    precision = curve.along(formulas.precision)
+    value = float(np.diff(curve.tp, prepend=0) @ precision / curve.positives)
+    pull = formulas.divide_or_zero((np.diff(curve.tp, prepend=0) / curve.positives, curve.tp + curve.fp))
     of_negative = -np.cumsum((pull * precision)[::-1])[::-1]
-    return value, (precision - value) / curve.positives + np.cumsum(pull[::-1])[::-1] + of_negative, of_negative
+    of_positive = np.cumsum(pull[::-1], out=pull[::-1])[::-1]
+    of_positive += of_negative
+    of_positive += (precision - value) / curve.positives
+    return value, of_positive, of_negative

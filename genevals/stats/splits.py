@@ -12,7 +12,7 @@ from genevals.stats.intervals import mean
 from genevals.stats.units import Units, same_length, unit_index
 
 # Each case helps choose for the other folds, so out-of-fold results vary more than independent ones would.
-OUT_OF_FOLD_WIDTH = 1.3
+OUT_OF_FOLD_WIDTH = 1.2
 
 
 class Fold(NamedTuple):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from genevals.stats import formulas
-from genevals.stats.arrays import Flags, Floats, np
+from genevals.stats.arrays import Flags, Floats, Indices, np
 from genevals.stats.classes import classification
 from genevals.stats.confusion import Confusion
 from genevals.stats.estimate import Estimate
@@ -108,8 +108,8 @@ class ThresholdChoice(NamedTuple):
     out_of_fold: Confusion
     fold_thresholds: list[float | None]
     by_fold: list[Confusion]
-    tested: list[int]
-    flagged: list[bool]
+    tested: Indices
+    flagged: Flags
     metrics: dict[str, Estimate]
 
 
@@ -122,17 +122,16 @@ def choose_threshold(
     units: Units = None,
 ) -> ThresholdChoice | None:
     """`best_threshold`, cross-validated. None where that is None."""
-    whole = curves(truth, scores)
-    threshold = best_threshold(whole, goal, prevalence)
+    threshold = best_threshold(curves(truth, scores), goal, prevalence)
     if threshold is None:
         return None
     true, values = np.asarray(truth, bool), np.asarray(scores, float)
     cuts = [best_threshold(curves(true[fold.train], values[fold.train]), goal, prevalence) for fold in splits]
     flags = [values[fold.test] >= (np.nan if cut is None else cut) for fold, cut in zip(splits, cuts, strict=True)]
     tables = [_table(true[fold.test], flagged) for fold, flagged in zip(splits, flags, strict=True)]
-    tested = [index for fold in splits for index in fold.test]
-    flagged = np.concatenate(flags).tolist()
-    metrics = classification(true[tested].tolist(), flagged, 2, 1, unit_index(units, len(true))[tested].tolist())
+    tested = np.concatenate([fold.test for fold in splits])
+    flagged = np.concatenate(flags)
+    metrics = classification(true[tested], flagged, 2, 1, unit_index(units, len(true))[tested])
     return ThresholdChoice(
         threshold,
         in_sample=_table(true, values >= threshold),

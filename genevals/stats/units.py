@@ -5,10 +5,11 @@ from __future__ import annotations
 from array import array
 from collections.abc import Sequence, Sized
 from operator import mul
+from typing import TypeAlias
 
 from genevals.stats.arrays import Indices, np
 
-Units = Sequence[int] | None
+Units: TypeAlias = "Sequence[int] | Indices | None"
 
 _WORTH_NUMPY = 200_000
 
