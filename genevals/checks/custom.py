@@ -14,6 +14,7 @@ import msgspec
 from pydantic import AfterValidator, Field
 
 from genevals.checks.base import Check, Context, Traits
+from genevals.checks.rule import SCORE_ONLY
 from genevals.errors import InstrumentError, describe, suggest
 from genevals.options import Function, Number, PythonRef
 from genevals.values import as_text, excerpt
@@ -89,7 +90,8 @@ class Python(Check):
     def _raised(self, error: BaseException) -> Verdict:
         if isinstance(error, InstrumentError):
             return Verdict.error(error.reason, error.code)
-        frame = traceback.extract_tb(error.__traceback__)[-1]
+        caller, *frames = traceback.extract_tb(error.__traceback__)
+        frame = next((each for each in reversed(frames) if each.filename == frames[0].filename), caller)
         if isinstance(error, AssertionError):
             return Verdict.failed(str(error) or f"failed: {frame.line or 'an assertion'}", "assertion")
         place = f"{Path(frame.filename).name}:{frame.lineno}"
@@ -134,7 +136,7 @@ def _from_mapping(result: Mapping[str, Any]) -> Verdict:
         raise ValueError(f"returned the unknown key `{unknown[0]}`{suggest(unknown[0], _KEYS)}")
     score, reason, details = result.get("score"), result.get("reason"), result.get("details")
     if "pass" not in result and "passed" not in result and score is not None:
-        return Verdict.scored(score, reason, details=details, code="score_only")
+        return Verdict.scored(score, reason, details=details, code=SCORE_ONLY)
     if not isinstance(passed := _built_in(result.get("pass", result.get("passed"))), bool):
         raise ValueError(f"returned {excerpt(result)}, which needs `pass` (true or false) or `score`")
     return Verdict("pass" if passed else "fail", score, reason, details, None if passed else "rejected")

@@ -116,7 +116,7 @@ class Label(Check):
         else:
             high = self.score >= self.threshold
             predicted = next(label for label in self.labels if (label == self.positive) == high)
-            how = f": the score {self.score:g} is {'at or above' if high else 'below'} {self.threshold:g}"
+            how = f": the score {self.score} is {'at or above' if high else 'below'} {self.threshold:g}"
         if predicted == truth:
             return Verdict("pass", self.score, classes=(truth, truth))
         if predicted is None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from genevals.checks.base import Check, Context
 from genevals.options import Filled, Texts, Truth
@@ -22,6 +22,11 @@ def _comparable(text: str, ignore_case: bool) -> str:
 
 def _listed(texts: list[str] | tuple[str, ...]) -> str:
     return ", ".join(map(excerpt, texts[:10])) + (", …" if texts[10:] else "")
+
+
+def _literally(value: object) -> object:
+    """`[1]` is a text to find, not a list that holds 1."""
+    return [value] if isinstance(value, str) else value
 
 
 def _valid_pattern(source: str) -> str:
@@ -44,7 +49,9 @@ class Equals(Check):
 class Contains(Check):
     """The output holds a text, all of several, or at least one of several."""
 
-    value: Texts = Field((), description="The text to find. Of a list, every one must be there.")
+    value: Annotated[Texts, BeforeValidator(_literally, json_schema_input_type=str | list[str])] = Field(
+        (), description="The text to find. Of a list, every one must be there. For a cell with a JSON list, use `all`."
+    )
     any: Texts = Field((), description="Texts of which at least one must be there.")
     all: Texts = Field((), description="Texts that must all be there.")
     ignore_case: IgnoreCase = False

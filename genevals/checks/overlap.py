@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import string
 from abc import abstractmethod
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from types import SimpleNamespace
 from typing import ClassVar, Literal
@@ -26,10 +28,15 @@ _NO_PUNCTUATION = str.maketrans("", "", string.punctuation + "’")
 _ARTICLES = frozenset({"a", "an", "the"})
 
 
+@lru_cache(maxsize=8)  # A suite often asks for several variants of one pair of texts.
+def _tokens(text: str, tokenize: str, stemmed: bool) -> Sequence[str]:
+    if tokenize == "words":
+        return list(map(stem, words(text))) if stemmed else words(text)
+    return list("".join(words(text))) if tokenize == "char" else text.split()
+
+
 class ReferenceCheck(Check):
     """A score from 0 to 1 for likeness to a reference."""
-
-    pace: ClassVar = "heavy"
 
     reference: Texts = Field(description="The right answer, or a list of right answers.")
     language: Filled | None = Field(
@@ -58,16 +65,14 @@ class WordOverlap(ReferenceCheck):
     )
 
     @abstractmethod
+    def tokens(self, text: str) -> Sequence[str]: ...
+
+    @abstractmethod
     def overlap(self, reference: str, text: str) -> Confusion: ...
 
     @property
     def english(self) -> bool:
         return self.tokenize == "words" and self.language_code in (None, "en")
-
-    def tokens(self, text: str) -> list[str]:
-        if self.tokenize == "words":
-            return words(text)
-        return list("".join(words(text))) if self.tokenize == "char" else text.split()
 
     def signed(self, name: str, setting: str) -> Traits:
         return Traits(scored="always", signature=f"{name}|tok:{self.tokenize}|{setting}|genevals:{__version__}")
@@ -96,9 +101,8 @@ class Rouge(WordOverlap):
     def traits(self) -> Traits:
         return self.signed(self.variant, f"stem:{'yes' if self.stem and self.english else 'no'}")
 
-    def tokens(self, text: str) -> list[str]:
-        tokens = super().tokens(text)
-        return list(map(stem, tokens)) if self.stem and self.english else tokens
+    def tokens(self, text: str) -> Sequence[str]:
+        return _tokens(text, self.tokenize, self.stem and self.english)
 
     def overlap(self, reference: str, text: str) -> Confusion:
         expected, found = self.tokens(reference), self.tokens(text)
@@ -124,13 +128,11 @@ class Rouge(WordOverlap):
 class TokenF1(WordOverlap):
     """The F1 of shared words, for short answers. As in SQuAD, case, punctuation and English articles do not count."""
 
-    pace: ClassVar = "quick"
-
     def traits(self) -> Traits:
         return self.signed("token_f1", f"articles:{'no' if self.english else 'yes'}")
 
-    def tokens(self, text: str) -> list[str]:
-        tokens = super().tokens(text if self.tokenize == "none" else text.translate(_NO_PUNCTUATION))
+    def tokens(self, text: str) -> Sequence[str]:
+        tokens = _tokens(text if self.tokenize == "none" else text.translate(_NO_PUNCTUATION), self.tokenize, False)
         # An answer that is only an article, such as the option `A`, stays.
         return ([token for token in tokens if token not in _ARTICLES] or tokens) if self.english else tokens
 

@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import msgspec
 
-from genevals.errors import suggest
+from genevals.errors import InstrumentError, suggest
 from genevals.values import as_list, as_text
 
 if TYPE_CHECKING:
     from jsonschema_rs import Validator
 
 _DRAFTS = {"4": "Draft4", "6": "Draft6", "7": "Draft7", "2019-09": "Draft201909", "2020-12": "Draft202012"}
+_MAX_EXPLAINED = 20_000
+"""Bytes."""
+_MAX_EXPLAINED_DEPTH = 5
 _KEYWORDS = re.findall(
     r"\S+",
     """$schema $id id $ref $anchor $dynamicRef $dynamicAnchor $recursiveRef $recursiveAnchor $vocabulary $comment $defs
@@ -89,26 +92,53 @@ class Schema:
         return _compile(self.source, draft, formats)
 
     def violation(self, value: Any, draft: str | None, formats: bool) -> Violation | None:
+        from jsonschema_rs import ValidationError, ValidationErrorKind
+
         validator = self.compile(draft, formats)
         if validator.is_valid(value):
             return None
-        error = next(validator.iter_errors(value))
-        found = Violation(tuple(error.instance_path), error.message)
-        # Only "valid under none of the alternatives" needs more explaining. jsonschema matches patterns with no time
-        # limit and compares items pairwise, so it is not given the schemas with which it could hang.
-        if error.schema_path[-1:] in (["anyOf"], ["oneOf"]) and not any(
-            keyword in self.source for keyword in (b'"pattern', b'"uniqueItems"')
-        ):
-            return self._nearest_miss(value, type(validator).__name__) or found
-        return found
+        if self._costly_to_explain(value):
+            return Violation((), "does not match the schema, and is too large or deep for the place to be found")
+        try:
+            validator.validate(value)
+        except ValidationError as error:
+            if isinstance(error.kind, ValidationErrorKind.BacktrackLimitExceeded):
+                raise InstrumentError("a `pattern` of the schema gave no answer; simplify it", "timeout") from None
+            # Only "valid under none of the alternatives" needs more explaining. jsonschema matches patterns with no
+            # time limit and compares items pairwise, so it is not given the schemas with which it could hang.
+            vague = error.kind.name in ("anyOf", "oneOf") and not self._has(
+                "pattern", "patternProperties", "uniqueItems"
+            )
+            nearest = self._nearest_miss(value, type(validator).__name__) if vague else None
+            return nearest or Violation(tuple(error.instance_path), error.message)
+        return None
+
+    def _has(self, *keywords: str) -> bool:
+        return any(f'"{keyword}":'.encode() in self.source for keyword in keywords)
+
+    def _costly_to_explain(self, value: Any) -> bool:
+        """An explanation holds every error under every alternative, which recursion makes exponential."""
+        if not self._has("anyOf", "oneOf"):
+            return False
+        recursive = self._has("$ref", "$dynamicRef", "$recursiveRef")
+        return len(msgspec.json.encode(value)) > _MAX_EXPLAINED or (recursive and _depth(value) > _MAX_EXPLAINED_DEPTH)
 
     def _nearest_miss(self, value: Any, validator: str) -> Violation | None:
         import jsonschema
         from referencing import Registry
 
         explainer = getattr(jsonschema, validator)(msgspec.json.decode(self.source), registry=Registry())
-        error = jsonschema.exceptions.best_match(explainer.iter_errors(value))
+        try:
+            error = jsonschema.exceptions.best_match(explainer.iter_errors(value))
+        except RecursionError:  # A `$ref` to itself.
+            return None
         return error and Violation(tuple(error.absolute_path), error.message)
+
+
+def _depth(value: Any) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
 def _refuse(address: str) -> NoReturn:

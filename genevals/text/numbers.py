@@ -30,6 +30,7 @@ _NUMBER = re.compile(
               | (?<![\w.])\.\d++
             )(?!\.\d)                                 # 1.2.3 is a version.
             (?:(?:[eE]|\ ?(?:[x×*]|\\times)\ ?10\^\{{?)(?P<exponent>[-+−]?\d{{1,3}})(?!\d)\}}?)?
+            (?:\^\{{?(?P<power>-?\d++)\}}?)?
         )
     )
     (?:\ (?P<scale>{"|".join(_SCALES)})\b)?
@@ -62,6 +63,10 @@ def _read(match: re.Match[str]) -> Numeral | None:
         return None
     if digits := match["point"]:
         value = Fraction(re.sub(r"[^\d.]", "", digits))
+        if power := match["power"]:
+            if len(power) > 3 or match["exponent"] or not value:
+                return None
+            value **= int(power)
         if exponent := match["exponent"]:
             value *= Fraction(10) ** int(exponent.replace("−", "-"))
     elif digits := match["comma"]:

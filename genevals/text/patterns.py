@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,10 @@ if TYPE_CHECKING:
 
 TIME_LIMIT = 2.0
 """Seconds for one search."""
+MAX_SIZE = 100_000
+"""Characters in a pattern once counts such as `{100}` are written out, as compiling it does."""
+
+_PIECE = re.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]?|\{(\d++)|.", re.DOTALL)
 
 
 @lru_cache(maxsize=256)
@@ -22,10 +27,27 @@ def compile_pattern(source: str, ignore_case: bool = False) -> Pattern[str]:
 
     if not source:
         raise ValueError("is an empty pattern")
+    if _too_large(source):
+        raise ValueError(f"is a pattern of over {MAX_SIZE:,} characters, counting its repeats; for size, use `length`")
     try:
         return regex.compile(source, regex.IGNORECASE | regex.FULLCASE if ignore_case else 0)
     except (regex.error, RecursionError, OverflowError) as error:
         raise ValueError(f"is not a valid regular expression: {error}") from None
+
+
+def _too_large(source: str) -> bool:
+    size, last, groups = 0, 0, []
+    for piece in _PIECE.finditer(source):
+        if piece[0] == "(":
+            groups.append(size)
+        elif piece[1]:
+            size += last * max(0, int(piece[1][:9]) - 1)
+        else:
+            size += 1
+            last = size - groups.pop() if piece[0] == ")" and groups else 1
+        if size > MAX_SIZE:
+            return True
+    return False
 
 
 def search(pattern: Pattern[str], text: str) -> Match[str] | None:

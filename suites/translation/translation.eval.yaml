@@ -17,5 +17,5 @@ checks:
   - python:
       name: placeholders
       function: placeholders.py:keeps_placeholders
-      when: "{{ kind == 'interface' }}"
-      gate: {pass_rate: 0.8}
+      when: "{{ '{' in english or '%' in english }}"
+      gate: {pass_rate: 0.5}

@@ -31,6 +31,23 @@ def test_of_several_alternatives_the_nearest_is_explained(project):
     assert verdict["details"]["path"] == "$.tags[0]"
 
 
+TREE = {"type": "array", "items": {"$ref": "#"}}
+
+
+@pytest.mark.parametrize(
+    ("schema", "output", "status"),
+    [
+        ({"items": {"type": "string"}}, json.dumps([1] * 300_000), "fail"),
+        ({"anyOf": [{"items": {"type": "string"}}, {"type": "null"}]}, json.dumps([1] * 300_000), "fail"),
+        ({"anyOf": [TREE, {**TREE, "minItems": 1}]}, "[" * 20 + "1" + "]" * 20, "fail"),
+        ({"pattern": r"^(?=a)(a|aa)+\1$"}, json.dumps("a" * 90 + "b"), "error"),
+    ],
+    ids=["many errors", "many errors under alternatives", "recursive alternatives", "backtracking"],
+)
+def test_explaining_a_failure_never_runs_away(project, schema, output, status):
+    assert project.verdict({"json": {"schema": schema}}, output)["status"] == status
+
+
 @pytest.mark.parametrize("schema", ["ticket.json", {"file": "ticket.yaml"}, json.dumps(TICKET), "{{ cell }}"])
 def test_a_schema_from_a_file_or_a_cell(project, schema):
     project.write("ticket.json", json.dumps(TICKET))

@@ -8,6 +8,7 @@ from genevals.checks.overlap import Rouge
 from genevals.checks.translation import Bleu, Chrf
 
 ASCII = ["the", "The", "cat", "cats", "running", "runs", "a", "3", "1,5", " ", " ", " ", " ", ".", ",", "-", "\n", "'s"]
+RAIN, BEES = "Rain fell all day. Nobody left the house.", "Rain fell all day. Bees hum."
 OTHER = ["&amp;", "&quot;", "<skipped>", "(", "é", "İ", "你", "好", "。", "\u00a0", "\t", "²"]
 
 
@@ -59,7 +60,7 @@ def test_rouge_is_rouge_scores(variant, text, refs, stem):
 @pytest.mark.parametrize(
     ("kind", "options", "reference", "output", "score"),
     [
-        ("bleu", {}, "Rain fell all day. Nobody left the house.", "Rain fell all day. Bees hum.", 0.4647),
+        ("bleu", {}, RAIN, BEES, sacrebleu.sentence_bleu(BEES, [RAIN]).score / 100),
         ("bleu", {}, "p q r s t u v", "p q r s t", 0.6703),
         ("bleu", {}, "p q", "", 0),
         ("rouge", {}, "the cat and the cat and the dog", "the cat and the cat and the dog", 1),

@@ -22,6 +22,7 @@ from genevals.text.numbers import last_number, numbers
         ("3/4, 1 1/2 and 3/4/2020", "3/4 3/2 3 4 2020"),
         (r"\boxed{1{,}200} -\frac{1}{2} \$3", "1200 -1/2 3"),
         ("2.5e-3, 3 × 10^8, 1.5 million", "0.0025 300000000 1500000"),
+        ("10^3, 2^{-1} and -2^2", "1000 1/2 -4"),
         ("50% of 12kg on the 3rd", "50 12 3"),
         ("24 m^2 of H2O in version 1.2.3", "24"),
         ("答案是37。٤٢ １２", "37 42 12"),
@@ -50,6 +51,6 @@ def test_spans_are_in_order_and_hold_their_text(text):
         assert text[number.start : (end := number.end)] == number.text
 
 
-@pytest.mark.parametrize("text", ["7 and then 1/0", "7 and then " + "9" * 5000])
+@pytest.mark.parametrize("text", ["7 and then 1/0", "7 and then 9^99999999", "7 and then " + "9" * 5000])
 def test_an_earlier_number_does_not_stand_in_for_an_unreadable_one(text):
     assert last_number(text) is None
