@@ -1,0 +1,164 @@
+"""Whether sources back a sentence: by shared words, by a local entailment model or by a judge."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import AfterValidator, Field, ValidationInfo
+
+from genevals.checks.base import Context, Measure, Traits
+from genevals.errors import InstrumentError
+from genevals.options import Filled, Number, Origin
+from genevals.targets.entailment import Entailment
+from genevals.targets.local import require_local
+from genevals.text.citations import Statement
+from genevals.text.evidence import Evidence, Wording
+from genevals.text.sources import Source, Sources
+from genevals.values import excerpt
+from genevals.version import __version__
+
+ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+THRESHOLDS = {"overlap": 0.5, "entailment": 0.4}
+_METHODS = (*THRESHOLDS, "judge")
+OVERLAP_WEIGHT = 0.3
+"""Shared words order the claims about which the model is sure. Below the threshold, so they never pass one alone."""
+
+MAX_SENTENCES = 1000
+MAX_READING = 20_000_000
+"""For one answer: each sentence's sources, in characters, summed."""
+_EXCERPT = 400
+
+
+def _folder_or_name(name: str, info: ValidationInfo) -> str:
+    folder = Origin.of(info).folder / Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else name
+
+
+def _usable(method: str) -> str:
+    if method not in _METHODS and (meant := get_close_matches(method.casefold(), _METHODS, n=1, cutoff=0.85)):
+        raise ValueError(f"cannot be `{method}`; did you mean `{meant[0]}`?")
+    if method == "entailment":
+        require_local("entailment")
+    return method
+
+
+WrittenSources = str | list[Any] | dict[str, Any]
+Method = Annotated[Filled, AfterValidator(_usable)]
+ModelName = Annotated[Filled, AfterValidator(_folder_or_name)]
+Device = Annotated[Filled, Field(description="Where the local model runs, such as `cuda` or `mps`.")]
+Threshold = Annotated[
+    Annotated[Number, Field(gt=0, le=1)] | None,
+    Field(description="The support that a sentence needs. Default: 0.4 by entailment, 0.5 by overlap."),
+]
+
+
+class Claim(NamedTuple):
+    text: str
+    sources: Sequence[Source]
+    """Each has text."""
+
+
+class Backing(NamedTuple):
+    score: float
+    source: str | None = None
+    excerpt: str | None = None
+    """The sentence of the sources that is closest in wording."""
+    reason: str | None = None
+    """A judge's."""
+
+
+@dataclass(frozen=True)
+class Support:
+    method: str
+    """`overlap`, `entailment`, `judge`, or the name of one of the suite's judges."""
+    model: str
+    device: str
+    chosen_threshold: float | None
+
+    @property
+    def threshold(self) -> float:
+        return self.chosen_threshold or THRESHOLDS.get(self.method, 0.5)
+
+    @property
+    def judges(self) -> tuple[str | None, ...]:
+        return () if self.method in THRESHOLDS else (None if self.method == "judge" else self.method,)
+
+    def traits(self, measures: dict[str, Measure]) -> Traits:
+        model = f"|model:{self.model}" * (self.method == "entailment")
+        return Traits(
+            scored="always",
+            default_min=self.threshold,
+            measures={**measures, "supported_share": Measure("share", "supported")},
+            signature=f"support:{self.method}{model}|threshold:{self.threshold:g}|genevals:{__version__}",
+            judges=self.judges,
+        )
+
+    async def assess(self, claims: Sequence[Claim], context: Context) -> list[Backing]:
+        if len(claims) > MAX_SENTENCES:
+            raise InstrumentError(f"{len(claims):,} sentences are over the limit of {MAX_SENTENCES:,}", "too_long")
+        reading = sum(len(text) for claim in claims for source in claim.sources for text in source.passages)
+        if reading > MAX_READING:
+            reason = f"the sentences' sources add up to {reading:,} characters, over the limit of {MAX_READING:,}"
+            raise InstrumentError(reason, "too_long")
+        evidence = Evidence()
+        if self.method == "overlap":
+            return [await self._backing(claim, evidence, context) for claim in claims]
+        # Every request runs to its end, so that an answer that was paid for reaches the cache.
+        pending = (self._backing(claim, evidence, context) for claim in claims)
+        backings = []
+        for outcome in await asyncio.gather(*pending, return_exceptions=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+            backings.append(outcome)
+        return backings
+
+    async def _backing(self, claim: Claim, evidence: Evidence, context: Context) -> Backing:
+        if not claim.sources:
+            return Backing(0.0)
+        passages = tuple(dict.fromkeys(text for source in claim.sources for text in source.passages))
+        wording, reason = Wording(claim.text), None
+        if self.method == "overlap":
+            score = evidence.overlap(wording, claim.sources)
+        elif self.method == "entailment":
+            entailed = await Entailment.of(context, self.model, self.device).score((claim.text, passages))
+            score = (1 - OVERLAP_WEIGHT) * entailed + OVERLAP_WEIGHT * evidence.overlap(wording, claim.sources)
+        else:
+            score, reason = await self._ask(claim.text, passages, context)
+        source, closest = evidence.closest(wording, claim.sources)
+        return Backing(score, source.id, closest[:_EXCERPT], reason)
+
+    async def _ask(self, claim: str, passages: Sequence[str], context: Context) -> tuple[float, str | None]:
+        raise NotImplementedError
+
+    def shortfall(self, claim: str, backing: Backing) -> str | None:
+        if self.judges and backing.score:
+            return None
+        closest = f"the closest passage is {excerpt(backing.excerpt, 120)}" if backing.excerpt else "it has no source"
+        return f"{excerpt(claim, 120)} is not supported: {backing.reason or closest}"
+
+    def shown(self, backing: Backing) -> dict[str, Any]:
+        """Its part of a sentence's details."""
+        score, source, passage, reason = backing
+        shown = {"support": score, "supported": score >= self.threshold, "source": source, "excerpt": passage}
+        return shown | ({"reason": reason} if reason else {})
+
+
+def retrieved(context: Context, option: str, read: Callable[[Any], Sources]) -> Sources:
+    """The sources when the check's option gives none."""
+    value = context.case.get(option) if context.output.sources is None else context.output.sources
+    if value is None:
+        raise InstrumentError(f"the target gave no sources, and neither check nor case has `{option}`", "missing_field")
+    try:
+        return read(value)
+    except ValueError as error:
+        raise InstrumentError(f"`{option}` {error}", "bad_option") from None
+
+
+def located(statement: Statement, text: str) -> dict[str, Any]:
+    """The part of a sentence's details that every check gives."""
+    return {"text": text[statement.start : statement.end], "start": statement.start, "end": statement.end}

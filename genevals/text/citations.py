@@ -1,0 +1,161 @@
+"""An answer as sentences, each with what it cites and quotes."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from genevals.text.markers import INLINE_CODE, Marker, Reader, matches
+from genevals.text.sentences import sentences
+from genevals.text.sources import Sources
+from genevals.text.tokens import script, words
+
+QUOTE_WORDS = 4
+"""Shorter passages in quotation marks are terms and names rather than quotations. Twice as many without spaces."""
+
+_CODE_BLOCK = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[^`\n]*+$.*?(?:^[ \t]*+\1|\Z)", re.MULTILINE | re.DOTALL)
+_REFERENCES = re.compile(
+    r"^[ \t#*_]*+(?:sources?|references?|citations?|footnotes|bibliography)[ \t*_]*+"
+    r"(?::?[ \t*_\r]*+$(?:\n\s*+(?:[-*•] |\[|\d++[.)] |https?:).*+)*+|:.*+)"
+    r"|^[ \t]*+\[(?:\^[^\[\]\n]++\]:|[^\[\]\n]++\]:?[ \t]++<?https?://\S++(?: \".*+|[ \t\r]*+$)).*+",
+    re.MULTILINE | re.IGNORECASE,
+)
+_ENTRY = re.compile(r"[\s*•-]*+(?:\[(?P<label>[^\[\]]++)\](?!\():?|(?P<number>\d++)[.)] |[ #_]*+\w++[ *_]*+:(?!//))?")
+_OWN_LABEL = re.compile(r"\^.+|\d+")
+_MORE_MARKERS = re.compile(r"[,;]|\[\d++\](?!\()")
+_QUOTE = re.compile(
+    rf'{INLINE_CODE}|(?P<quote>(?<![0-9A-Za-z])"(?=\S)[^"\n]*+"|“[^“”\n]*+”|„[^„“\n]*+“|«[^«»\n]*+»|「[^「」\n]*+」)'
+)
+_HEADING = re.compile(r"#{1,6} ")
+_BULLET = re.compile(r"\A(?:[-*•>]|\d{1,3}[.)]) ")
+_LEFTOVERS = re.compile(r" ?(?:\( [ ,;]*+\)|\[ \]|< >)|\*\*|(?: ,)++(?= ?[.!?]|\Z)| (?=[.,;:!?。，](?!\w))")
+
+
+class Quote(NamedTuple):
+    text: str
+    cites: tuple[str, ...]
+
+
+class Statement(NamedTuple):
+    claim: str
+    """The sentence without its citations."""
+    start: int
+    end: int
+    cites: tuple[str, ...]
+    quotes: tuple[Quote, ...]
+    """Those that end in this sentence and are attributed to a source."""
+
+
+class Answer(NamedTuple):
+    statements: list[Statement]
+    """Code blocks, headings and lists of references make none."""
+    cites: tuple[str, ...]
+    """All that is cited, in a sentence or in a list of references, each name once."""
+
+
+def read_citations(text: str, sources: Sources, pattern: str | None = None) -> Answer:
+    """`sources` decide what is a citation where the form leaves it open, as in `[vpn-setup]`."""
+    prose = _blanked(text, (block.span() for block in _CODE_BLOCK.finditer(text)))
+    lists = list(_REFERENCES.finditer(prose))
+    if pattern:
+        listed = [name for marker in matches(pattern, "\n".join(found[0] for found in lists)) for name in marker.names]
+        defined: dict[str, tuple[str, ...]] = {}
+    else:
+        listed, defined = _references((line for found in lists for line in found[0].splitlines()), sources)
+    prose = _blanked(prose, (found.span() for found in lists))
+    markers = list(matches(pattern, prose) if pattern else Reader(sources, defined).markers(prose))
+    statements = _statements(_blanked(prose, _hidden(markers)), markers, defined)
+    return Answer(statements, _cited([*(marker.names for marker in markers), tuple(listed)], defined))
+
+
+def _references(lines: Iterable[str], sources: Sources) -> tuple[list[str], dict[str, tuple[str, ...]]]:
+    """What a list of references names, and what each of its labels stands for."""
+    reader = Reader(sources)
+    listed: list[str] = []
+    defined = {}
+    for line in lines:
+        entry = _ENTRY.match(line)
+        assert entry
+        rest = line[entry.end() :].strip(" \t*_.")
+        names = tuple(name for marker in reader.markers(rest) for name in marker.names)
+        if not names and rest:
+            bare = reader.names(rest[:300]) or reader.names(rest.split(maxsplit=1)[0].rstrip(":,")[:300])
+            names = tuple(
+                name for name in bare if not name.isdecimal() and (sources.find(name) or sources.resembles(name))
+            )
+        label = entry["label"] or entry["number"]
+        own = reader.names(entry["label"][:300]) if entry["label"] else ()
+        # A number or a footnote is the answer's own label; an id claims to be a source's.
+        is_label = not own or (_OWN_LABEL.fullmatch(label) and not _MORE_MARKERS.match(rest))
+        if label and names and is_label:
+            defined[label] = names
+        else:
+            listed += own
+        listed += names
+    return listed, defined
+
+
+def _statements(prose: str, markers: list[Marker], defined: Mapping[str, tuple[str, ...]]) -> list[Statement]:
+    """`prose` has spaces in place of the markers."""
+    if not (found := sentences(prose)):
+        return []
+    starts, ends = [sentence.start for sentence in found], [sentence.end for sentence in found]
+    marked: dict[int, list[Marker]] = {}
+    line_starts = [0, *(newline.end() for newline in re.finditer("\n", prose))]
+    for marker in markers:
+        at = max(bisect_right(starts, marker.start) - 1, 0)
+        line = bisect_right(line_starts, marker.start)
+        # It belongs to the sentence before it, unless it opens the next one's line.
+        if (
+            ends[at] <= line_starts[line - 1]
+            and at + 1 < len(found)
+            and bisect_right(line_starts, starts[at + 1]) == line
+        ):
+            at += 1
+        marked.setdefault(at, []).append(marker)
+    cites = {at: _cited((marker.names for marker in own), defined) for at, own in marked.items()}
+    quotes: dict[int, list[Quote]] = {}
+    for start, end in _quotations(prose):
+        first, last = (max(bisect_right(starts, place) - 1, 0) for place in (start, end))
+        if first and found[first - 1].text.endswith(":"):
+            first -= 1
+        cited = cites.get(last, ()) if first == last else _cited((cites.get(i, ()) for i in range(first, last + 1)), {})
+        if cited:
+            quotes.setdefault(last, []).append(Quote(" ".join(prose[start:end].split()), cited))
+    statements = []
+    for at, (sentence, start, end) in enumerate(found):
+        if own := marked.get(at):
+            start, end = min(start, own[0].start), max(end, own[-1].end)
+        elif _HEADING.match(sentence):
+            continue
+        claim = _LEFTOVERS.sub("", _BULLET.sub("", " ".join(sentence.split()))).strip()
+        statements.append(Statement(claim, start, end, cites.get(at, ()), tuple(quotes.get(at, ()))))
+    return statements
+
+
+def _cited(groups: Iterable[tuple[str, ...]], defined: Mapping[str, tuple[str, ...]]) -> tuple[str, ...]:
+    """Each name once, with a footnote's label replaced by what it stands for."""
+    labels = dict.fromkeys(name for group in dict.fromkeys(groups) for name in group)
+    return tuple(dict.fromkeys(name for label in labels for name in defined.get(label, (label.removeprefix("^"),))))
+
+
+def _quotations(prose: str) -> Iterator[tuple[int, int]]:
+    for found in _QUOTE.finditer(prose):
+        if (quote := found["quote"]) and len(words(quote)) >= QUOTE_WORDS * (1 if script(quote) == "spaced" else 2):
+            yield found.start() + 1, found.end() - 1
+
+
+def _hidden(markers: Iterable[Marker]) -> Iterator[tuple[int, int]]:
+    for _, start, end, kept in markers:
+        yield from ((start, kept[0]), (kept[1], end)) if kept else ((start, end),)
+
+
+def _blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """The text with spaces in these spans, so that every position stays as it was."""
+    parts, at = [], 0
+    for start, end in spans:
+        parts += text[at:start], " " * (end - start)
+        at = end
+    return "".join(parts) + text[at:]

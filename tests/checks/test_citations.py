@@ -1,0 +1,104 @@
+import pytest
+
+ARTICLES = {
+    "KB-1": "The reset link is valid for 30 minutes. Ask the service desk for a new one.",
+    "KB-2": "The VPN disconnects after 12 hours.",
+}
+LINK, VPN, MOON = "The reset link is valid for 30 minutes", "The VPN disconnects after 12 hours", "Cats purr loudly"
+
+
+def verdict(project, output, sources=ARTICLES, **options):
+    return project.verdict({"citations": {"sources": "{{ docs }}", **options}}, output, docs=sources)
+
+
+@pytest.mark.parametrize(
+    ("output", "options", "code"),
+    [
+        (f"{LINK} [KB-1].", {}, None),
+        (f"{LINK}.", {}, "no_citation"),
+        ("", {}, "no_citation"),
+        ("Use `a[1]`.", {}, "no_citation"),
+        (f"{LINK} [KB-1] [KB-9].", {}, "dangling"),
+        (f"{LINK} [KB-1], see https://invented.example.com.", {}, "dangling"),
+        ('It is "valid for 30 minutes" [KB-1].', {}, None),
+        ('It is "valid for 60 minutes" [KB-1].', {}, "misquoted"),
+        ('It is "valid for 30 minutes" [KB-2].', {}, "misquoted"),
+        ('It is "valid for 60 minutes" [KB-1].', {"quotes": False}, None),
+        (f"{LINK} [kb-1] [KB-1].", {"expected": "KB-1"}, None),
+        (f"{LINK} [KB-1].", {"expected": ["KB-1", "KB-2"]}, "not_expected"),
+        (f"{LINK} [KB-1] [KB-2].", {"expected": "KB-1"}, "not_expected"),
+        (f"{LINK} [KB-1] [KB-2].", {"expected": "KB-1", "ignore_extra": True}, None),
+        (f"{LINK} [KB-1]. {MOON}.", {"min_cited": 0.5}, None),
+        (f"{LINK} [KB-1]. {MOON}.", {"min_cited": 0.6}, "uncited"),
+        (f"{LINK} <KB-1>.", {"pattern": r"<(.+?)>"}, None),
+        ('{"cited": ["KB-1"]}', {"extract": "json:cited", "expected": "KB-1"}, None),
+        (f"{LINK} [KB-1]. {VPN} [KB-2].", {"support": "overlap"}, None),
+        (f"{LINK} [KB-2]. {VPN} [KB-1].", {"support": "overlap"}, "out_of_bounds"),
+        (f"{LINK}. {VPN}.\n\nSources: [KB-1], [KB-2]", {"support": "overlap"}, None),
+        (f"{LINK}. {MOON}.\n\nSources: [KB-1], [KB-2]", {"support": "overlap"}, "out_of_bounds"),
+        (f"{LINK} today [KB-1].", {"support": "overlap", "threshold": 0.95}, "out_of_bounds"),
+        ("[KB-1]", {"support": "overlap"}, "no_sentence"),
+        (f"{LINK}.", {"support": "overlap"}, "no_citation"),
+    ],
+)
+def test_verdicts(project, output, options, code):
+    found = verdict(project, output, **options)
+    assert (found["status"], found.get("code")) == ("fail" if code else "pass", code)
+
+
+def test_details_show_each_sentence(project):
+    output = f"{LINK} [KB-1]. Thanks. {VPN} [KB-9]."
+    found = verdict(project, output, support="overlap")
+    first, second, third = found["details"]["sentences"]
+    assert first == {
+        **{"text": f"{LINK} [KB-1].", "start": 0, "end": 46, "cites": ["KB-1"]},
+        **{"support": 1, "supported": True, "source": "KB-1", "excerpt": f"{LINK}."},
+    }
+    assert second == {"text": "Thanks.", "start": 47, "end": 54, "cites": []}
+    assert (third["supported"], found["details"]["dangling"], found["score"]) == (False, ["KB-9"], 0)
+
+
+def test_counts_add_up_over_the_run(project):
+    outputs = [f'"{LINK}" [KB-1].', f'"{MOON} at night" [KB-1]. {VPN} [KB-2][KB-9]. Bye.', "No idea."]
+    project.write("cases.jsonl", [{"output": output, "sources": ARTICLES} for output in outputs])
+    done = project.run({"cases": "cases.jsonl", "checks": [{"citations": {"expected": "KB-1", "support": "overlap"}}]})
+    metrics = {name: metric["value"] for name, metric in done.check("citations")["metrics"].items()}
+    expected = {"precision": 2 / 4, "recall": 2 / 3, "dangling_rate": 1 / 4, "misquote_rate": 1 / 2}
+    expected |= {"cited_share": 3 / 5, "supported_share": 2 / 3, "pass_rate": 1 / 3}
+    assert {name: metrics[name] for name in expected} == pytest.approx(expected)
+
+
+def test_sources_come_from_the_target(project):
+    project.write("app.py", "def answer(prompt, case):\n  return {'text': 'Yes [2].', 'sources': case['found']}")
+    cases = [{"vars": {"found": found}} for found in (["One text.", "Another."], ["One text."], [])]
+    done = project.run({"targets": {"app": {"python": "app.py:answer"}}, "cases": cases, "checks": ["citations"]})
+    assert {row["case"]: row["status"] for row in done.results} == {"1": "pass", "2": "fail", "3": "fail"}
+
+
+def test_what_the_check_cannot_know_is_an_error(project):
+    assert project.verdict("citations", "Yes [1].")["code"] == "missing_field"
+    assert verdict(project, "Yes [1].", "")["status"] == "error"
+    assert verdict(project, "Yes [1].", [{"txet": "a"}])["status"] == "error"
+    assert verdict(project, f"{LINK} [KB-1].", ["KB-1"], support="overlap")["code"] == "no_source_text"
+    assert verdict(project, f"{LINK} [KB-1]. " * 1001, support="overlap")["code"] == "too_long"
+
+
+def test_a_quotation_from_a_source_without_text_is_not_judged(project):
+    found = verdict(project, f'"{LINK}" [KB-1].', ["KB-1"])
+    assert (found["status"], found["counts"]["misquoted"]) == ("pass", [0, 0])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"support": "entailmnet"}, "entailmnet"),
+        ({"threshold": 0.5}, "no `support`"),
+        ({"support": "overlap", "threshold": 0}, "threshold"),
+        ({"pattern": "("}, "regular expression"),
+        ({"expected": []}, "empty"),
+    ],
+)
+def test_bad_options_stop_the_load(project, options, message):
+    done = project.run({"cases": [{"vars": {"output": "x"}}], "checks": [{"citations": options}]})
+    assert done.exit_code == 2
+    assert message in done.output
