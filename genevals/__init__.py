@@ -1,4 +1,7 @@
-"""Test generative AI output with YAML suites, and know how far each result can be trusted."""
+"""Test generative AI output with YAML suites, and know how far each result can be trusted.
+
+PYTEST_DONT_REWRITE
+"""
 
 # pytest imports this package at every start, so each name is loaded when it is first used.
 from importlib import import_module
@@ -8,6 +11,11 @@ from genevals.version import __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from genevals.api import Run, load_run, run
+    from genevals.api.asserting import assert_output
+    from genevals.api.calibration import calibrate
+    from genevals.api.decisions import compare, save_baseline, threshold
+    from genevals.api.exports import export
+    from genevals.api.merging import merge
     from genevals.case import Case
     from genevals.checks import Check, Context, Traits
     from genevals.errors import InstrumentError, InvalidInput
@@ -18,6 +26,11 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "api": ("Run", "load_run", "run"),
+    "api.asserting": ("assert_output",),
+    "api.calibration": ("calibrate",),
+    "api.decisions": ("compare", "save_baseline", "threshold"),
+    "api.exports": ("export",),
+    "api.merging": ("merge",),
     "case": ("Case",),
     "checks": ("Check", "Context", "Traits"),
     "errors": ("InstrumentError", "InvalidInput"),
@@ -43,9 +56,16 @@ __all__ = [
     "Usage",
     "Verdict",
     "__version__",
+    "assert_output",
+    "calibrate",
+    "compare",
+    "export",
     "load_run",
     "load_suite",
+    "merge",
     "run",
+    "save_baseline",
+    "threshold",
 ]
 
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from typing import Any, Self
 
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "pass", "passed", "1", "1.0"), True) | dict.fromkeys(
     ("false", "no", "n", "fail", "failed", "0", "0.0"), False
 )
+_DECIMAL_COMMA = re.compile(r"\s*[-+]?(?![1-9]\d{0,2},\d{3}\s*$)\d+,\d+(?:[eE][-+]?\d+)?\s*")
 
 
 class Spelled:
@@ -68,8 +70,10 @@ def as_text(value: Any) -> str:
 
 
 def as_number(value: Any) -> float:
+    """A decimal comma is read too, unless it could group thousands, as in `1,200`."""
     try:
-        number = float(value)
+        is_comma = isinstance(value, str) and "," in value and _DECIMAL_COMMA.fullmatch(value)
+        number = float(value.replace(",", ".") if is_comma else value)
     except (TypeError, ValueError, OverflowError):
         number = math.nan
     if not math.isfinite(number):

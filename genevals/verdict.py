@@ -43,7 +43,7 @@ class Verdict(Struct, frozen=True):
         return cls("error", reason=reason, code=code, **more)
 
     @classmethod
-    def raised(cls, error: Exception) -> Verdict:
+    def raised(cls, error: BaseException) -> Verdict:
         return cls.error(describe(error), error.code if isinstance(error, InstrumentError) else "exception")
 
     @classmethod

@@ -8,6 +8,8 @@ import yaml
 from click.testing import CliRunner
 from hypothesis import settings
 
+pytest_plugins = ["tests.servers"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -12,7 +12,8 @@ from typing import Any, Generic, TypeVar
 
 from genevals.checks.records import CheckResult
 from genevals.checks.rule import SCORE_ONLY
-from genevals.store import Result, RunFolder
+from genevals.errors import InvalidInput, Place
+from genevals.store import RESULTS, Result, RunFolder
 from genevals.values import excerpt
 
 K = TypeVar("K", bound=Hashable)
@@ -234,4 +235,7 @@ def observe(run: RunFolder) -> dict[str, ObservedTarget]:
         targets[result.target].add(result, clustered)
     for target in targets.values():
         target.finish()
+    found, planned = sum(len(target.rows.index) for target in targets.values()), run.manifest.planned
+    if run.manifest.state == "finished" and found != planned:
+        raise InvalidInput(f"has {found:,} of its {planned:,} results; it was changed", Place(str(run.path / RESULTS)))
     return targets

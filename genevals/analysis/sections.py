@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from genevals.analysis.columns import ObservedTarget
-from genevals.store import Manifest, RunFolder
+from genevals.store import BASELINE, Manifest, RunFolder
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,6 @@ class Study:
     observed: Mapping[str, ObservedTarget]
     summary: Mapping[str, Any]
     """With the additions of the sections before."""
-    baseline: Any = None
-    """What `--baseline` named, as loaded by `analysis.comparison.load_baseline`."""
 
     @property
     def manifest(self) -> Manifest:
@@ -53,7 +51,7 @@ SECTIONS: tuple[Section, ...] = (
     _lazy("relations:section", _has_relations),
     _lazy("calibration:section", _has_judges_or_labels),
     _lazy("decisions:section", _has_decisions),
-    _lazy("comparison:section", lambda study: study.baseline is not None),
+    _lazy("comparison:section", lambda study: (study.run.path / BASELINE).exists()),
 )
 
 

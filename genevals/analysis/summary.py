@@ -21,7 +21,7 @@ FLAKY_LISTED = 100
 _ABNORMAL = {"length": "cut off at the token limit", "refusal": "refused", "content_filter": "filtered by the provider"}
 
 
-def summarize(run: RunFolder, baseline: Any = None) -> dict[str, Any]:
+def summarize(run: RunFolder) -> dict[str, Any]:
     manifest = run.manifest
     observed = observe(run)
     summary: dict[str, Any] = {
@@ -37,7 +37,7 @@ def summarize(run: RunFolder, baseline: Any = None) -> dict[str, Any]:
         "targets": {name: _describe_target(manifest, name, target) for name, target in observed.items()},
     }
     for section in SECTIONS:
-        summary = merged(summary, section(Study(run, observed, summary, baseline)))
+        summary = merged(summary, section(Study(run, observed, summary)))
     gates = judge_gates(manifest, summary["targets"]) + summary["gates"]
     status, reason = decide(manifest, summary["targets"], gates)
     return {
@@ -73,7 +73,7 @@ def _describe_target(manifest: Manifest, name: str, target: ObservedTarget) -> d
         "latency": {"p50": _percentile(latencies, 0.5), "p95": _percentile(latencies, 0.95)} if latencies else None,
         "flaky_count": len(flaky),
         "flaky": [target.repeated_ids[target.rows.index[row]] for row in flaky[:FLAKY_LISTED]],
-        "notes": list(_notes(target, info.live)),
+        "notes": list(_notes(target, info.live and info.kind != "baseline")),
         "checks": {check: _describe_check(manifest.checks[check], observed, ks) for check, observed in checks.items()},
     }
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from genevals.api.runs import Run, StrPath, conclude
@@ -37,6 +38,10 @@ class Started:
     """Waits for its end, and writes the summary and the report."""
 
 
+def load_baseline(path: StrPath | None) -> Any:
+    return None if path is None else resolve_name("genevals.analysis.comparison:load_baseline")(path)
+
+
 @contextmanager
 def start(
     suite: Suite,
@@ -49,11 +54,7 @@ def start(
     reports: Path = REPORTS,
 ) -> Iterator[Started]:
     manifest = plan_run(suite, selection)
-    earlier = None
-    if baseline is not None:  # Before any model is called.
-        from genevals.analysis.comparison import load_baseline
-
-        earlier = load_baseline(baseline)
+    earlier = load_baseline(baseline)  # Before any model is called.
     with record_run(manifest, Path(out) if out else None, reports, restart) as recorder:
         watcher.begin(recorder.manifest, recorder.path)
         execution = Execution(suite, selection, means, recorder, watcher.result)

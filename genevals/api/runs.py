@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from genevals.analysis import summarize
 from genevals.errors import InvalidInput, Place
 from genevals.report.html import write_report
-from genevals.store import REPORT, SUMMARY, Result, RunFolder, builtins, write_json
+from genevals.store import BASELINE, REPORT, SUMMARY, Result, RunFolder, builtins, write_json
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -82,8 +82,10 @@ class Run:
 
 def conclude(folder: RunFolder, baseline: Any = None) -> Run:
     """Analyses a run's results, and writes its summary and report."""
-    summary = builtins(summarize(folder, baseline))
     try:
+        if baseline is not None:  # Kept, so that a rebuilt summary has its gate too.
+            baseline.write(folder.path / BASELINE)
+        summary = builtins(summarize(folder))
         write_json(folder.path / SUMMARY, summary)
         write_report(folder, summary)
     except OSError as error:

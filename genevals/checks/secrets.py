@@ -11,6 +11,7 @@ from pydantic import Field
 from genevals.checks.base import Check, Context, Traits
 from genevals.errors import InstrumentError
 from genevals.options import Texts
+from genevals.targets import MASK
 from genevals.templates import Scope
 from genevals.verdict import PASSED, Verdict
 
@@ -56,6 +57,7 @@ class NoSecrets(Check):
     def check(self, text: str, context: Context) -> Verdict:
         kinds = [kind for kind, _ in _known_secrets(text)]
         kinds += [f"entry {number} of `values`" for number, value in enumerate(self.values, 1) if value in text]
+        kinds += ["one of the run's own keys"] * (MASK in text)  # Masked as the answer arrived.
         if not kinds:
             return PASSED
         return Verdict.failed(f"expected no secret, found {' and '.join(dict.fromkeys(kinds))}", "secret")

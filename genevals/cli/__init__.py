@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from genevals.errors import InvalidInput, suggest
+from genevals.errors import InvalidInput, StopRun, suggest
 from genevals.text.printable import printable
 from genevals.version import __version__
 
@@ -39,6 +39,9 @@ class Commands(click.Group):
             for problem in error.problems:
                 click.echo(f"{click.style('error', fg='red', bold=True)}: {printable(str(problem))}", err=True)
             ctx.exit(INVALID)
+        except StopRun as stop:
+            click.echo(f"Stopped: {printable(str(stop))}", err=True)
+            ctx.exit(3)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(3)

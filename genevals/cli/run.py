@@ -11,14 +11,13 @@ import click
 
 from genevals import api
 from genevals.cli.progress import Progress
+from genevals.cli.shared import File, baseline_option, ci_file_options
 from genevals.cli.suites import load_suites
 from genevals.report.terminal import console, print_summary
 from genevals.runner import Means, count_calls
 from genevals.store import folder_name
 from genevals.suite import Selection, Suite
 from genevals.targets import Policy
-
-File = click.Path(path_type=Path)
 
 
 def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, int] | None:
@@ -35,7 +34,7 @@ def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
 @click.option("--target", "targets", multiple=True, metavar="NAME", help="Only this target. May be repeated.")
 @click.option("-k", "keyword", metavar="EXPR", help="Only cases whose id or tags match, as in 'vpn and not slow'.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the first N cases.")
-@click.option("--baseline", type=File, metavar="RUN", help="Also fail on a regression from this run or baseline file.")
+@baseline_option
 @click.option("--offline", is_flag=True, help="Call no model: an answer that is not cached is an error.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor keep cached answers.")
 @click.option("--restart", is_flag=True, help="Begin anew, rather than continue an interrupted run.")
@@ -44,8 +43,7 @@ def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
 @click.option("--shard", callback=_shard, metavar="I/N", help="Only this part of the cases, for `genevals merge`.")
 @click.option("--processes", type=click.IntRange(min=1), metavar="N", help="For heavy checks. Default: as pays.")
 @click.option("--scheduler", metavar="ADDRESS", help="Send heavy checks to this Dask cluster.")
-@click.option("--junit", type=File, metavar="FILE", help="Also write JUnit XML.")
-@click.option("--markdown", type=File, metavar="FILE", help="Also append a Markdown summary.")
+@ci_file_options
 @click.pass_context
 def run(
     ctx: click.Context,
@@ -101,9 +99,9 @@ def run(
         write_ci_files(runs, junit, markdown)
     codes = [done.exit_code for done in runs]
     if len(suites) > 1:
-        click.echo(
-            f"\n{len(suites)} suites: {codes.count(0)} passed, {codes.count(1)} failed, {len(suites) - codes.count(0) - codes.count(1)} undecided."
-        )
+        passed, failed = codes.count(0), codes.count(1)
+        undecided = len(suites) - passed - failed
+        click.echo(f"\n{len(suites)} suites: {passed} passed, {failed} failed, {undecided} undecided.")
     ctx.exit(1 if 1 in codes else max(codes))
 
 

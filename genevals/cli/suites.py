@@ -15,9 +15,9 @@ def load_suites(paths: Sequence[Path]) -> list[Suite]:
     """All of them, or the mistakes in all of them."""
     suites: list[Suite] = []
     problems: list[Problem] = []
-    for path in dict.fromkeys(file for path in paths for file in _suite_files(path)):
+    for file in dict.fromkeys(file for path in paths for file in _suite_files(path)):
         try:
-            suites.append(load_suite(path))
+            suites.append(load_suite(file))
         except InvalidInput as error:
             problems += error.problems
     if problems:

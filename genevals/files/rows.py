@@ -26,7 +26,7 @@ def read_rows(path: Path, wanted: Collection[str] = (), sheet: str | None = None
     rows: Iterable[tuple[int, Any]]
     if suffix in (".csv", ".tsv", ".txt"):
         rows = csv_rows(path, wanted)
-    elif suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+    elif suffix in (".xlsx", ".xlsm", ".xls"):
         rows = workbook_rows(path, wanted, sheet)
     elif suffix in _READERS:
         rows = _READERS[suffix](path)

@@ -8,11 +8,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from genevals.errors import InvalidInput, Place, suggest
 from genevals.files.text import MAX_WHOLE_FILE_MB, open_text, require_file
 from genevals.values import as_text, is_blank
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 Row = tuple[int, dict[str, Any]]
 Cells = tuple[int, Sequence[Any]]
@@ -64,10 +67,8 @@ def workbook_rows(path: Path, wanted: Collection[str], sheet: str | None) -> Ite
         with CalamineWorkbook.from_path(path) as workbook:
             if sheet is not None and sheet not in workbook.sheet_names:
                 raise InvalidInput(f"has no sheet `{sheet}`{suggest(sheet, workbook.sheet_names)}", place)
-            grids = {
-                name: list(enumerate(workbook.get_sheet_by_name(name).to_python(skip_empty_area=False), 1))
-                for name in ([sheet] if sheet else workbook.sheet_names)
-            }
+            names = [sheet] if sheet else workbook.sheet_names
+            grids = {name: _grid(workbook.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
     except CalamineError as error:
         raise InvalidInput(f"is not a readable workbook: {error}", place) from None
     fits = {name: _find_header(grid[:HEADER_WITHIN], wanted)[0][0] for name, grid in grids.items() if grid}
@@ -76,6 +77,16 @@ def workbook_rows(path: Path, wanted: Collection[str], sheet: str | None) -> Ite
         raise InvalidInput(f"the sheets {' and '.join(best)} could each hold the rows; choose with `sheet`", place)
     cells = ((line, [_cell(value) for value in row]) for name in best for line, row in grids[name])
     return _named(cells, wanted, path)
+
+
+def _grid(sheet: CalamineSheet) -> list[Cells]:
+    """A cell that is merged over several rows belongs to each of them."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row):
+                row[left] = rows[top][left]
+    return list(enumerate(rows, 1))
 
 
 def _cell(value: Any) -> Any:
@@ -113,7 +124,7 @@ def _named(rows: Iterator[Cells], wanted: Collection[str], path: Path) -> Iterat
     for line, cells in chain(head[position + 1 :], filled):
         if len(cells) != width and (len(cells) < width or not all(map(is_blank, cells[width:]))):
             raise InvalidInput(
-                f"this row has {len(cells)} cells, and the header on line {header_line} has {width}; "
+                f"this row has {len(cells)} cell{'s' * (len(cells) > 1)}, and the header on line {header_line} has {width}; "
                 "a cell that holds the separator or a line break needs quotes",
                 Place(str(path), line),
             )

@@ -1,1 +1,69 @@
-"""The pytest door."""
+"""Suites as pytest tests. pytest imports this at every start, so the rest is loaded only when a suite is found."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import gettempdir
+from typing import Any
+
+import pytest
+
+SPOOL = "GENEVALS_SPOOL"
+_SUITE_KEY = re.compile(rb"""(?:^|[{,]\s*)["']?(?:cases|checks|relations|targets)["']?\s*:""", re.MULTILINE)
+_spool = pytest.StashKey[Path]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini("genevals_suites", "patterns of suite files, besides *.eval.yaml", type="args")
+    group = parser.getgroup("genevals")
+    group.addoption("--genevals-out", metavar="DIR", help="put each suite's run in DIR/SUITE")
+    group.addoption("--genevals-baseline", metavar="RUN", help="also fail on a regression from this run or file")
+    group.addoption("--genevals-max-cost", metavar="USD", type=float, help="stop a suite once it has spent this much")
+    group.addoption("--genevals-offline", action="store_true", help="call no model")
+    group.addoption("--genevals-no-cache", action="store_true", help="neither read nor keep cached answers")
+    group.addoption("--genevals-restart", action="store_true", help="do not continue an interrupted run")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    """Names the folder through which xdist's workers and assertions share their runs. It is made on first use."""
+    if not (hasattr(config, "workerinput") and SPOOL in os.environ):
+        environment = pytest.MonkeyPatch()
+        environment.setenv(SPOOL, str(Path(gettempdir(), f"genevals-{os.urandom(12).hex()}")))
+        config.add_cleanup(environment.undo)
+    config.stash[_spool] = Path(os.environ[SPOOL])
+
+
+def spool_of(config: pytest.Config) -> Path:
+    return config.stash[_spool]
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.suffix not in (".yaml", ".yml"):
+        return None
+    patterns = ("*.eval.yaml", "*.eval.yml", *parent.config.getini("genevals_suites"))
+    # A YAML file on the command line may be another plugin's.
+    if any(map(file_path.match, patterns)) or (
+        parent.session.isinitpath(file_path) and _SUITE_KEY.search(file_path.read_bytes())
+    ):
+        from genevals.pytest_plugin.items import SuiteFile
+
+        return SuiteFile.from_parent(parent, path=file_path)
+    return None
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    if spool_of(session.config).exists():
+        from genevals.pytest_plugin.ending import end_session
+
+        end_session(session)
+
+
+@pytest.fixture
+def assert_output() -> Callable[..., Any]:
+    """`assert_output(output, checks, **fields)`: genevals' checks as one assertion."""
+    from genevals.api.asserting import assert_output
+
+    return assert_output

@@ -8,7 +8,6 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from genevals.analysis.gates import EVERY_CASE, NO_ERRORS
 from genevals.report import wording
 from genevals.report.widgets import STYLES, confusion_table, console, heading, metrics_table, table, text
 from genevals.report.wording import Figures, counted, headline_metric, interval, number
@@ -26,7 +25,8 @@ _CLASS_METRICS = (
 _ONLY_IN_THE_SUMMARY = {"error_rate", "macro_f1", "micro_f1", "weighted_f1", "specificity", "pass^1"}
 
 
-def print_summary(out: Console, summary: Figures, report: Path | None = None) -> None:
+def print_summary(out: Console, summary: Figures, report: Path | None = None, exiting: bool = True) -> None:
+    """`exiting`: the process is about to exit with the run's status."""
     results = sum(target["results"] for target in summary["targets"].values())
     scope = ", partial" if summary["partial"] else ", a selection" if summary["selection"] else ""
     heading(out, summary["suite"], f"{counted(results, 'output')} in {summary['seconds']:.1f} s{scope}")
@@ -48,9 +48,8 @@ def print_summary(out: Console, summary: Figures, report: Path | None = None) ->
     out.print()
     if report:
         out.print(text(f"Report: {report}", "dim"), soft_wrap=True)
-    outcome = text(
-        f"{wording.OUTCOMES[summary['status']]} (exit {summary['exit_code']})", f"bold {STYLES[summary['status']]}"
-    )
+    word = wording.OUTCOMES[summary["status"]] + f" (exit {summary['exit_code']})" * exiting
+    outcome = text(word, f"bold {STYLES[summary['status']]}")
     out.print(Text.assemble(outcome, text(f": {summary['reason']}")), soft_wrap=True)
 
 
@@ -186,7 +185,7 @@ def _print_examples(out: Console, summary: Figures) -> None:
 
 
 def _print_gates(out: Console, summary: Figures) -> None:
-    gates = [gate for gate in summary["gates"] if gate["requirement"] not in (EVERY_CASE, NO_ERRORS)]
+    gates = wording.stated_gates(summary)
     if gates and not summary["partial"]:
         heading(out, "Gates")
         for gate in gates:

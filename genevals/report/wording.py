@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from genevals.analysis.gates import EVERY_CASE, NO_ERRORS
+
 Figures = Mapping[str, Any]
 
 OUTCOMES = {"pass": "PASSED", "fail": "FAILED", "undecided": "UNDECIDED"}
@@ -78,6 +80,11 @@ def note_lines(summary: Figures) -> list[str]:
         for check, figures in target["checks"].items():
             lines += [f"{f'{check} on {name}' if several else check}: {note}" for note in figures["notes"]]
     return lines
+
+
+def stated_gates(summary: Figures) -> list[Figures]:
+    """The gates that say more than the pass, fail and error counts do."""
+    return [gate for gate in summary["gates"] if gate["requirement"] not in (EVERY_CASE, NO_ERRORS)]
 
 
 def gate_marks(summary: Figures) -> dict[tuple[str, str], str]:

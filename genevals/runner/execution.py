@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from genevals.errors import StopRun
 from genevals.runner.pipeline import Pipeline
 from genevals.runner.plan import open_session
 from genevals.runner.workers import Workers
-from genevals.store import Recorder, Result, encode
+from genevals.store import Manifest, Result, added_spending
 from genevals.suite import Job, Selection, Suite
 from genevals.targets import Policy
 
@@ -33,6 +33,17 @@ class Means:
     processes: int | None = None
 
 
+class Sink(Protocol):
+    """Where results go: a run folder's `Recorder`, or memory."""
+
+    manifest: Manifest
+    done: dict[tuple[str, int], set[int]]
+
+    def append(self, result: Result) -> None: ...
+
+    def update(self, **changes: Any) -> None: ...
+
+
 class Execution:
     """Its loop runs in its own thread, so it works the same from a script, a notebook and pytest."""
 
@@ -41,7 +52,7 @@ class Execution:
         suite: Suite,
         selection: Selection,
         means: Means,
-        recorder: Recorder,
+        recorder: Sink,
         on_result: Callable[[Result], object],
     ) -> None:
         self.suite, self.selection, self.means, self.recorder = suite, selection, means, recorder
@@ -95,7 +106,7 @@ class Execution:
                 self.recorder.update(
                     state="finished" if complete else "partial" if self.resumable else "abandoned",
                     stopped_by=None if complete else self.stopped_by or "the case file changed during the run",
-                    spending=_added(manifest.spending, session.spending()),
+                    spending=added_spending(manifest.spending, session.spending()),
                 )
                 if complete or not self.resumable:
                     session.forget_run()
@@ -122,7 +133,7 @@ class Execution:
                 if self.stopped_by:
                     break
                 result = await pipeline.evaluate(job)
-                self.recorder.append(encode(result))
+                self.recorder.append(result)
                 pipeline.workers.jobs_left -= 1
                 self.on_result(result)
                 if self.suite.is_live and count % 32 == 0:
@@ -130,15 +141,3 @@ class Execution:
         except StopRun as stop:
             self.stopped_by = self.stopped_by or str(stop)
         self._exhausted = True
-
-
-def _added(earlier: dict[str, dict[str, Any]], now: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """Spending over the sittings of a resumed run. A sum with an unknown price in it is unknown."""
-
-    def total(before: Any, after: Any) -> Any:
-        return before + after if isinstance(before, int | float) and isinstance(after, int | float) else None
-
-    return earlier | {
-        name: {key: total(earlier.get(name, {}).get(key, 0), value) for key, value in figures.items()}
-        for name, figures in now.items()
-    }

@@ -17,6 +17,7 @@ from genevals.runner.masking import Mask, secret_finders, texts_in
 from genevals.runner.workers import Workers
 from genevals.store import Result, builtins
 from genevals.suite import Job, Suite
+from genevals.suite.folding import FOLD
 from genevals.targets import Request, Session
 from genevals.values import as_text
 from genevals.verdict import Status, Verdict
@@ -40,8 +41,7 @@ class Pipeline:
         settings = suite.settings
         self.slice_fields = tuple(dict.fromkeys((*settings.by, *filter(None, [settings.split]))))
         recorded = [subject.target for subject in suite.subjects.values() if not subject.target.live]
-        outputs = [target.templates["recorded"] for target in recorded if "recorded" in target.templates]
-        self.output_fields = {name for template in outputs for name in template.names}
+        self.output_fields = {name for target in recorded for part in target.templates.values() for name in part.names}
         self.rules = {
             name: tuple(rule for rule in suite.rules if name not in rule.traits.targets) for name in suite.subjects
         }
@@ -83,6 +83,9 @@ class Pipeline:
     ) -> Result:
         subject, case, repeat = job
         fields, cluster = case.vars, self.suite.settings.cluster
+        slices = {name: as_text(fields.get(name)).strip() or NO_VALUE for name in self.slice_fields}
+        if self.suite.folds:
+            slices[FOLD] = self.suite.folds[case.index]
         result = Result(
             subject.name,
             case.id,
@@ -95,7 +98,7 @@ class Pipeline:
             _as_sent(request) if request and request.messages else None,
             {name: value for name, value in fields.items() if name not in self.output_fields},
             case.tags,
-            {name: as_text(fields.get(name)).strip() or NO_VALUE for name in self.slice_fields},
+            slices,
             (as_text(fields.get(cluster)).strip() or None) if cluster else None,
             "".join(rule.signature[:8] for rule in own) if own else None,
             output.reasoning,

@@ -46,7 +46,7 @@ def plan_run(suite: Suite, selection: Selection) -> Manifest:
         description=suite.settings.description,
         path=str(suite.path),
         signature=suite.signature,
-        selection=signature({**asdict(selection), "only": sorted(selection.only or ())}),
+        selection=signature({**asdict(selection), "shard": None, "only": sorted(selection.only or ())}),
         shard=selection.shard,
         targets={name: replace(info, prompt=mask.data(info.prompt)) for name, info in targets.items()},
         judges={name: _describe(judge) for name, judge in suite.judges.items()},

@@ -33,7 +33,7 @@ def compute_batch(batch: list[Work]) -> Batch:
     for check, text, context in batch:
         try:
             outcomes.append(check.check(text, context))
-        except Exception as error:
+        except BaseException as error:  # Even `sys.exit()` in a check is only that case's error.
             outcomes.append(Verdict.raised(error))
     return outcomes, time.perf_counter() - began
 

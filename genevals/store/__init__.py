@@ -1,11 +1,12 @@
 """The run folder: its records, and how they are written and read."""
 
 from genevals.store.encoding import builtins, encode, write_json, write_whole
-from genevals.store.folder import MANIFEST, REPORT, RESULTS, SUMMARY, RunFolder
+from genevals.store.folder import BASELINE, MANIFEST, REPORT, RESULTS, SUMMARY, RunFolder
 from genevals.store.recorder import Recorder, folder_name, record_run
-from genevals.store.records import FORMAT, Manifest, Result, TargetInfo
+from genevals.store.records import FORMAT, Manifest, Result, TargetInfo, added_spending
 
 __all__ = [
+    "BASELINE",
     "FORMAT",
     "MANIFEST",
     "REPORT",
@@ -16,6 +17,7 @@ __all__ = [
     "Result",
     "RunFolder",
     "TargetInfo",
+    "added_spending",
     "builtins",
     "encode",
     "folder_name",

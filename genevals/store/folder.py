@@ -16,6 +16,7 @@ MANIFEST = "run.json"
 RESULTS = "results.jsonl"
 SUMMARY = "summary.json"
 REPORT = "report.html"
+BASELINE = "baseline.json"
 
 
 class _Versioned(msgspec.Struct):

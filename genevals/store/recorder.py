@@ -15,12 +15,12 @@ from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from genevals.errors import InvalidInput, Place, StopRun
-from genevals.store.encoding import write_json
-from genevals.store.folder import MANIFEST, REPORT, RESULTS, SUMMARY, RunFolder, runs_in
-from genevals.store.records import Manifest
+from genevals.store.encoding import encode, write_json
+from genevals.store.folder import BASELINE, MANIFEST, REPORT, RESULTS, SUMMARY, RunFolder, runs_in
+from genevals.store.records import Manifest, Result
 
 LOCK = ".run.lock"
-OWN_FILES = (MANIFEST, RESULTS, SUMMARY, REPORT)
+OWN_FILES = (MANIFEST, RESULTS, SUMMARY, REPORT, BASELINE)
 RESUMABLE_WITHIN = 50
 """How many of a suite's newest runs are searched for an unfinished one."""
 
@@ -45,9 +45,9 @@ class Recorder:
             self.done[result.target, result.repeat].add(result.index)
         self.manifest = replace(self.manifest, resumed=sum(map(len, self.done.values())))
 
-    def append(self, line: bytes) -> None:
+    def append(self, result: Result) -> None:
         """Unbuffered, so that kill -9 loses nothing."""
-        line += b"\n"
+        line = encode(result) + b"\n"
         try:
             while line:
                 line = line[self._file.write(line) :]
@@ -101,7 +101,9 @@ def _lock(path: Path) -> FileLock | None:
 
 
 def _is_same(earlier: Manifest, manifest: Manifest) -> bool:
-    return all(getattr(earlier, key) == getattr(manifest, key) for key in ("signature", "selection", "version"))
+    return all(
+        getattr(earlier, key) == getattr(manifest, key) for key in ("signature", "selection", "shard", "version")
+    )
 
 
 def _claim_given(path: Path, manifest: Manifest, restart: bool) -> tuple[Path, FileLock, Manifest | None]:

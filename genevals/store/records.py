@@ -80,7 +80,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     signature: str
     """Of the suite and every file that it names."""
     selection: str
-    """Of the selection, so that only the same call resumes the run."""
+    """Of the selection but for its shard, so that only the same call resumes the run."""
     shard: tuple[int, int] | None = None
     targets: dict[str, TargetInfo]
     judges: dict[str, TargetInfo] = {}
@@ -100,3 +100,15 @@ class Manifest(Struct, frozen=True, kw_only=True):
     @property
     def planned(self) -> int:
         return sum(target.planned for target in self.targets.values())
+
+
+def added_spending(earlier: dict[str, dict[str, Any]], now: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Spending over the sittings or shards of one run. A sum with an unknown price in it is unknown."""
+
+    def total(before: Any, after: Any) -> Any:
+        return before + after if isinstance(before, int | float) and isinstance(after, int | float) else None
+
+    return earlier | {
+        name: {key: total(earlier.get(name, {}).get(key, 0), value) for key, value in figures.items()}
+        for name, figures in now.items()
+    }

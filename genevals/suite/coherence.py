@@ -10,6 +10,7 @@ from genevals.errors import Place, Problem, suggest
 from genevals.files import place_of
 from genevals.suite.cases import MAX_COMPLAINTS
 from genevals.suite.model import Suite
+from genevals.values import as_list
 
 PlaceOf = Callable[[str], Place]
 
@@ -25,9 +26,8 @@ def incoherences(suite: Suite, at: PlaceOf) -> Iterator[Problem]:
         yield from _unknown_judges(suite, suite.checks[relation.name].traits.judges, relation.place)
         if not any(subject.target.live for subject in suite.subjects.values()):
             yield Problem("a relation needs a live target: a recorded one cannot answer a new input", relation.place)
-    settings = suite.settings
-    for key, names in (("by", settings.by), ("cluster", [settings.cluster]), ("split", [settings.split])):
-        yield from _unknown_fields(suite, set(filter(None, names)), at(key))
+    for key in ("by", "cluster", "split", "time"):
+        yield from _unknown_fields(suite, set(as_list(getattr(suite.settings, key) or ())), at(key))
 
 
 def _unknown_fields(suite: Suite, names: set[str], place: Place) -> Iterator[Problem]:

@@ -25,10 +25,10 @@ if TYPE_CHECKING:
     from genevals.relations import Relation
 
 
-def load_suite(source: str | os.PathLike[str] | Mapping[str, Any]) -> Suite:
-    """From a file, or from a mapping with the same keys, whose paths are relative to the working directory."""
+def load_suite(source: str | os.PathLike[str] | Mapping[str, Any], origin: Path = Path("suite")) -> Suite:
+    """From a file, or from a mapping with the same keys, which is read as if it stood in the file `origin`."""
     if isinstance(source, Mapping):
-        return _Loader(source, Path("suite"), Parser()).load()
+        return _Loader(source, origin, Parser()).load()
     path = Path(source)
     document = read_yaml(path)
     if not isinstance(document, Mapping):
@@ -58,7 +58,7 @@ class _Loader:
         relations = self.relations(rules)
         readers = [*rules, *relations, *prompts.values(), *(subject.target for subject in targets.values())]
         wanted = {name for reader in readers for name in reader.field_names()}
-        wanted.update(filter(None, (*settings.by, settings.cluster, settings.split)))
+        wanted.update(filter(None, (*settings.by, settings.cluster, settings.split, settings.time)))
         sampled = bool(settings.pass_at) and not any(subject.target.live for subject in targets.values())
         taken = [part.name for part in (*rules, *relations)]
         cases = self.cases(wanted, sampled, taken)
@@ -80,6 +80,10 @@ class _Loader:
         # A part that could not be read would make the parts that refer to it look wrong too.
         parser.problems += [p for p in incoherences(suite, at) if well_formed or p.message.startswith("no case has")]
         parser.raise_problems()
+        if settings.time or any(subject.kind in ("baseline", "python") for subject in subjects.values()):
+            from genevals.suite.fitting import with_training
+
+            return with_training(suite, at)
         return suite
 
     def prompts(self) -> dict[str, Prompt]:

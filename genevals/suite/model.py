@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -25,7 +25,7 @@ class Settings(Options):
     """The plain settings of a suite."""
 
     fixed: ClassVar = frozenset(
-        {"name", "description", "repeats", "pass_at", "by", "cluster", "split", "regression", "todo"}
+        {"name", "description", "repeats", "pass_at", "by", "cluster", "split", "folds", "time", "regression", "todo"}
     )
 
     name: Filled | None = Field(None, description="The default is the file's name.")
@@ -37,6 +37,8 @@ class Settings(Options):
     by: Texts = Field((), description="Fields to slice every table by.")
     cluster: Filled | None = Field(None, description="A field shared by cases that are not independent.")
     split: Filled | None = Field(None, description="A field that tells the cases you tuned on from the held-out ones.")
+    folds: int = Field(5, ge=2, le=100, description="How many folds cross-validation has.")
+    time: Filled | None = Field(None, description="A date or number field. Each fold learns only from earlier cases.")
     regression: Literal["significant", "any"] = Field(
         "significant", description="What fails against `--baseline`: a significant drop, or any newly broken case."
     )
@@ -76,6 +78,8 @@ class Suite:
     """Every rule and relation, by name."""
     signature: str
     """Changes with the suite or any file that it names."""
+    folds: Sequence[str] = ()
+    """Each case's fold, by index, if a target is fitted."""
 
     @property
     def is_live(self) -> bool:

@@ -42,7 +42,7 @@ def describe_all(
         first = checks.setdefault(rule.name, info)
         if _meaning(first) != _meaning(info):
             parser.complain(
-                f"`{rule.name}` differs in kind, gate or settings from the one at {first.place}; give it its own `name`",
+                f"`{rule.name}` differs in kind, gate or settings from the one at {first.place}; give it a `name`",
                 rule.place,
             )
         elif first is not info:

@@ -50,7 +50,7 @@ class Selection:
                 if subject.own_rows:
                     if case.target == subject.name or not suite.cases.target_field:
                         yield Job(subject, case, case.repeat)
-                elif is_new:
+                elif is_new and case.index not in subject.left_out:
                     for repeat in repeats:
                         yield Job(subject, case, repeat)
 
@@ -58,7 +58,9 @@ class Selection:
         """How many jobs each target has."""
         if self.keyword or self.limit or self.shard or self.only is not None or suite.cases.long_form:
             return Counter(job.subject.name for job in self.jobs(suite))
-        return Counter({s.name: suite.cases.count * suite.repeats_of(s) for s in self.subjects(suite)})
+        return Counter(
+            {s.name: (suite.cases.count - len(s.left_out)) * suite.repeats_of(s) for s in self.subjects(suite)}
+        )
 
     def _cases(self, suite: Suite) -> Iterator[Case]:
         matches = _matcher(self.keyword) if self.keyword else None

@@ -46,6 +46,8 @@ class Subject:
     prompt: Prompt | None = None
     own_rows: bool = False
     """Its outputs are the long-form rows that name it."""
+    left_out: frozenset[int] = frozenset()
+    """The indexes of the cases that it only learns from."""
 
     def request(self, case: Case) -> Request:
         return self.prompt.request(case) if self.prompt else Request(case)

@@ -1,0 +1,117 @@
+"""The suite's checks as one assertion, for tests written in Python."""
+
+from __future__ import annotations
+
+import os
+import sys
+import uuid
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from genevals.api.runs import Run, conclude
+from genevals.checks.records import CheckInfo
+from genevals.errors import InvalidInput
+from genevals.output import Output
+from genevals.report.failure import explain_failure
+from genevals.runner import Execution, Means, plan_run
+from genevals.store import Manifest, Result, added_spending, builtins, encode, record_run
+from genevals.suite import Selection, load_suite
+
+SPOOL = "GENEVALS_SPOOL"
+"""Names the folder in which the processes of one pytest session leave what they have for its report."""
+SUITE_NAME = "python-tests"
+
+CheckEntry = str | Mapping[str, Any]
+
+
+class _Asserted(msgspec.Struct):
+    """One assertion's run. It is a sink for that run, and then a line in the spool."""
+
+    manifest: Manifest
+    results: list[Result] = []
+    done: dict[Any, set[int]] = {}
+
+    def append(self, result: Result) -> None:
+        self.results.append(result)
+
+    def update(self, **changes: Any) -> None:
+        self.manifest = replace(self.manifest, **changes)
+
+
+def assert_output(
+    output: str | Output,
+    checks: CheckEntry | Sequence[CheckEntry],
+    /,
+    *,
+    judges: Mapping[str, Any] | None = None,
+    **fields: Any,
+) -> Result:
+    """Raises AssertionError unless the output passes. Checks and judges are written as in a suite, with paths
+    relative to the calling file, and templates see the `fields`. Under pytest the result goes into a report."""
+    __tracebackhide__ = True
+    caller = sys._getframe(1)
+    file = Path(os.path.relpath(caller.f_code.co_filename))
+    answer = builtins(output) if isinstance(output, Output) else {"text": output}
+    test = os.environ.get("PYTEST_CURRENT_TEST", file.name).rpartition(" (")[0] or file.name
+    target = {key: f"{{{{ _answer.{key} }}}}" for key in ("sources", "tool_calls") if key in answer}
+    document = {
+        "name": SUITE_NAME,
+        "targets": {"output": {"recorded": "{{ _answer.text }}", **target}},
+        "judges": judges,
+        "cases": [{"id": test, "vars": {**fields, "_answer": {"text": "", **answer}}}],
+        "checks": [checks] if isinstance(checks, str | Mapping) else list(checks),
+    }
+    suite = load_suite(document, file)
+    if any("gate" in rule.written for rule in suite.rules):
+        raise InvalidInput("`gate` speaks of many cases, and an assertion has one; use `min` or `max`")
+    manifest = plan_run(suite, Selection())
+    here = {name: replace(info, place=f"{file}:{caller.f_lineno}") for name, info in manifest.checks.items()}
+    asserted = _Asserted(replace(manifest, checks=here))
+    execution = Execution(suite, Selection(), Means(), asserted, lambda _: None)
+    execution.start()
+    execution.ended.result()
+    if not asserted.results:
+        raise AssertionError(f"the output was not checked: {execution.stopped_by}")
+    if spool := os.environ.get(SPOOL):
+        Path(spool).mkdir(mode=0o700, exist_ok=True)
+        with Path(spool, f"{os.getpid()}.asserted").open("ab") as lines:
+            lines.write(encode(asserted) + b"\n")
+    (result,) = asserted.results
+    if result.status == "skip":
+        raise AssertionError("every check was skipped, and nothing checked is not a pass")
+    if result.status != "pass":
+        raise AssertionError(explain_failure([result], asserted.manifest))
+    return result
+
+
+def gather_assertions(spool: Path, out: Path | None, reports: Path) -> Run | None:
+    """The assertions of one pytest session, as one run."""
+    lines = (line for file in sorted(spool.glob("*.asserted")) for line in file.read_bytes().splitlines())
+    entries = sorted((msgspec.json.decode(line, type=_Asserted) for line in lines), key=lambda e: e.results[0].case)
+    if not entries:
+        return None
+    checks: dict[str, CheckInfo] = {}
+    seen: Counter[str] = Counter()
+    results: list[Result] = []
+    spending: dict[str, dict[str, Any]] = {}
+    for index, entry in enumerate(entries):
+        (result,) = entry.results
+        seen[result.case] += 1
+        case = result.case if seen[result.case] == 1 else f"{result.case} #{seen[result.case]}"
+        results.append(replace(result, case=case, index=index))
+        checks |= {
+            name: replace(info, options={}) for name, info in entry.manifest.checks.items() if name not in checks
+        }
+        spending = added_spending(spending, entry.manifest.spending)
+    first = entries[0].manifest
+    targets = {name: replace(info, planned=len(results), whole=len(results)) for name, info in first.targets.items()}
+    manifest = replace(first, signature=uuid.uuid4().hex, targets=targets, checks=checks, spending=spending)
+    with record_run(manifest, out, reports) as recorder:
+        for result in results:
+            recorder.append(result)
+        return conclude(recorder.folder)

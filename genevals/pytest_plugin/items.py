@@ -1,0 +1,159 @@
+"""A test for each target and case, one for each stated gate, and one for the suite as a whole."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from genevals.analysis.outcomes import outcome_of
+from genevals.case import Case
+from genevals.errors import InvalidInput
+from genevals.pytest_plugin.runs import SuiteRun
+from genevals.report.failure import explain_failure, first_reason
+from genevals.report.wording import stated_gates
+from genevals.suite import Selection, Suite, load_suite
+from genevals.text.printable import printable
+
+# As marks, these tags would change how a test runs.
+_ACTIVE_MARKS = frozenset(
+    [
+        "skip",
+        "skipif",
+        "xfail",
+        "parametrize",
+        "usefixtures",
+        "filterwarnings",
+        "tryfirst",
+        "trylast",
+        "timeout",
+        "flaky",
+        "repeat",
+        "order",
+        "asyncio",
+        "anyio",
+        "xdist_group",
+    ]
+)
+
+
+class SuiteFile(pytest.File):
+    suite: Suite
+
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            self.suite = suite = load_suite(os.path.relpath(self.path))
+        except InvalidInput as error:
+            raise self.CollectError(printable(str(error))) from None
+        tests: dict[tuple[str, str], CaseTest] = {}
+        marks: dict[str, pytest.MarkDecorator] = {}
+        for subject, case, _ in Selection().jobs(suite):
+            if not (test := tests.get((subject.name, case.id))):
+                test = CaseTest.from_parent(self, name=f"{subject.name}[{case.id}]", target=subject.name, case=case)
+                tests[subject.name, case.id] = test
+                for tag in case.tags:
+                    test.add_marker(marks.get(tag) or marks.setdefault(tag, self._mark(tag)))
+            test.repeats += 1
+        yield from tests.values()
+        for subject in suite.subjects.values():
+            for check, info in suite.checks.items():
+                applies = subject.name not in info.traits.targets and (subject.target.live or info.kind != "relation")
+                if info.gate and info.gate.requirements and subject.target.gate and applies:
+                    name = f"gate[{subject.name}-{check}]"
+                    yield GateTest.from_parent(self, name=name, target=subject.name, check=check)
+        yield SuiteTest.from_parent(self, name="gate[suite]")
+
+    def _mark(self, tag: str) -> pytest.MarkDecorator:
+        name = re.sub(r"[^\w.+-]", "_", tag)
+        name = f"tag_{name}" if name in _ACTIVE_MARKS or name.startswith("_") else name
+        self.config.addinivalue_line("markers", f"{name}: a tag of genevals cases")
+        mark: pytest.MarkDecorator = getattr(pytest.mark, name)
+        return mark
+
+    @cached_property
+    def run(self) -> SuiteRun:
+        """Starts when the first of its tests does, and covers all those that are selected."""
+        return SuiteRun.launch(self.suite, self._selection(), self.config, str(self.path))
+
+    def _selection(self) -> Selection:
+        chosen = [item for item in self.session.items if isinstance(item, Test) and item.path == self.path]
+        pairs = {(item.target, item.case.id) for item in chosen if isinstance(item, CaseTest)}
+        # A gate that is chosen without any of its cases, or as a last failure, needs all of them.
+        whole = {item.target for item in chosen if isinstance(item, GateTest)}
+        if not self.config.getoption("lf", False):
+            whole -= {target for target, _ in pairs}
+        everything = {(job.subject.name, job.case.id) for job in Selection().jobs(self.suite)}
+        pairs |= {pair for pair in everything if pair[0] in whole}
+        return Selection() if not pairs or pairs == everything else Selection(only=frozenset(pairs))
+
+
+class Test(pytest.Item):
+    parent: SuiteFile
+    line: int | None = None
+
+    def __init__(self, *, name: str, parent: SuiteFile, **arguments: Any) -> None:
+        name = printable(name).replace("\n", "\\n")
+        # Given as text, the id is parsed as `--lf` parses those that it stored, brackets and all.
+        super().__init__(name=name, parent=parent, nodeid=f"{parent.nodeid}::{name}", **arguments)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, (self.line or 1) - 1, self.name
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, InvalidInput):
+            return printable(str(excinfo.value))
+        return super().repr_failure(excinfo, style)
+
+
+class CaseTest(Test):
+    def __init__(self, *, target: str, case: Case, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.target, self.case, self.repeats = target, case, 0
+        self.line = case.line if self.parent.suite.cases.file == str(self.parent.suite.path) else None
+
+    def runtest(self) -> None:
+        run = self.parent.run
+        results = run.results_of(self.target, self.case.id, self.repeats)
+        if len(results) < self.repeats:
+            pytest.fail(printable(run.finished().summary["reason"]), pytrace=False)
+        outcome = outcome_of(results, run.manifest, lambda: run.finished().summary["gates"])
+        if outcome == "skip":
+            pytest.skip("no check applies to this case")
+        if outcome == "tolerated":
+            pytest.xfail(first_reason(results))
+        if outcome != "pass":
+            place = f"{self.parent.suite.cases.file}:{self.case.line}"
+            pytest.fail(explain_failure(results, run.manifest, place), pytrace=False)
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        # Rendering a traceback that is never shown would cost more than the whole test.
+        return str(excinfo.value) if excinfo.errisinstance(pytest.xfail.Exception) else super().repr_failure(excinfo)
+
+
+class GateTest(Test):
+    def __init__(self, *, target: str, check: str, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.target, self.check = target, check
+
+    def runtest(self) -> None:
+        summary, place = self.parent.run.finished().summary, self.parent.suite.checks[self.check].place
+        gates = [gate for gate in stated_gates(summary) if (gate["target"], gate["check"]) == (self.target, self.check)]
+        if broken := [gate for gate in gates if gate["status"] in ("fail", "undecided")]:
+            lines = [f"{self.check} needs {gate['requirement']}: {gate['reason']} ({place})" for gate in broken]
+            pytest.fail(printable("\n".join(lines)), pytrace=False)
+        if not any(gate["status"] == "pass" for gate in gates):
+            pytest.skip("a rate is not judged on a selection of the cases")
+
+
+class SuiteTest(Test):
+    """Green exactly when `genevals run` would be, whatever the cause."""
+
+    def runtest(self) -> None:
+        run = self.parent.run.finished()
+        if not run.ok:
+            pytest.fail(printable(run.summary["reason"]), pytrace=False)

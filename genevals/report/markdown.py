@@ -1,0 +1,64 @@
+"""A summary in Markdown, for a pull request or a GitHub step summary."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from genevals.report import wording
+from genevals.report.wording import Figures, headline_metric, with_interval
+from genevals.text.printable import printable
+
+EXAMPLES = 10
+_MARKS = {"pass": "✅", "fail": "❌", "undecided": "⚠️", "skip": "not judged", None: ""}
+
+
+def code(value: object) -> str:
+    """A code span is the only place where GitHub makes no link, mention or markup of a text."""
+    text = " ".join(printable(str(value)).split())
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
+
+
+def _row(*cells: object) -> str:
+    return "| " + " | ".join(str(cell).replace("|", "\\|") for cell in cells) + " |"
+
+
+def markdown(summary: Figures) -> str:
+    return "\n".join(_lines(summary)) + "\n\n"
+
+
+def _lines(summary: Figures) -> Iterator[str]:
+    outcome = wording.OUTCOMES[summary["status"]].capitalize()
+    yield from (f"## {_MARKS[summary['status']]} {code(summary['suite'])}: {outcome}", "", code(summary["reason"]), "")
+    yield _row("check", "target", "pass", "fail", "error", "rate (95% interval)", "n", "gate")
+    yield "| --- | --- | ---: | ---: | ---: | ---: | ---: | --- |"
+    marks, examples = wording.gate_marks(summary), []
+    for target, described in summary["targets"].items():
+        for check, figures in described["checks"].items():
+            rate, n = "", ""
+            if metric := headline_metric(figures):
+                estimate = figures["metrics"][metric]
+                rate, n = f"{metric} " * (metric != "pass_rate") + with_interval(estimate, metric), estimate["n"]
+            name = code(check) + " (uncalibrated)" * bool(figures.get("uncalibrated"))
+            counts = (figures[key] for key in ("passed", "failed", "errors"))
+            yield _row(name, code(target), *counts, rate, n, _MARKS[marks.get((target, check))])
+            examples += [
+                f"- {code(check)} on {code(target)}, case {code(example['case'])}: {code(example['reason'])}"
+                for kept in figures["examples"].values()
+                for example in kept[:2]
+            ]
+    yield ""
+    for gate in wording.stated_gates(summary):
+        needs = f"{gate['check']} on {gate['target']} needs {gate['requirement']}"
+        yield f"- {_MARKS[gate['status']]} {code(needs)}: {code(gate['reason'])}"
+    yield from (f"- {code(line)}" for line in (*wording.note_lines(summary), *wording.spending_lines(summary)))
+    if examples:
+        yield from (
+            "",
+            "<details><summary>First failures and errors</summary>",
+            "",
+            *examples[:EXAMPLES],
+            "",
+            "</details>",
+        )

@@ -1,0 +1,121 @@
+"""The JSON Schema of a suite, for editors. It is drawn from the models that validate one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema
+
+from genevals.checks import CHECKS
+from genevals.checks.gate import Bounds
+from genevals.checks.rule import Common
+from genevals.options import Options
+from genevals.relations import RelationOptions
+from genevals.suite.cases import CaseFile
+from genevals.suite.model import InlineCase, Settings
+from genevals.suite.prompts import Prompt
+from genevals.targets import TARGETS
+
+Schema = dict[str, Any]
+
+_TEMPLATE = {"type": "string", "pattern": r"\{[{%]"}
+_SCALAR = ["string", "number", "boolean"]
+
+
+class _AsTyped(GenerateJsonSchema):
+    """Text may be typed as a number, and what pydantic cannot describe may be anything."""
+
+    ignored_warning_kinds = {"non-serializable-default", "skipped-choice"}  # noqa: RUF012
+
+    def str_schema(self, schema: Any) -> Schema:
+        return {**super().str_schema(schema), "type": _SCALAR}
+
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Schema:
+        return {}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def _ref(name: str) -> Schema:
+    return {"$ref": f"#/$defs/{name}"}
+
+
+def _object(properties: Schema, **more: Any) -> Schema:
+    return {"type": "object", "properties": properties, "additionalProperties": False, **more}
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.definitions: Schema = {}
+
+    def properties(self, model: type[Options]) -> Schema:
+        schema = model.model_json_schema(schema_generator=_AsTyped)
+        self.definitions |= schema.get("$defs", {})
+        properties = {}
+        for name, field in model.model_fields.items():
+            option = schema["properties"][field.alias or name]
+            if name not in model.fixed | model.verbatim:
+                notes = {key: option.pop(key) for key in ("description", "default") if key in option}
+                option = {"anyOf": [option, _TEMPLATE], **notes}
+            properties[field.alias or name] = option
+        return properties
+
+    def check(self) -> Schema:
+        bounds = {"anyOf": [{"type": "number"}, _object(self.properties(Bounds))]}
+        common = self.properties(Common)
+        common["gate"] |= {"type": ["boolean", "object"], "additionalProperties": bounds}
+        self.definitions |= {f"common_{name}": option for name, option in common.items()}
+        shared = {name: _ref(f"common_{name}") for name in common}
+        kinds: Schema = {"include": {"type": "string", "description": "A file of shared checks."}}
+        beside: Schema = {}
+        for kind in CHECKS.names():
+            own = self.properties(CHECKS[kind])
+            main = _ref("checks") if kind == "any_of" else {"not": {"type": "object"}}
+            kinds[kind] = {"description": CHECKS[kind].__doc__, "anyOf": [_object(own | shared), main]}
+            beside |= dict.fromkeys(own, True)
+        both = {kind: True for kind in kinds if kind in beside}  # `score` is a kind, and an option of `label`.
+        return {"anyOf": [{"enum": CHECKS.names()}, _object(beside | shared | kinds | both, minProperties=1)]}
+
+    def target(self) -> Schema:
+        forms = [
+            _object(self.properties(TARGETS[kind]), required=[kind], description=TARGETS[kind].__doc__)
+            for kind in TARGETS.names()
+        ]
+        return {"anyOf": forms}
+
+    def suite(self) -> Schema:
+        prompt = _object(
+            self.properties(Prompt) | {"file": {"type": "string", "description": "A file with the prompt."}}
+        )
+        inline = _object(self.properties(InlineCase) | {"checks": _ref("checks")})
+        named = {
+            "prompt": {"anyOf": [{"type": ["string", "array"]}, prompt]},
+            "target": self.target(),
+            "checks": {"type": "array", "items": self.check()},
+        }
+        sections = {
+            "prompt": _ref("prompt"),
+            "prompts": {"type": "object", "additionalProperties": _ref("prompt")},
+            "targets": {"type": "object", "additionalProperties": _ref("target")},
+            "judges": {"type": "object", "additionalProperties": _ref("target")},
+            "cases": {
+                "anyOf": [{"type": "string"}, _object(self.properties(CaseFile)), {"type": "array", "items": inline}]
+            },
+            "checks": _ref("checks"),
+            "relations": {
+                "type": "array",
+                "items": {"type": ["string", "object"], "properties": self.properties(RelationOptions)},
+            },
+        }
+        return _object(
+            self.properties(Settings) | sections,
+            **{"$schema": "https://json-schema.org/draft/2020-12/schema", "$defs": self.definitions | named},
+            title="genevals suite",
+            required=["cases"],
+            patternProperties={"^x-": True},
+        )
+
+
+def suite_schema() -> Schema:
+    return _Builder().suite()

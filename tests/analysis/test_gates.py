@@ -1,0 +1,135 @@
+"""Exit statuses: nothing is green by accident."""
+
+import random
+
+import pytest
+from statsmodels.stats.proportion import proportion_confint
+
+from genevals import load_run
+
+
+def run(project, check, outputs, *arguments, **settings):
+    rows = [output if isinstance(output, dict) else {"output": output} for output in outputs]
+    project.write("cases.jsonl", rows)
+    return project.run({"cases": "cases.jsonl", "checks": [check], **settings}, *arguments)
+
+
+def contains(**options):
+    return {"contains": {"value": "a", **options}}
+
+
+NINE_IN_TEN = ["a"] * 9 + ["b"]
+ONE_ERROR = ["a"] * 9 + [{"output": None}]
+
+
+@pytest.mark.parametrize(
+    ("check", "outputs", "code"),
+    [
+        (contains(), ["a", "a"], 0),
+        (contains(), NINE_IN_TEN, 1),
+        (contains(gate=False), NINE_IN_TEN, 0),
+        (contains(gate={"pass_rate": 0.9}), NINE_IN_TEN, 0),
+        (contains(gate={"pass_rate": 0.91}), NINE_IN_TEN, 1),
+        (contains(gate={"pass_rate": {"min": 0.8, "confident": True}}), NINE_IN_TEN, 1),
+        (contains(gate={"pass_rate": {"min": 0.8, "confident": True}}), NINE_IN_TEN * 10, 0),
+        (contains(), ONE_ERROR, 3),
+        (contains(gate=False), ONE_ERROR, 3),
+        (contains(gate={"pass_rate": 0.5}), ONE_ERROR, 3),
+        (contains(**{"not": True, "value": "z"}), ONE_ERROR, 3),
+        (contains(), [*ONE_ERROR, "b"], 1),
+        (contains(gate={"error_rate": {"max": 0.1}}), ONE_ERROR, 0),
+        (contains(gate={"error_rate": {"max": 0.05}}), ONE_ERROR, 1),
+        (contains(gate={"error_rate": {"max": 0.1}}), [*ONE_ERROR, "b"], 1),
+        (contains(gate={"error_rate": {"max": 1}}), [{"output": None}], 3),
+        (contains(when="false"), ["a"], 3),
+        (contains(when="false", gate=False), ["a"], 3),
+        (contains(when="false", gate={"pass_rate": 0.5}), ["a"], 3),
+        (contains(value="{{ needle }}"), [{"output": "a", "needle": ""}], 3),
+        (contains(extract="json", **{"not": True}), ["no json here"], 1),
+        ({"rouge": {"reference": "a", "gate": {"mean": 0.9}}}, NINE_IN_TEN, 0),
+        ({"rouge": {"reference": "a", "gate": {"mean": 0.9}, "extract": "regex:a"}}, ["a", "b"], 1),
+        ({"any_of": ["json", {"contains": "a"}]}, ["1", "a"], 0),
+        ({"any_of": ["json", {"contains": "a"}]}, ["b"], 1),
+        ({"any_of": ["json", {"contains": "{{ n }}"}]}, [{"output": "b", "n": ""}], 3),
+        ({"any_of": {"checks": ["json", {"contains": "{{ n }}"}], "not": True}}, [{"output": "b", "n": ""}], 3),
+    ],
+)
+def test_exit_status(project, check, outputs, code):
+    done = run(project, check, outputs)
+    assert done.exit_code == code, done.output
+    assert load_run(done.folder).ok is bool(load_run(done.folder)) is (code == 0)
+    assert done.output.splitlines()[-1].startswith(("PASSED", "FAILED", "", "UNDECIDED")[code])
+
+
+def test_one_scored_and_three_raising(project):
+    project.write("c.py", "def f(output, case):\n    return 1 / int(output) == 1\n")
+    done = run(project, {"python": "c.py:f"}, ["1", "0", "0", "x"])
+    figures = done.check("python")
+    assert (figures["passed"], figures["errors"], done.exit_code) == (1, 3, 3)
+    assert figures["metrics"]["pass_rate"]["n"] == 1
+
+
+@pytest.mark.parametrize(("options", "code"), [({}, 3), ({"min": 0.5}, 1), ({"gate": {"pass_rate": 0.5}}, 3)])
+def test_a_bare_score_of_zero_is_not_green(project, options, code):
+    project.write("c.py", "def f(output, case):\n    return 0.0\n")
+    assert run(project, {"python": "c.py:f", **options}, ["a"]).exit_code == code
+
+
+def test_agreement_with_gold_adds_to_the_default_gate(project):
+    rows = [{"output": "a", "ok": "yes"}, {"output": "b", "ok": "FAIL"}] * 10 + [{"output": "a", "ok": ""}]
+    done = run(project, contains(gold="{{ ok }}", gate={"kappa": 0.6}), rows)
+    assert done.exit_code == 1
+    assert [gate["status"] for gate in done.summary["gates"]] == ["fail", "pass"]
+    assert done.check("contains")["confusion"]["counts"] == [[10, 0], [0, 10]]
+
+
+@pytest.mark.parametrize(("combine", "failed_by_people"), [("mean", 1), ("median", 0), ("all", 2)])
+def test_gold_from_several_raters(project, combine, failed_by_people):
+    rows = [{"output": "a", "r": ratings} for ratings in ([5, 5, 3], [4, 4, 1], [4, None, 5], [])]
+    done = run(project, contains(gold={"ratings": "{{ r }}", "combine": combine, "min": 4}), rows)
+    assert done.check("contains")["confusion"]["counts"] == [[0, failed_by_people], [0, 3 - failed_by_people]]
+
+
+@pytest.mark.parametrize(("limit", "code"), [(9, 0), (10, 1), (11, 0), (99, 0)])
+def test_a_selection_is_not_judged_by_its_rate(project, limit, code):
+    done = run(project, contains(gate={"pass_rate": 0.5}), [*NINE_IN_TEN, "a"], "--limit", limit)
+    assert done.exit_code == code
+    assert done.summary["selection"] is (limit < 11)
+
+
+def test_a_selection_with_only_a_gate_on_the_mean_is_undecided(project):
+    assert run(project, {"rouge": {"reference": "z", "gate": {"mean": 0.9}}}, NINE_IN_TEN, "--limit", 2).exit_code == 3
+
+
+def test_a_target_for_comparison_is_not_gated(project):
+    targets = {"new": {"recorded": "a"}, "old": {"recorded": "b", "gate": False}}
+    assert run(project, contains(), ["x"], targets=targets).exit_code == 0
+
+
+def test_an_open_todo_is_not_green(project):
+    assert run(project, contains(), ["a"], todo=["Port the tone check."]).exit_code == 3
+
+
+def test_rates_and_slices_carry_wilson_intervals(project):
+    draw = random.Random(0)
+    rows = [{"output": draw.choice("aab"), "lang": draw.choice(["de", "en", ""]), "tags": "x"} for _ in range(90)]
+    figures = run(project, contains(), rows, by="lang").check("contains")
+    assert list(figures["slices"]["lang"]) == ["(none)", "de", "en"]
+    assert figures["slices"]["tags"]["x"]["passed"] == figures["passed"]
+    for value, part in figures["slices"]["lang"].items():
+        outputs = [row["output"] for row in rows if row["lang"] == value.replace("(none)", "")]
+        rate = part["metrics"]["pass_rate"]
+        assert (rate["low"], rate["high"]) == pytest.approx(
+            proportion_confint(outputs.count("a"), len(outputs), method="wilson")
+        )
+
+
+def test_copies_in_one_cluster_do_not_narrow_the_interval(project):
+    rows = [{"output": "ab"[ticket % 4 == 0], "ticket": ticket} for ticket in range(20) for _ in range(10)]
+    plain, clustered = (
+        run(project, contains(), rows, **settings).check("contains")["metrics"]["pass_rate"]
+        for settings in ({}, {"cluster": "ticket"})
+    )
+    low, high = proportion_confint(15, 20, method="wilson")
+    assert (plain["n"], clustered["n"]) == (200, 20)
+    assert clustered["high"] - clustered["low"] >= 0.95 * (high - low)

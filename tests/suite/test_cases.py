@@ -1,0 +1,131 @@
+import pytest
+
+from genevals.errors import InstrumentError
+from genevals.templates import Template
+
+ECHO = "def answer(prompt, case):\n    return prompt\n"
+
+
+def statuses(done):
+    return {(r["target"], r["case"], r["repeat"]): r["status"] for r in done.results}
+
+
+@pytest.mark.parametrize("text", ["{{ 6*7 }}", "{#", "{% raw %}", "$(id) `id`", "{{ env.HOME }}"])
+@pytest.mark.parametrize("prompt", ["{{ q }}", "Q: {{ q }}", "{% if q %}Q: {% endif %}{{ q | string }}"])
+def test_a_field_reaches_the_model_unchanged(project, text, prompt):
+    project.write("app.py", ECHO)
+    suite = {"prompt": prompt, "targets": {"app": {"python": "app.py:answer"}}, "cases": [{"vars": {"q": text}}]}
+    done = project.run(suite | {"checks": [{"contains": "{{ q }}"}]})
+    assert done.exit_code == 0
+    assert done.results[0]["output"].removeprefix("Q: ") == text
+
+
+@pytest.mark.parametrize(
+    "source", ["{{ a.__class__ }}", "{{ a.b.__class__.__mro__ }}", "{{ [missing] }}", "{{ a.c }}", "x {{ a.clear() }}"]
+)
+def test_templates_are_sandboxed_and_strict(source):
+    with pytest.raises(InstrumentError):
+        Template(source)({"a": {"b": "x"}})
+
+
+@pytest.mark.parametrize("source", ["{{ a.items }}", "{{ a.items[:] }}", "{{ a['items'] }}"])
+def test_one_expression_keeps_its_type(source):
+    assert Template(source)({"a": {"items": [1, 2]}}) == [1, 2]
+
+
+def test_options_and_fields_are_as_typed(project):
+    done = project.run("""
+        cases:
+          - {id: 007, vars: {output: 1.10, version: 1.10}}
+          - {id: 8, vars: {output: "1.1", version: 1.10}}
+        checks: [{equals: 1.10}, {equals: "{{ version }}"}, {regex: "^{{ version | trim }}$"}]
+    """)
+    assert {r["case"]: {c["status"] for c in r["checks"]} for r in done.results} == {"007": {"pass"}, "8": {"fail"}}
+    assert list(done.summary["targets"]["recorded"]["checks"]) == ["equals", "equals_2", "regex"]
+
+
+def test_a_text_cell_is_read_as_what_its_option_needs(project):
+    project.write("c.csv", 'output,skip,words,most\nb,false,"[""a"", ""b""]",1\nb c,FALSE,c,1\nb,true,x,1\n')
+    checks = [
+        {"contains": {"any": "{{ words }}", "when": "skip | lower == 'false'"}},
+        {"length": {"max": "{{ most }}"}},
+    ]
+    done = project.run({"cases": "c.csv", "checks": [*checks, {"json": {"when": "{{ skip }}"}}]})
+    assert [[c["status"] for c in r["checks"]] for r in done.results] == [
+        ["pass", "pass", "skip"],
+        ["pass", "fail", "skip"],
+        ["skip", "pass", "fail"],
+    ]
+
+
+def test_long_form_with_a_join(project):
+    project.write("samples.csv", "task,model,answer\nt1,a,1\nt1,b,9\nt2,a,2\nt1,a,9\nt2,a,2\nt2,b,2\n")
+    project.write("tasks.jsonl", [{"id": "t1", "right": 1}, {"id": "t2", "right": 2}])
+    source = {"file": "samples.csv", "id": "task", "target": "model", "join": {"file": "tasks.jsonl", "key": "task"}}
+    suite = {"cases": source | {"output": "answer"}, "checks": [{"number": "{{ right }}"}], "pass_at": [1, 2]}
+    done = project.run(suite)
+    assert statuses(done) == {
+        ("a", "t1", 0): "pass",
+        ("a", "t1", 1): "fail",
+        ("a", "t2", 0): "pass",
+        ("a", "t2", 1): "pass",
+        ("b", "t1", 0): "fail",
+        ("b", "t2", 0): "pass",
+    }
+    a, b = (done.check("number", target)["metrics"] for target in "ab")
+    assert [a[name]["value"] for name in ("pass_rate", "pass@1", "pass@2", "pass^2")] == [0.75, 0.75, 1, 0.5]
+    assert a["pass_rate"]["n"] == 2
+    assert b["pass@2"]["value"] is None
+    assert b["pass@2"]["reason"]
+    assert done.summary["targets"]["a"]["flaky"] == ["t1"]
+    by_pattern = project.run(suite | {"cases": source, "targets": {"any": {"recorded": "{{ answer }}"}}})
+    assert statuses(by_pattern) == statuses(done)
+
+
+def test_a_row_without_its_partner_is_named(project):
+    project.write("a.csv", "id,output\n1,x\n2,y\n")
+    project.write("b.csv", "id,right\n1,x\n")
+    done = project.run({"cases": {"file": "a.csv", "join": {"file": "b.csv"}}, "checks": [{"equals": "{{ right }}"}]})
+    assert "a.csv:3: b.csv has no row for `2`" in done.output
+
+
+def test_every_prompt_runs_against_every_live_target(project):
+    project.write("app.py", ECHO)
+    project.write("chat.yaml", [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "{{ q }}"}])
+    project.write("plain.txt", "Say {{ q }}")
+    done = project.run("""
+        prompts: {chat: {file: chat.yaml}, plain: {file: plain.txt}}
+        targets: {app: {python: "app.py:answer"}, old: {recorded: "{{ q }}"}}
+        cases: [{vars: {q: 5}}]
+        checks: [{contains: 5}]
+    """)
+    assert {r["target"]: r.get("prompt") for r in done.results} == {
+        "app/chat": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "5"}],
+        "app/plain": "Say 5",
+        "old": None,
+    }
+
+
+def test_single_cases_checks_share_one_row_and_one_set_of_labels(project):
+    cases = [{"vars": {"output": said}, "checks": [{"label": truth}]} for said, truth in ("aa", "ab", "bb")]
+    confusion = project.run({"cases": cases}).check("label")["confusion"]
+    assert (confusion["labels"], confusion["counts"]) == (["a", "b"], [[1, 0], [1, 1]])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "ids"),
+    [
+        (["-k", "VPN"], {"vpn-1", "vpn-2"}),
+        (["-k", "vpn and not slow"], {"vpn-1"}),
+        (["-k", "not (vpn or wifi)"], {"mail"}),
+        (["-k", "slow", "--limit", "1"], {"vpn-2"}),
+    ],
+)
+def test_selection(project, arguments, ids):
+    project.write("c.csv", 'id,tags,output\nvpn-1,,1\nvpn-2,"slow, net",1\nwifi,slow,1\nmail,,1\n')
+    assert {r["case"] for r in project.run("{cases: c.csv, checks: [json]}", *arguments).results} == ids
+
+
+@pytest.mark.parametrize("arguments", [["-k", "nothing"], ["-k", "a and"], ["-k", "(1"], ["--target", "recordde"]])
+def test_a_selection_of_nothing_is_invalid(project, arguments):
+    assert project.run("{cases: [{vars: {output: 1}}], checks: [json]}", *arguments).exit_code == 2
