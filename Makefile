@@ -21,8 +21,7 @@ docs: .venv/installed
 # Needs uv.
 lock:
 	uv pip compile pyproject.toml --group dev --universal --python-version 3.11 --no-header --no-annotate -q -o requirements/dev.txt
-	uv pip compile pyproject.toml --extra local --extra litellm --group models -c requirements/dev.txt --python-version 3.11 \
-		--no-header --no-annotate -q -o requirements/models.txt
+	uv pip compile --group models -c requirements/dev.txt --python-version 3.11 --no-header --no-annotate -q -o requirements/models.txt
 
 .venv/installed: pyproject.toml requirements/dev.txt
 	$(PYTHON) -m venv .venv

@@ -41,3 +41,5 @@ class Output(Struct, frozen=True, omit_defaults=True):
     """A classifier's probability for each label."""
     earlier: tuple[str, ...] = ()
     """In a scripted conversation, the replies before the last."""
+    fields_read: tuple[str, ...] | None = None
+    """The case's fields that reached the target other than through the prompt; None if it does not say."""

@@ -47,7 +47,9 @@ def _findings(info: CheckInfo, target: TargetInfo, figures: Mapping[str, Any]) -
     failed, errors, scored = figures["failed"], figures["errors"], figures["failed"] + figures["passed"]
     if info.gate and target.gated:
         if info.gate.every_case or (selected and "pass_rate" in figures["metrics"]):
-            if failed:
+            if ruling := figures.get("beyond_noise"):  # A relation with repeats is held against the target's noise.
+                yield ruling["requirement"], ruling["status"], ruling["reason"]
+            elif failed:
                 yield EVERY_CASE, "fail", f"{failed:,} of {scored:,} failed"
             elif scored:
                 yield EVERY_CASE, "pass", f"{scored:,} of {scored:,} passed"

@@ -124,8 +124,8 @@ def _named(rows: Iterator[Cells], wanted: Collection[str], path: Path) -> Iterat
     for line, cells in chain(head[position + 1 :], filled):
         if len(cells) != width and (len(cells) < width or not all(map(is_blank, cells[width:]))):
             raise InvalidInput(
-                f"this row has {len(cells)} cell{'s' * (len(cells) > 1)}, and the header on line {header_line} has {width}; "
-                "a cell that holds the separator or a line break needs quotes",
+                f"this row has {len(cells)} cell{'s' * (len(cells) > 1)}, and the header on line {header_line} has "
+                f"{width}; a cell that holds the separator or a line break needs quotes",
                 Place(str(path), line),
             )
         if cells != header_cells or width == 1:  # Files that were joined end to end repeat their header.

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from genevals.checks import Check
-from genevals.checks.rule import Rule
+from genevals.suite import Suite
 
 MASK = "[secret]"
 FRAGMENT = 10
@@ -15,7 +15,8 @@ FRAGMENT = 10
 _STRUCTURE = frozenset({"target", "case", "status", "name", "code", "kind", "signature", "formula", "role", "metric"})
 
 
-def secret_finders(rules: Iterable[Rule]) -> list[Check]:
+def secret_finders(suite: Suite) -> list[Check]:
+    rules = (*suite.all_rules(), *(relation.rule for relation in suite.relations))
     return list({rule.signature: rule.check for rule in rules if rule.traits.finds_secrets}.values())
 
 

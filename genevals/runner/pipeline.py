@@ -45,7 +45,7 @@ class Pipeline:
         self.rules = {
             name: tuple(rule for rule in suite.rules if name not in rule.traits.targets) for name in suite.subjects
         }
-        self.finders = secret_finders(suite.all_rules())
+        self.finders = secret_finders(suite)
         self.has_secrets = bool(self.finders) or suite.is_live
 
     async def evaluate(self, job: Job) -> Result:

@@ -38,7 +38,7 @@ def plan_run(suite: Suite, selection: Selection) -> Manifest:
     targets = {s.name: replace(_describe(s), planned=planned[s.name], whole=whole[s.name]) for s in subjects}
     # What the suite says is shown in reports, and a `no_secrets` check may list a password that the prompt holds.
     said = "\n".join(texts_in(builtins([targets, suite.checks])))
-    mask = Mask({secret for check in secret_finders(suite.all_rules()) for secret in check.secrets(said, {})})
+    mask = Mask({secret for check in secret_finders(suite) for secret in check.secrets(said, {})})
     return Manifest(
         id=uuid.uuid4().hex,
         version=__version__,

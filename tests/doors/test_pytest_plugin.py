@@ -133,7 +133,13 @@ def test_the_cases_run_concurrently(tests):
 def test_xdist_makes_one_run_and_each_request_once(tests, pytester):
     tests.write("{pass_rate: 0.75}")
     pytester.makepyfile(
-        "import pytest\n@pytest.mark.parametrize('n', range(6))\ndef test_a(assert_output, n):\n    assert_output(str(n), 'json')"
+        """
+        import pytest
+
+        @pytest.mark.parametrize("n", range(6))
+        def test_a(assert_output, n):
+            assert_output(str(n), "json")
+        """
     )
     result = tests.run("-p", "xdist", "-n", "2")
     result.assert_outcomes(passed=11, xfailed=1)

@@ -1,0 +1,118 @@
+"""W1 to W4, genevals beside its peers: whole processes, in turns, in one run.
+
+    PEERS=SCRATCH_FOLDER $PEERBENCH/isolated.sh .venv/bin/python benchmarks/peers.py $PEERBENCH [PATTERN]
+
+PEERBENCH is the folder of the peers' harness, after its `install.sh`. The peers send telemetry, so the harness
+runs only in a network namespace that has nothing but loopback. PATTERN picks workloads, as in `W[12]`.
+"""
+
+import json
+import re
+import statistics
+import sys
+from pathlib import Path
+
+sys.path.insert(0, sys.argv[1])
+
+import harness
+import workloads
+
+BIN = Path(sys.executable).parent
+ROUNDS = 3
+SLOW_SECONDS = 15
+"""A peer that takes longer is timed once."""
+W3_FLOOR = 2000 / 64 * 0.05
+
+
+def ours(mode, size, door="genevals"):
+    folder = harness.workdir(f"{mode}-{size}-genevals")
+    workloads.write_jsonl(folder / "cases.jsonl", workloads.cases(mode, size))
+    suite = {"cases": "cases.jsonl", "checks": [{"contains": workloads.NEEDLE[mode]}]}
+    if mode == "w2":
+        suite["checks"] += [{"regex": workloads.REGEX}, {"json": {"schema": workloads.SCHEMA}}]
+    if mode == "live":
+        suite |= {"prompt": "{{ input }}", "targets": {"mock": {"openai": "mock", "concurrency": 64}}}
+    if door == "pytest":
+        suite["checks"] = [{"regex": workloads.REGEX}]
+    (folder / "bench.eval.yaml").write_text(json.dumps(suite))
+    # The bare pytest that it is held against has no other plugin either.
+    alone = ["--disable-plugin-autoload", "-p", "genevals", "-q"]
+    return folder, [BIN / door, *(alone if door == "pytest" else ["run"]), "bench.eval.yaml"]
+
+
+def peer(name, mode, size, *extra, cache=False):
+    folder, command = harness.prepare(name, mode, workloads.cases(mode, size), f"{mode}-{size}", cache=cache)
+    return folder, [*command, *extra]
+
+
+def under_pytest(environment, file):
+    return peer("deepeval", "w1", 1000)[0], [harness.PEERS / environment / "bin/pytest", "-q", file]
+
+
+def again(folder, command):
+    """The same call once more, with the cache that the first one filled."""
+    harness.timed(folder, command)
+    return folder, command
+
+
+WORKLOADS = {
+    "W1": {
+        "genevals": lambda: ours("w1", 1),
+        "pydantic-evals": lambda: peer("pydantic-evals", "w1", 1),
+        "deepeval": lambda: peer("deepeval", "w1", 1),
+        "promptfoo": lambda: peer("promptfoo", "w1", 1),
+    },
+    "W2": {
+        "genevals": lambda: ours("w2", 10_000),
+        "pydantic-evals": lambda: peer("pydantic-evals", "w2", 10_000),
+    },
+    "W3": {
+        "genevals": lambda: ours("live", 2000),
+        "deepeval": lambda: peer("deepeval", "live", 2000, "no-write-cache"),
+        "pydantic-evals": lambda: peer("pydantic-evals", "live", 2000),
+        "promptfoo": lambda: peer("promptfoo", "live", 2000),
+    },
+    "W3 cached": {
+        "genevals": lambda: again(*ours("live", 2000)),
+        "promptfoo": lambda: again(*peer("promptfoo", "live", 2000, cache=True)),
+    },
+    "W4": {
+        "genevals": lambda: ours("w1", 1000, "pytest"),
+        "bare pytest": lambda: under_pytest("pytest", "test_bare.py"),
+        "deepeval": lambda: under_pytest("deepeval", "test_deepeval.py"),
+    },
+}
+
+
+def measure(name, prepare):
+    folder, command = prepare()
+    harness.mock_stats()
+    figures = harness.timed(folder, command)
+    said = harness.output(folder).splitlines()[-1] if name == "genevals" else harness.outcome(name, folder)
+    return figures | {"requests": harness.mock_stats()["requests"], "said": said}
+
+
+def main():
+    pattern = sys.argv[2] if len(sys.argv) > 2 else ""
+    with harness.mock():
+        for workload, tools in WORKLOADS.items():
+            if not re.search(pattern, workload):
+                continue
+            runs = {name: [] for name in tools}
+            for _ in range(ROUNDS):
+                for name, prepare in tools.items():
+                    if not runs[name] or runs[name][0]["wall"] < SLOW_SECONDS:
+                        runs[name].append(measure(name, prepare))
+            walls = {name: statistics.median(run["wall"] for run in timed) for name, timed in runs.items()}
+            for name, (*_, last) in runs.items():
+                print(
+                    f"{workload:10}{name:16}{walls[name]:6.2f} s {walls[name] / walls['genevals']:6.2f}x "
+                    f"{last['rss_mb']:5} MB {last['requests']:5} requests  {last['said'][:70]}",
+                    flush=True,
+                )
+            if workload == "W3":
+                print(f"{workload:10}{'floor':16}{W3_FLOOR:6.2f} s {W3_FLOOR / walls['genevals']:6.2f}x")
+
+
+if __name__ == "__main__":
+    main()
