@@ -1,0 +1,63 @@
+"""Holds two outputs to a relation's expectation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from genevals.checks import Context
+from genevals.checks.base import response_of
+from genevals.checks.rule import Rule
+from genevals.relations.expectations import Expectation
+from genevals.templates import Template
+from genevals.text.numbers import last_number
+from genevals.values import as_text, excerpt, is_blank
+from genevals.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rule: Rule
+    """The expectation. Its `extract` has moved here, as it applies to both outputs."""
+    extract: Callable[[str], str | None] | None
+    extract_spec: str | None
+    compare: Template | None
+
+    def answer(self, context: Context) -> str | None:
+        """The part of an output that is compared."""
+        response = response_of(context.output)
+        if self.compare:
+            text = as_text(self.compare({**context.scope, "response": response}))
+        else:
+            calls = as_text(response["tool_calls"]) if response["tool_calls"] else ""
+            text = "\n".join(filter(None, (context.output.text, calls)))
+        return self.extract(text) if self.extract else text
+
+    async def verdict(self, original: Context, changed: Context) -> Verdict:
+        before, after = self.answer(original), self.answer(changed)
+        for which, context, answer in (("original", original, before), ("changed", changed, after)):
+            if lack := self._lack(answer):
+                reason = f"found {lack} in the {which} output, {excerpt(context.output.text)}"
+                return Verdict.failed(reason, "nothing_extracted")
+        seen = {"original": before}
+        context = replace(changed, case=changed.case.changed(seen), scope={**changed.scope, **seen})
+        # A check chooses its tokeniser or labels from its references, and here those are known only now.
+        return await self.rule.settled(lambda: iter([context.scope])).verdict(context, after or "")
+
+    async def disagrees(self, one: Context, other: Context) -> bool | None:
+        """Whether the expectation tells two answers to the same input apart. None if it gave no verdict."""
+        comparison = self
+        if isinstance(check := self.rule.check, Expectation):
+            comparison = replace(self, rule=replace(self.rule, check=check.bind(one.scope).unmoved()))
+        statuses = {(await comparison.verdict(one, context)).status for context in (one, other)}
+        return len(statuses) > 1 if statuses <= {"pass", "fail"} else None
+
+    def _lack(self, answer: str | None) -> str | None:
+        """Two missing answers are neither the same nor different, with or without `not`."""
+        if answer is None:
+            return f"nothing for `extract: {self.extract_spec}`"
+        if not isinstance(check := self.rule.check, Expectation):
+            return None
+        if is_blank(answer):
+            return "no answer"
+        return "no number" if check.numeric and last_number(answer) is None else None

@@ -1,0 +1,234 @@
+"""What must hold between two answers. Each is a check of the changed answer that sees the other as `original`."""
+
+from __future__ import annotations
+
+import json
+from abc import abstractmethod
+from collections.abc import Mapping
+from contextlib import suppress
+from fractions import Fraction
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field, PlainValidator
+
+from genevals.checks import Check, Context
+from genevals.checks.label import Label
+from genevals.checks.matching import Equals, IgnoreCase
+from genevals.checks.number import NumberCheck, _numeral, _tolerance
+from genevals.options import Filled
+from genevals.text.extract import NotJson, parse_json
+from genevals.text.numbers import Numeral, last_number
+from genevals.text.patterns import compile_pattern
+from genevals.values import as_text, excerpt
+from genevals.verdict import PASSED, Verdict
+
+Margin = tuple[Fraction, bool]
+"""An amount, and whether it is a share of the original number."""
+
+_READ_MARGIN = PlainValidator(_tolerance, json_schema_input_type=float | str)
+Factor = Annotated[Fraction, PlainValidator(lambda value: _numeral(value).value, json_schema_input_type=float | str)]
+
+
+class Expectation(Check):
+    def check(self, text: str, context: Context) -> Verdict:
+        return self.between(context.scope["original"], text, context)
+
+    @abstractmethod
+    def between(self, original: str, changed: str, context: Context) -> Verdict: ...
+
+    @property
+    def numeric(self) -> bool:
+        """Whether it compares the last numbers, which both answers must then have."""
+        return False
+
+    def unmoved(self) -> Expectation:
+        """What two answers to one and the same input are held to, to measure the noise."""
+        return self
+
+
+def canonical(answer: str) -> str:
+    """An answer without the space around it and, if it is a JSON object or list, without its layout."""
+    if (answer := answer.strip()).startswith(("{", "[")):
+        with suppress(NotJson):
+            return _spelled(parse_json(answer))
+    return answer
+
+
+def _spelled(value: Any) -> str:
+    def whole(spelling: str) -> float:
+        return int(number) if (number := float(spelling)).is_integer() else number
+
+    return json.dumps(json.loads(json.dumps(value), parse_float=whole), sort_keys=True, ensure_ascii=False)
+
+
+def _number(answer: str) -> Numeral:
+    if (number := last_number(answer)) is None:
+        raise ValueError(f"{excerpt(answer)} holds no number")
+    return number
+
+
+class Scales(Expectation):
+    """The last number in the answer is the original's times a factor."""
+
+    factor: Factor = Field(description="The multiple. With `scale_numbers`, the default is that transform's factor.")
+    tolerance: Annotated[Margin, _READ_MARGIN] = Field(
+        "0", validate_default=True, description="How far off it may be: an amount, or a percentage such as `1%`."
+    )
+
+    def between(self, original: str, changed: str, context: Context) -> Verdict:
+        before = _number(original)
+        spelled = before.text if self.factor == 1 else f"{float(self.factor):g} × {before.text}"
+        expected = before._replace(value=before.value * self.factor, text=spelled)
+        return NumberCheck.model_construct(value=expected, tolerance=self.tolerance).check(changed, context)
+
+    @property
+    def numeric(self) -> bool:
+        return True
+
+    def unmoved(self) -> Expectation:
+        return self.model_copy(update={"factor": Fraction(1)})
+
+
+class Same(Expectation):
+    """The answer stays the same, apart from white space around it and the layout of JSON."""
+
+    tolerance: Annotated[Margin | None, _READ_MARGIN] = Field(
+        None, description="Compares the answers' last numbers, within this amount or percentage."
+    )
+    ignore_case: IgnoreCase = False
+
+    def between(self, original: str, changed: str, context: Context) -> Verdict:
+        if self.tolerance:
+            within = Scales.model_construct(factor=Fraction(1), tolerance=self.tolerance)
+            return within.between(original, changed, context)
+        equals = Equals.model_construct(value=canonical(original), ignore_case=self.ignore_case)
+        return equals.check(canonical(changed), context)
+
+    @property
+    def numeric(self) -> bool:
+        return self.tolerance is not None
+
+
+class Different(Same):
+    """The answer is not the same."""
+
+    def between(self, original: str, changed: str, context: Context) -> Verdict:
+        if super().between(original, changed, context).status == "pass":
+            return Verdict.failed(f"expected another answer than {excerpt(original)}", "same")
+        return PASSED
+
+
+class Direction(Expectation):
+    """How the last number in the answer moves."""
+
+    sign: ClassVar[int]
+    wanted: ClassVar[bool]
+    """Whether a move with that sign must happen, or must not."""
+
+    tolerance: Annotated[Margin, _READ_MARGIN] = Field(
+        "0", validate_default=True, description="A move up to this amount or percentage counts as none."
+    )
+
+    def between(self, original: str, changed: str, context: Context) -> Verdict:
+        before, after = _number(original), _number(changed)
+        amount, relative = self.tolerance
+        allowed = amount * abs(before.value) if relative else amount
+        if (self.sign * (after.value - before.value) > allowed) == self.wanted:
+            return PASSED
+        move = f"{'a' if self.wanted else 'no'} {'rise' if self.sign > 0 else 'fall'}"
+        margin = f" of more than {float(allowed):g}" if allowed else ""
+        return Verdict.failed(f"expected {move}{margin} from {before.text}, found {after.text}", "direction")
+
+    @property
+    def numeric(self) -> bool:
+        return True
+
+
+class Increases(Direction):
+    """The last number in the answer rises by more than the tolerance."""
+
+    sign, wanted = 1, True
+
+
+class Decreases(Direction):
+    """The last number in the answer falls by more than the tolerance."""
+
+    sign, wanted = -1, True
+
+
+class NotIncreases(Direction):
+    """The last number in the answer does not rise by more than the tolerance."""
+
+    sign, wanted = 1, False
+
+
+class NotDecreases(Direction):
+    """The last number in the answer does not fall by more than the tolerance."""
+
+    sign, wanted = -1, False
+
+
+class Subset(Expectation):
+    """Every item of the answer is in the original: those of a JSON list or object, else lines, else between commas."""
+
+    separator: str | None = Field(None, min_length=1, description="What parts the items of a plain text.")
+
+    def between(self, original: str, changed: str, context: Context) -> Verdict:
+        separator = self.separator or ("\n" if "\n" in original.strip() + changed.strip() else ",")
+        known = set(_items(original, separator))
+        if new := [item for item in _items(changed, separator) if item not in known]:
+            return Verdict.failed(f"{excerpt(new[0])} is not in the original {excerpt(original)}", "not_subset")
+        return PASSED
+
+
+def _items(answer: str, separator: str) -> list[str]:
+    with suppress(NotJson):
+        data = parse_json(answer)
+        if isinstance(data, dict):
+            return [_spelled({key: value}) for key, value in data.items()]
+        if isinstance(data, list):
+            return [item if isinstance(item, str) else _spelled(item) for item in data]
+    bullet = compile_pattern(r"\A(?:[-*•]|\d{1,3}[.)])\s+")
+    return [bullet.sub("", item.strip()) for item in answer.split(separator) if item.strip()]
+
+
+def _as_labels(value: Any) -> dict[str, str]:
+    if not isinstance(value, Mapping) or not value or not all(as_text(side).strip() for side in value.values()):
+        raise ValueError(f"needs `original label: changed label` pairs, and got {excerpt(value)}")
+    return {as_text(before): as_text(after) for before, after in value.items()}
+
+
+class LabelMapping(Expectation):
+    """The original's label decides the new one. An original that the mapping does not name is skipped."""
+
+    mapping: Annotated[dict[Filled, Filled], PlainValidator(_as_labels, json_schema_input_type=dict[str, str])] = Field(
+        description="For each original label, the label after the change: `{positive: negative}`."
+    )
+
+    def between(self, original: str, changed: str, context: Context) -> Verdict:
+        labels = tuple(dict.fromkeys((*self.mapping, *self.mapping.values())))
+
+        def names(answer: str, label: str) -> Verdict:
+            return Label.model_construct(expected=label, labels=labels).check(answer, context)
+
+        for before, after in self.mapping.items():
+            if names(original, before).status == "pass":
+                return names(changed, after)
+        return Verdict.skipped(f"`mapping` does not name the original answer {excerpt(original)}")
+
+    def unmoved(self) -> Expectation:
+        return self.model_copy(update={"mapping": {label: label for label in self.mapping}})
+
+
+EXPECTATIONS: dict[str, type[Expectation]] = {
+    "same": Same,
+    "different": Different,
+    "increases": Increases,
+    "decreases": Decreases,
+    "not_increases": NotIncreases,
+    "not_decreases": NotDecreases,
+    "scales": Scales,
+    "subset": Subset,
+    "mapping": LabelMapping,
+}
+"""Any check is an expectation too."""

@@ -1,0 +1,39 @@
+"""The keys of a relation in a suite."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, Field
+
+from genevals.checks.rule import Common
+from genevals.options import Filled
+from genevals.templates import Template
+
+
+def _of_response(value: Any) -> Template:
+    if "response" not in (template := Template(value)).names:
+        raise ValueError('needs a template that reads `response`, such as "{{ response.scores.POSITIVE }}"')
+    return template
+
+
+class RelationOptions(Common):
+    """A change to one field of each case, and what must hold between the outputs before and after it.
+
+    The options of the transform and of the expectation may stand here too.
+    """
+
+    fixed: ClassVar = Common.fixed | {"field", "variants", "seed", "shrink"}
+    verbatim: ClassVar = Common.verbatim | {"transform", "expect", "compare"}
+
+    transform: Any = Field(description="How the field changes, such as `typos` or `{append: Thanks!}`.")
+    field: Filled = Field(description="The field of the case to change.")
+    expect: Any = Field("same", description="What must hold, such as `same`, or a check that may use `original`.")
+    compare: Annotated[Any, BeforeValidator(_of_response)] = Field(
+        None, description="What to compare in place of the text, such as `{{ response.scores.POSITIVE }}`."
+    )
+    variants: int | None = Field(
+        None, ge=1, le=100, description="How many changed copies of each case, by default one. Equal ones count once."
+    )
+    seed: int = Field(0, description="Another seed gives other variants.")
+    shrink: int = Field(20, ge=0, description="The most calls spent on reducing one violation to its fewest edits.")

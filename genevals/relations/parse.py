@@ -1,0 +1,198 @@
+"""Reads a suite's list of relations."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+from msgspec.structs import replace as changed
+
+from genevals.checks import CHECKS, Measure, Traits
+from genevals.checks.gate import SAMPLED, offered_metrics, parse_gate
+from genevals.checks.parse import parse_rule
+from genevals.checks.records import CheckInfo
+from genevals.checks.rule import COMMON_KEYS, Common, Rule
+from genevals.errors import Place, suggest
+from genevals.files import YamlMap, place_of
+from genevals.options import Options
+from genevals.parsing import Parser, option_names, pick, signature
+from genevals.relations.comparison import Comparison
+from genevals.relations.expectations import EXPECTATIONS
+from genevals.relations.options import RelationOptions
+from genevals.relations.relation import VIOLATIONS, Relation
+from genevals.relations.transforms import TRANSFORMS
+from genevals.relations.transforms.content import USUAL_FACTOR
+from genevals.text.extract import extractor
+from genevals.values import excerpt, plain
+
+SIMILAR_ENOUGH = 0.8
+
+_OWN_KEYS = option_names(RelationOptions)
+_FOR_RECORDED_OUTPUTS = ("gold", "calibration", "sampling")
+_OF_THE_EXPECTATION = ("not", "min", "max")
+_NOT_PART_OF_THE_VERDICT = ("name", "gate", "shrink")
+_RATE = Measure("share", VIOLATIONS, lower_is_better=True)
+_NOISE_METRICS = ("noise_rate", "excess_violation_rate")
+
+
+def parse_relations(node: Any, taken_names: Collection[str], place: Place, parser: Parser) -> tuple[Relation, ...]:
+    """A relation without a `name` is named after its transform, and a second of one kind `typos_2`."""
+    parsed = (_parse_relation(entry, where, parser) for entry, where in parser.entries(node, "relations", place))
+    relations, used = [relation for relation in parsed if relation], set(taken_names)
+    for relation in relations:
+        if relation.options.name in used:
+            parser.complain(f"another check or relation is named `{relation.name}`", relation.place)
+        used.update(filter(None, [relation.options.name]))
+    for at, relation in enumerate(relations):
+        if not relation.options.name:
+            kind = relation.kind
+            used.add(name := next(name for n in count(1) if (name := f"{kind}_{n}" if n > 1 else kind) not in used))
+            relations[at] = replace(relation, name=name, info=changed(relation.info, name=name))
+    return tuple(relations)
+
+
+def _parse_relation(entry: Any, place: Place, parser: Parser) -> Relation | None:
+    if not isinstance(entry, Mapping) or "transform" not in entry:
+        example = "as in `- {transform: typos, field: question}`"
+        parser.complain(f"a relation needs a `transform` and a `field`, {example}, and got {excerpt(entry)}", place)
+        return None
+    before = len(parser.problems)
+    options = parser.options(RelationOptions, pick(entry, _OWN_KEYS, place), place)
+    change = _Part.read(entry, "transform", place, parser)
+    expect = _Part.read(entry, "expect", place, parser)
+    if change is None or expect is None:
+        return None
+    _share_out(entry, change, expect, place, parser)
+    with parser.tracking() as files:
+        transform = parser.options(TRANSFORMS[change.kind], change.written, change.place)
+        rule = _parse_expectation(expect, change, parser)
+    if options is None or transform is None or rule is None or len(parser.problems) > before:
+        return None
+    if options.extract and rule.common.extract:
+        parser.complain("`extract` is given twice", place_of(entry, ["extract"], place))
+    spec = options.extract or rule.common.extract
+    comparison = Comparison(replace(rule, extract=None), extractor(spec) if spec else None, spec, options.compare)
+
+    traits = Traits(
+        scored=rule.traits.scored,
+        scale=rule.traits.scale,
+        unit=rule.traits.unit,
+        measures={"violation_rate": _RATE},
+        judges=tuple(dict.fromkeys((*transform.judges(), *rule.traits.judges))),
+    )
+    # The summary adds the noise metrics when there are repeats.
+    gated = changed(traits, measures=traits.measures | dict.fromkeys(_NOISE_METRICS, _RATE))
+    gate_place = place_of(entry, ["gate"], place)
+    gate = parse_gate(options.gate, offered_metrics(gated, judged=True, labelled=False), gated, gate_place, parser)
+    for requirement in gate.requirements if gate else ():
+        if SAMPLED.fullmatch(requirement.metric):
+            parser.complain(f"a relation has no `{requirement.metric}`; use `violation_rate`", gate_place)
+    name = options.name or change.kind
+    info = CheckInfo(
+        name=name,
+        kind="relation",
+        place=str(place),
+        signature=signature({key: entry[key] for key in entry if key not in _NOT_PART_OF_THE_VERDICT}, files),
+        traits=traits,
+        gate=gate,
+        higher_passes=rule.higher_passes,
+        options=plain({**entry, "expect": entry.get("expect", "same")}),
+    )
+    return Relation(name, change.kind, transform, comparison, options, place, info)
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A relation's transform or expectation, with the options written for it."""
+
+    kind: str
+    keys: list[str]
+    written: YamlMap
+    place: Place
+
+    @classmethod
+    def read(cls, entry: Mapping[str, Any], key: str, place: Place, parser: Parser) -> _Part | None:
+        """`kind`, `{kind: main option}` or `{kind: {options}}`."""
+        node, place = entry.get(key, "same"), place_of(entry, [key], place)
+        node = {node: None} if isinstance(node, str) else node
+        names = list(TRANSFORMS) if key == "transform" else [*EXPECTATIONS, *CHECKS.names()]
+        if not isinstance(node, Mapping) or not node:
+            parser.complain(f"`{key}` needs a name such as `{names[0]}`, and got {excerpt(node)}", place)
+            return None
+        if (kind := next((word for word in node if word in names), None)) is None:
+            word = next(iter(node))
+            what = "transform" if key == "transform" else "expectation or check"
+            parser.complain(f"unknown {what} `{word}`{suggest(word, names)}", place)
+            return None
+        model: type[Options] = TRANSFORMS[kind] if key == "transform" else EXPECTATIONS.get(kind) or CHECKS[kind]
+        keys, value = option_names(model), node[kind]
+        is_main = value is not None and not isinstance(value, Mapping)
+        if isinstance(value, Mapping) and keys == ["mapping"]:
+            is_main = not isinstance(value.get("mapping"), Mapping)
+        if is_main and not keys:
+            parser.complain(f"`{kind}` takes no options", place)
+            return None
+        under = {keys[0]: value} if is_main else value or {}
+        part = cls(kind, keys, pick(under, list(under), place), place)
+        for beside in node:
+            if beside != kind:
+                part.take(node, beside, parser)
+        return part
+
+    def take(self, node: Mapping[str, Any], key: str, parser: Parser) -> None:
+        where = place_of(node, [key], self.place)
+        if key in self.written:
+            parser.complain(f"`{key}` is given twice", where)
+        self.written[key] = node[key]
+        self.written.lines |= {key: where.line} if where.line else {}
+
+
+def _share_out(entry: Mapping[str, Any], change: _Part, expect: _Part, place: Place, parser: Parser) -> None:
+    """Hands each option that stands beside `transform` to the part that has it."""
+    for key in entry:
+        where = place_of(entry, [key], place)
+        if key in _FOR_RECORDED_OUTPUTS:
+            parser.complain(f"`{key}` rates recorded outputs, so a relation cannot have it", where)
+        elif key in _OF_THE_EXPECTATION:
+            expect.take(entry, key, parser)
+        elif key not in _OWN_KEYS:
+            owners = [part for part in (change, expect) if key in part.keys]
+            if owners:
+                next((part for part in owners if key not in part.written), owners[0]).take(entry, key, parser)
+            else:
+                parser.complain(f"unknown key `{key}`{suggest(key, [*change.keys, *expect.keys, *_OWN_KEYS])}", where)
+
+
+def _parse_expectation(expect: _Part, change: _Part, parser: Parser) -> Rule | None:
+    kind, written, place = expect.kind, expect.written, expect.place
+    for key in written.keys() & {"name", "gate", *_FOR_RECORDED_OUTPUTS}:
+        parser.complain(f"`{key}` belongs to the relation, not to its `expect`", place_of(written, [key], place))
+    if "reference" in expect.keys[:1]:
+        written.setdefault("reference", "{{ original }}")
+    if kind == "similar" and "max" not in written:
+        written.setdefault("min", SIMILAR_ENOUGH)
+    if kind == "scales" and change.kind == "scale_numbers":
+        written.setdefault("factor", change.written.get("factor", USUAL_FACTOR))
+    if kind in EXPECTATIONS:
+        return _built_in(expect, parser)
+    rule = parse_rule({kind: written}, place, parser)
+    if rule and not rule.judged:
+        parser.complain(f"`{kind}` gives a score and nothing says how much is enough: add `min` or `max`", place)
+    if rule and rule.traits.targets:
+        parser.complain(f"a relation holds a target against itself, not against `{rule.traits.targets[0]}`", place)
+    return rule
+
+
+def _built_in(expect: _Part, parser: Parser) -> Rule | None:
+    written, place, around = expect.written, expect.place, ("not", "extract", "when")
+    for key in written.keys() & {"min", "max"}:
+        hint = "use `tolerance`, or a gate such as `gate: {violation_rate: {max: 0.1}}`"
+        parser.complain(f"`{expect.kind}` gives no score for `{key}` to bound; {hint}", place_of(written, [key], place))
+    own = pick(written, [key for key in written if key not in COMMON_KEYS], place)
+    check = parser.options(EXPECTATIONS[expect.kind], own, place, also=around)
+    common = parser.options(Common, pick(written, around, place), place)
+    if check is None or common is None:
+        return None
+    return Rule(expect.kind, expect.kind, check, common, check.traits(), {}, None, written, place, signature(written))

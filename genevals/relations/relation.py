@@ -1,0 +1,216 @@
+"""A relation as a suite uses it: draws a case's variants, asks the target, and judges the answers."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from genevals.case import Case
+from genevals.checks import Context, Models
+from genevals.checks.records import CheckInfo, CheckResult
+from genevals.checks.rule import Rule, record
+from genevals.errors import InstrumentError, Place, StopRun
+from genevals.relations.comparison import Comparison
+from genevals.relations.diff import differences, in_brief
+from genevals.relations.options import RelationOptions
+from genevals.relations.shrink import Edits, shrink
+from genevals.relations.transforms import Draw, NoVariant, Transform
+from genevals.relations.variant import Variant
+from genevals.templates import Template
+from genevals.values import as_text, plain
+from genevals.verdict import Status, Verdict
+
+T = TypeVar("T")
+
+VIOLATIONS = "violations"
+"""The row of counts behind `violation_rate`."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The target's answer to one changed value, and the verdict on it."""
+
+    value: Any
+    context: Context
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Relation:
+    name: str
+    kind: str
+    """The name of its transform."""
+    transform: Transform
+    comparison: Comparison
+    options: RelationOptions
+    place: Place
+    info: CheckInfo
+
+    @property
+    def rule(self) -> Rule:
+        return self.comparison.rule
+
+    def field_names(self) -> set[str]:
+        templates = filter(None, (self.options.when, self.options.compare))
+        names = {name for template in templates for name in template.required_names}
+        return {self.options.field} | names | self.transform.field_names() | self.rule.field_names()
+
+    def planned(self, case: Case) -> list[Case]:
+        """The variants that are known without calling a model."""
+        values = {}
+        try:
+            when = self.options.when
+            for number in self._numbers() if (when and "response" in when.names) or self.options.applies(case) else ():
+                if isinstance(variant := self._draw(case, number, None), Variant):
+                    values[as_text(variant.value)] = variant.value
+                elif inspect.iscoroutine(variant):
+                    variant.close()
+        except InstrumentError:
+            return []
+        values.pop(as_text(case.get(self.options.field)), None)
+        return [case.changed({self.options.field: value}) for value in values.values()]
+
+    async def apply(self, context: Context, rules: Sequence[Rule], results: Sequence[CheckResult]) -> list[CheckResult]:
+        """A result for each variant. `results` are those of `rules` on the original. Raises nothing but StopRun."""
+        try:
+            if not self.options.applies(context.scope):
+                return [record(self.name, Verdict.skipped("`when` is false"))]
+        except InstrumentError as error:
+            return [record(self.name, Verdict.raised(error))]
+        checks = [
+            (rule, result.status)
+            for rule, result in zip(rules, results, strict=True)
+            if rule.judged and result.status in ("pass", "fail") and not rule.traits.targets
+        ]
+        drawn = await asyncio.gather(*(_guarded(self._drawn(context, number)) for number in self._numbers()))
+        distinct: dict[str, tuple[int, Variant]] = {}
+        for number, variant in enumerate(drawn):
+            if isinstance(variant, Variant):
+                distinct.setdefault(as_text(variant.value), (number, variant))
+        judged = await asyncio.gather(*(_guarded(self._judged(context, *each, checks)) for each in distinct.values()))
+        if context.repeat and any(verdict.counts for verdict in judged):
+            judged = await self._with_noise(context, judged)
+        undrawn = {verdict.reason: verdict for verdict in drawn if isinstance(verdict, Verdict)}
+        return [record(self.name, verdict) for verdict in (*judged, *undrawn.values())]
+
+    def _numbers(self) -> range:
+        return range(self.options.variants or self.transform.usual_variants())
+
+    def _draw(self, case: Case, number: int, models: Models | None) -> Variant | Awaitable[Variant]:
+        value = Template.of_field(self.options.field)(case)
+        # Seeded by the text, as a case without an id is renumbered when another goes in before it.
+        seed = f"{self.kind} {self.options.seed} {number} {as_text(value)}".encode(errors="surrogatepass")
+        return self.transform.bind(case).vary(value, Draw(case, number, Random(seed), models))
+
+    async def _drawn(self, context: Context, number: int) -> Variant:
+        variant = self._draw(context.case, number, context.models)
+        return variant if isinstance(variant, Variant) else await variant
+
+    async def _judged(
+        self, original: Context, number: int, variant: Variant, checks: Sequence[tuple[Rule, Status]]
+    ) -> Verdict:
+        field = self.options.field
+        value = original.case[field]
+        if as_text(variant.value) == as_text(value):
+            return Verdict("skip", reason=f"`{self.kind}` finds nothing to change in `{field}`", code="unchanged")
+        if not self._reaches_target(original, variant.value):
+            return Verdict("skip", reason=f"the change to `{field}` does not reach the target", code="unseen")
+        details = {
+            "variant": number,
+            "field": field,
+            "original_input": plain(value),
+            "changed_input": plain(variant.value),
+            "original_output": original.output.text,
+        }
+        if isinstance(trial := await _guarded(self._trial(original, variant.value)), Verdict):
+            return replace(trial, details=details)
+        verdict, changed = trial.verdict, trial.context
+        details["changed_output"] = changed.output.text
+        if verdict.details:
+            details["check"] = verdict.details
+        if verdict.status in ("error", "skip"):
+            return replace(verdict, details=details)
+        for side, context in (("original", original), ("changed", changed)):
+            if (answer := self.comparison.answer(context)) != context.output.text:
+                details[f"{side}_answer"] = answer
+        if checks:
+            details["checks"] = {
+                rule.name: [before, (await rule.verdict(changed, changed.output.text)).status]
+                for rule, before in checks
+            }
+        reason, violated = None, verdict.status == "fail"
+        if violated:
+            reason, explanation = await self._explained(original, variant, trial)
+            details |= explanation
+        return Verdict(verdict.status, verdict.score, reason, details, verdict.code, {VIOLATIONS: (int(violated), 1)})
+
+    def _reaches_target(self, original: Context, value: Any) -> bool:
+        field, case = self.options.field, original.case
+        before, after = (original.models.request(original.target, c) for c in (case, case.changed({field: value})))
+        if replace(after, case=case) != before:
+            return True
+        read = original.output.fields_read
+        return not before.messages if read is None else field in read
+
+    async def _trial(self, original: Context, value: Any) -> Trial:
+        changed = await _answered(original, original.case.changed({self.options.field: value}), original.repeat)
+        return Trial(value, changed, await self.comparison.verdict(original, changed))
+
+    async def _explained(self, original: Context, variant: Variant, trial: Trial) -> tuple[str, dict[str, Any]]:
+        """The reason for a violation, with the smallest change found to cause it, and the details behind that."""
+        value = original.case[self.options.field]
+        edits = differences(value, variant.value)
+        details: dict[str, Any] = {"edits": edits}
+
+        async def attempt(chosen: Edits) -> Trial | None:
+            smaller = await _guarded(self._trial(original, variant.build(chosen)))
+            return smaller if isinstance(smaller, Trial) and smaller.verdict.status == "fail" else None
+
+        if await self._can_shrink(original, variant):
+            kept, trial, calls, minimal = await shrink(variant.size, trial, attempt, self.options.shrink)
+            edits = differences(value, trial.value)
+            details["shrunk"] = {"input": plain(trial.value), "output": trial.context.output.text, "edits": edits}
+            details["shrunk"] |= {"kept": len(kept), "of": variant.size, "calls": calls, "minimal": minimal}
+        return f"after {in_brief(edits)}: {trial.verdict.reason}", details
+
+    async def _can_shrink(self, original: Context, variant: Variant) -> bool:
+        """Not where no edit at all is a violation too, as with `different`. Later repeats would only do it again."""
+        if variant.size < 2 or not self.options.shrink or original.repeat:
+            return False
+        return (await self.comparison.verdict(original, original)).status == "pass"
+
+    async def _with_noise(self, original: Context, verdicts: list[Verdict]) -> list[Verdict]:
+        """Adds whether the previous repeat disagrees with this one. Its answer is bought anyway."""
+
+        async def disagrees() -> bool | None:
+            previous = await _answered(original, original.case, original.repeat - 1)
+            return await self.comparison.disagrees(original, previous)
+
+        if not isinstance(noisy := await _guarded(disagrees()), bool):
+            return verdicts
+        return [replace(v, details={**v.details, "noisy": noisy}) if v.counts and v.details else v for v in verdicts]
+
+
+async def _answered(like: Context, case: Case, repeat: int) -> Context:
+    models, target = like.models, like.target
+    request = models.request(target, case)
+    output = await models.answer(target, case, repeat)
+    return Context.of(case, output, models, target, repeat, request.prompt if request.messages else None)
+
+
+async def _guarded(step: Awaitable[T]) -> T | Verdict:
+    """What a step gives, or the verdict on why it gave nothing."""
+    try:
+        return await step
+    except StopRun:
+        raise
+    except NoVariant as cause:
+        return Verdict("skip", reason=str(cause), code="no_variant")
+    except Exception as error:
+        return Verdict.raised(error)

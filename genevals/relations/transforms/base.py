@@ -1,0 +1,94 @@
+"""What a transform is: a small class whose fields are its YAML options, with one method."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Awaitable, Iterable, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any, ClassVar
+
+from genevals.case import Case
+from genevals.checks import Models
+from genevals.errors import InstrumentError
+from genevals.options import Options
+from genevals.relations.transforms.prose import Prose
+from genevals.relations.variant import Edit, Variant, spliced
+from genevals.values import as_data, as_text, excerpt
+
+
+class NoVariant(Exception):
+    """The transform could not keep its promise for this value, so the variant is skipped."""
+
+
+@dataclass(frozen=True)
+class Draw:
+    """What one variant is drawn from."""
+
+    case: Case
+    number: int
+    """Which of the case's variants, from 0."""
+    random: Random
+    models: Models | None = None
+    """None in a dry run."""
+
+
+class Transform(Options):
+    """The first field is the main option."""
+
+    @abstractmethod
+    def vary(self, value: Any, draw: Draw) -> Variant | Awaitable[Variant]:
+        """The value itself is a fine answer where there is nothing to change. Raises InstrumentError."""
+
+    def usual_variants(self) -> int:
+        """How many to draw when the relation does not say."""
+        return 1
+
+    def judges(self) -> tuple[str | None, ...]:
+        """The suite's judges that it asks; None is the default one."""
+        return ()
+
+
+class TextTransform(Transform):
+    """Edits a text, or each text of a list."""
+
+    random_subsets: ClassVar[bool] = False
+    """Its edits involve no chance, so each variant after the first takes some of them."""
+
+    @abstractmethod
+    def edits(self, prose: Prose, draw: Draw) -> Iterable[Edit]: ...
+
+    def vary(self, value: Any, draw: Draw) -> Variant:
+        texts = texts_of(value)
+        edits = [edit for edit in self.edits(Prose(texts), draw) if edit]
+        if self.random_subsets and draw.number and edits:
+            edits = draw.random.sample(edits, draw.random.randint(1, len(edits)))
+
+        def build(chosen: Sequence[int]) -> Any:
+            changed = spliced(texts, (splice for at in chosen for splice in edits[at]))
+            return value if changed == texts else shaped_like(value, changed)
+
+        return Variant(len(edits), build)
+
+
+def _is_texts(data: Any) -> bool:
+    return isinstance(data, list | tuple) and all(isinstance(item, str) for item in data)
+
+
+def texts_of(value: Any) -> list[str]:
+    if _is_texts(data := as_data(value)):
+        return list(data)
+    if isinstance(value, dict | list | tuple):
+        reason = f"the transform needs a text or a list of texts, and got {excerpt(value)}; use `python` for other data"
+        raise InstrumentError(reason, "bad_field")
+    return [as_text(value)]
+
+
+def shaped_like(value: Any, texts: list[str]) -> Any:
+    """The way back from `texts_of`."""
+    return listed_like(value, texts) if _is_texts(as_data(value)) else texts[0]
+
+
+def listed_like(value: Any, items: list[Any]) -> Any:
+    """A list that came in a text cell goes back into one."""
+    return as_text(items) if isinstance(value, str) else items
