@@ -53,12 +53,12 @@ ESCAPES = {
     "read another's environment": "assert b'canary' in open(f'/proc/{BYSTANDER}/environ', 'rb').read()",
     "read another's arguments": "open(f'/proc/{BYSTANDER}/cmdline').read()",
     "signal another process": "os.kill(BYSTANDER, signal.SIGCONT)",
-    "signal through a descriptor": "signal.pidfd_send_signal(os.pidfd_open(BYSTANDER), 0)",
+    "signal through a pidfd": "c = ctypes.CDLL(None); assert not c.syscall(424, c.syscall(434, BYSTANDER, 0), 0, 0, 0)",
     "signal through a pipe's owner": "fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, BYSTANDER)",
     "signal the parent": "os.kill(os.getppid(), 0)",
     "limit another process": "resource.prlimit(BYSTANDER, resource.RLIMIT_CORE, (0, 0))",
     "renice another process": "os.setpriority(os.PRIO_PROCESS, BYSTANDER, 19)",
-    "memory outside any process": "os.memfd_create('x')",
+    "memory outside any process": "assert ctypes.CDLL(None).memfd_create(b'x', 0) >= 0",
 }
 ALLOWED = {
     "installed package": "import library; assert library.VALUE == 7",
