@@ -86,7 +86,7 @@ def _tool_call(call: Any) -> ToolCall:
     inner = call.get("function", call) if isinstance(call, Mapping) else {"name": call}
     if not isinstance(inner, Mapping) or not isinstance(inner.get("name"), str):
         raise ValueError(f"a tool call needs a `name`, and got {excerpt(call)}")
-    arguments = next((inner[key] for key in ("arguments", "input", "args") if key in inner), {})
+    arguments: Any = next((inner[key] for key in ("arguments", "input", "args") if key in inner), {})
     if isinstance(arguments, str):
         try:
             arguments = json.loads(arguments or "{}")

@@ -10,6 +10,7 @@ from genevals.options import Filled
 from genevals.output import Output, Usage
 from genevals.targets.answers import read_tool_calls
 from genevals.targets.base import Request
+from genevals.targets.endpoint import Endpoint
 from genevals.targets.prices import list_price
 from genevals.targets.provider import Provider
 
@@ -24,6 +25,7 @@ _FINISH_REASONS = {
     "model_context_window_exceeded": "length",
     "pause_turn": "length",
 }
+_SAMPLING = ("temperature", "top_p", "top_k")
 _SYSTEM_ROLES = ("system", "developer")
 
 
@@ -40,6 +42,12 @@ class Anthropic(Provider):
 
     def model_name(self) -> str:
         return self.anthropic
+
+    def endpoint(self) -> Endpoint:
+        """Later versions of the API, which the SDK asks for, refuse any sampling parameter."""
+        params = getattr(self.params, "source", self.params)
+        version = {"anthropic-version": "2023-06-01"} if any(name in params for name in _SAMPLING) else {}
+        return Endpoint(self.address(), version | self.headers)
 
     def path(self, base: str) -> str:
         return base.removesuffix("/v1/messages").removesuffix("/v1") + "/v1/messages"

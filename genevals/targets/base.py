@@ -58,6 +58,8 @@ class Target(Options):
 
     live: ClassVar[bool] = True
     """Whether it can answer an input that it has not seen."""
+    free: ClassVar[bool] = False
+    """It answers at once and at no cost, so it is not cached, paced or counted, and works offline."""
     needs_prompt: ClassVar[bool] = True
     fixed: ClassVar[frozenset[str]] = frozenset({"gate", "concurrency", "timeout", "retries", "rpm", "price"})
 
@@ -117,6 +119,10 @@ class Target(Options):
         """The case fields that its options read."""
         return {name for template in self.templates.values() for name in template.required_names}
 
+    def fields_read(self, request: Request) -> tuple[str, ...] | None:
+        """For `Output.fields_read`, where `generate` leaves it out."""
+        return None
+
 
 class OwnSystem(Target):
     """The user's own code or service, which may change between runs while the suite stays the same."""
@@ -159,6 +165,9 @@ class Model(Target):
 
     def fingerprint(self, request: Request, resources: Resources) -> Any:
         return self.bind(request.case.vars).own_options(), request.chat
+
+    def fields_read(self, request: Request) -> tuple[str, ...] | None:
+        return tuple(sorted(self.field_names())) or None
 
     def params_for(self, request: Request) -> dict[str, Any]:
         """Sorted, so that reordering them in the suite does not buy the answers again."""

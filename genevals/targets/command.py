@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -25,7 +26,9 @@ from genevals.targets.failures import Fatal
 from genevals.templates import Template, has_template
 from genevals.values import as_text
 
-_SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "fish"})
+_INTERPRETER = re.compile(r"(ba|da|z|k|fi)?sh|python[\d.]*|node|perl|ruby")
+_SCRIPT_OPTION = re.compile(r"-[a-zA-Z]*[ce][a-zA-Z]{0,2}|--eval")
+_SCRIPT_FILES = (".sh", ".py", ".js", ".mjs", ".pl", ".rb")
 _SHELL_SYNTAX = frozenset({"|", "||", "&&", ">", ">>", "<", "2>&1"})
 _LARGEST_SCRIPT = 1_000_000
 
@@ -60,11 +63,17 @@ def _words(value: Any) -> list[str]:
     if not isinstance(value, list | tuple) or not value or any(isinstance(word, Mapping) for word in value):
         raise ValueError("needs a program and its arguments, such as `[python, bot.py]`")
     words = [as_text(word) for word in value]
-    script = (
-        next((word for word in words[1:] if not word.startswith("-")), "") if Path(words[0]).name in _SHELLS else ""
-    )
-    if has_template([words[0], script]):
-        raise ValueError("cannot take the program or a shell's script from a case; pass the field as an argument")
+    scripts = [
+        word
+        for place, word in enumerate(words[1:], 1)
+        if _SCRIPT_OPTION.fullmatch(words[place - 1])
+        and any(_INTERPRETER.fullmatch(Path(earlier).name) for earlier in words[:place])
+        and not any(earlier.endswith(_SCRIPT_FILES) or earlier == "-m" for earlier in words[:place])
+    ]
+    if has_template([words[0], *scripts]):
+        raise ValueError(
+            "cannot take the program or an interpreter's script from a case; pass the field as an argument"
+        )
     if "env" in Template(words).names:
         raise ValueError("cannot use `env`; the program inherits the environment")
     return words
@@ -85,6 +94,9 @@ class Command(OwnProgram):
 
     def field_names(self) -> set[str]:
         return self.command.words.required_names - {"prompt"}
+
+    def fields_read(self, request: Request) -> tuple[str, ...]:
+        return tuple(name for name in request.case if not request.messages or name in self.command.words.names)
 
     def may_report_cost(self, resources: Resources) -> bool:
         return False

@@ -33,8 +33,10 @@ def joined(replies: Sequence[Output]) -> Output:
     """The last reply, with the tool calls, tokens, cost and time of them all."""
     usages = [reply.usage for reply in replies if reply.usage]
     usage = Usage(sum(part.input_tokens for part in usages), sum(part.output_tokens for part in usages))
+    read = tuple(dict.fromkeys(name for reply in replies for name in reply.fields_read or ()))
     return replace(
         replies[-1],
+        fields_read=read or replies[-1].fields_read,
         earlier=tuple(reply.text for reply in replies[:-1]),
         tool_calls=tuple(call for reply in replies for call in reply.tool_calls),
         usage=usage if len(usages) == len(replies) else None,

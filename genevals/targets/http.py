@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from urllib.parse import urlsplit
 
@@ -75,6 +75,10 @@ class Http(OwnSystem):
     def field_names(self) -> set[str]:
         return (super().field_names() | self._endpoint().field_names()) - {"prompt", "messages"}
 
+    def fields_read(self, request: Request) -> tuple[str, ...]:
+        sends_case = self.body is None and self.method != "GET" and not request.messages
+        return tuple(name for name in request.case if sends_case or name in self._names)
+
     def credentials(self) -> set[str]:
         return self._endpoint().credentials()
 
@@ -113,6 +117,10 @@ class Http(OwnSystem):
                 raise Fatal(failure.reason, failure.code)
             raise failure
         return self._read(text, response.content_type, origin)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return Template([self.http, self.headers, getattr(self.body, "source", None)]).names
 
     def _endpoint(self) -> Endpoint:
         return Endpoint(self.http, self.headers)

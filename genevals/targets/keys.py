@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import json
 import os
 import re
@@ -21,6 +22,7 @@ _CREDENTIAL = re.compile(
     r"(key|token|secret|password|passwd|cookie|credentials?|signature|authorization|\b(auth|pass|pwd|sig|code))s?\b",
     re.IGNORECASE,
 )
+_UNESCAPED = re.compile(r"[A-Za-z0-9]+")
 _KEY_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 
 
@@ -46,28 +48,31 @@ def ambient_keys() -> set[str]:
 
 
 class Mask:
-    """Replaces secrets as they are, and as JSON or a URL would spell them."""
+    """Replaces secrets, also where JSON, a URL or HTML has escaped some of their characters."""
 
     def __init__(self, secrets: Iterable[str], shortest: int = SHORTEST_SECRET) -> None:
-        forms = {
-            form
-            for secret in secrets
-            if len(secret) >= shortest
-            for escaped in [json.dumps(secret)[1:-1]]
-            for form in (secret, escaped, escaped.replace("/", r"\/"), quote(secret, safe="", errors="replace"))
-        }
-        self.forms = sorted(forms, key=len, reverse=True)
-        self._encoded = [json.dumps(form, ensure_ascii=False)[1:-1].encode(errors="replace") for form in forms]
+        longest_first = sorted((secret for secret in secrets if len(secret) >= shortest), key=len, reverse=True)
+        self._patterns = [re.compile("".join(map(_spellings, secret))) for secret in longest_first]
+        self._cores = [max(_UNESCAPED.findall(secret), key=len, default="").encode() for secret in longest_first]
 
-    def finds(self, encoded_json: bytes) -> bool:
-        return any(form in encoded_json for form in self._encoded)
+    def may_find(self, encoded: bytes) -> bool:
+        """A quick look at a whole answer, for the part of each secret that no escaping changes."""
+        return any(core in encoded for core in self._cores)
 
     def __call__(self, value: Any) -> Any:
         """Text or JSON data without the secrets, and without lone surrogates, which no file can hold."""
         if isinstance(value, str):
-            for form in self.forms:
-                value = value.replace(form, MASK)
+            for pattern in self._patterns:
+                value = pattern.sub(MASK, value)
             return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         if isinstance(value, dict):
             return {self(key): self(item) for key, item in value.items()}
         return [self(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _spellings(character: str) -> str:
+    if _UNESCAPED.match(character):
+        return character
+    escaped = json.dumps(character)[1:-1], f"\\{character}", f"\\u{ord(character):04x}", html.escape(character)
+    forms = dict.fromkeys((*escaped, quote(character, safe="", errors="replace"), character))
+    return f"(?i:{'|'.join(map(re.escape, sorted(forms, key=len, reverse=True)))})"

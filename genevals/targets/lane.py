@@ -21,7 +21,7 @@ from genevals.targets.budget import Budget, unknown_price
 from genevals.targets.cache import Cache
 from genevals.targets.failures import Fatal, Transient
 from genevals.targets.flow import Flow
-from genevals.targets.keys import Mask
+from genevals.targets.keys import MASK, Mask
 
 LONGEST_REASON = 600
 
@@ -149,7 +149,8 @@ class Lane:
                 raise Transient(f"no answer within the `timeout` of {target.timeout:g} s", "timeout") from None
             latency = round(time.perf_counter() - started, 6) if output.latency is None else output.latency
             cost = target.price.of(output.usage) if target.price else output.cost
-            return self._keep(key, replace(output, latency=latency, cost=cost, cached=False))
+            read = target.fields_read(request) if output.fields_read is None else output.fields_read
+            return self._keep(key, replace(output, latency=latency, cost=cost, cached=False, fields_read=read))
 
     def _keep(self, key: bytes, output: Output) -> Output:
         """Returns the answer as a later run will read it."""
@@ -192,7 +193,9 @@ def _code(error: Exception) -> str:
 
 def _encode(output: Output, mask: Mask) -> bytes:
     with suppress(UnicodeEncodeError):
-        if not mask.finds(encoded := msgspec.json.encode(output)):
+        if not mask.may_find(encoded := msgspec.json.encode(output)):
             return encoded
-    parts: dict[str, Any] = msgspec.to_builtins(replace(output, logprobs=None))  # Its tokens would spell the key.
-    return msgspec.json.encode({name: mask(part) for name, part in parts.items()})
+    parts: dict[str, Any] = {name: mask(part) for name, part in msgspec.to_builtins(output).items()}
+    if MASK in parts.get("text", "") + parts.get("reasoning", ""):
+        parts.pop("logprobs", None)  # Its tokens would spell the key.
+    return msgspec.json.encode(parts)

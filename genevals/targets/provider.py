@@ -99,7 +99,10 @@ class Provider(Hosted):
     def read(self, reply: Any, url: str) -> Output: ...
 
     def endpoint(self) -> Endpoint:
-        return Endpoint(self.base_url or self._default_address(), self.headers)
+        return Endpoint(self.address(), self.headers)
+
+    def address(self) -> str:
+        return self.base_url or self._default_address()
 
     def credentials(self) -> set[str]:
         return super().credentials() | {read_key(self._variable("API_KEY"))}

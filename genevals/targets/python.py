@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, cast
 
+from msgspec import structs
 from pydantic import Field, field_validator
 
 from genevals.errors import InstrumentError, describe
@@ -19,6 +22,7 @@ from genevals.targets.threads import Threads
 from genevals.values import plain
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+_COLLECTING = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 _NAMED = ("prompt", "case", "messages")
 
 
@@ -26,7 +30,8 @@ class Python(OwnProgram):
     """Your own function, `answer(prompt, case)`, plain or async.
 
     It returns text, or a dict with `text` and any of `tool_calls`, `sources`, `usage` and `cost`. Other JSON data is
-    taken as the answer. A parameter named `messages` gets the chat messages. A class is instantiated once and called.
+    taken as the answer. A parameter named `messages` gets the chat messages. A class is instantiated once;
+    one with a `fit(cases)` is cross-validated.
     """
 
     fixed: ClassVar[frozenset[str]] = OwnProgram.fixed | {"python"}
@@ -52,12 +57,17 @@ class Python(OwnProgram):
     async def call(self, function: Callable[..., Any], request: Request, resources: Resources) -> Output:
         """Asks `function`, which has the parameters of the one that the suite names."""
         names = resources.shared((_arguments, id(self)), lambda: _arguments(self.python.value))
-        arguments = [_argument(name, request) for name in names]
+        if not request.messages and list(names.values()) in (["prompt"], ["messages"]):
+            raise Fatal(f"{self.python.reference} takes only the prompt, and the suite has no `prompt`", "bad_option")
+        fields = _Watched(request.case.vars)
+        arguments = {slot: _argument(name, request, fields) for slot, name in names.items()}
+        by_place = [arguments.pop(slot) for slot in names if isinstance(slot, int)]
+        job = partial(function, *by_place, **{str(slot): value for slot, value in arguments.items()})
         try:
             if inspect.iscoroutinefunction(function):
-                value = function(*arguments)
+                value = job()
             else:
-                value = await resources.shared((Threads, id(self)), Threads).run(lambda: _whole(function, arguments))
+                value = await resources.shared((Threads, id(self)), Threads).run(lambda: _whole(job))
             if inspect.isawaitable(value):
                 value = await value
             if isinstance(value, AsyncIterator):
@@ -68,7 +78,7 @@ class Python(OwnProgram):
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError from error
             raise self.failure(f"{self.python.reference} raised {describe(error)}", "exception") from error
-        return read_answer(value)
+        return structs.replace(read_answer(value), fields_read=fields.read())
 
     def _function(self, resources: Resources) -> Callable[..., Any]:
         function = self.python.value
@@ -80,48 +90,73 @@ class Python(OwnProgram):
             raise Fatal(f"creating {self.python.reference} raised {describe(error)}", "exception") from error
 
 
-def _whole(function: Callable[..., Any], arguments: list[Any]) -> Any:
+def _whole(job: Callable[[], Any]) -> Any:
     try:
-        value = function(*arguments)
+        value = job()
         return "".join(value) if isinstance(value, Iterator) else value
     except SystemExit as error:  # It would stop the event loop.
         raise RuntimeError(f"the function called exit({error.code!r})") from None
 
 
-def _arguments(function: Callable[..., Any]) -> list[str]:
-    """What to pass for each parameter: by its name if that is a known one, else by its place."""
+def _arguments(function: Any) -> dict[int | str, str]:
+    """What to pass at each place or keyword: by the parameter's name if that is a known one, else by its place."""
     is_class = isinstance(function, type)
-    if is_class and not any("__call__" in vars(base) for base in inspect.getmro(function)):  # type: ignore[arg-type]
+    if is_class and not any("__call__" in vars(base) for base in function.__mro__):
         raise ValueError("names a class without a `__call__` method")
     try:
-        parameters = list(inspect.signature(function.__call__ if is_class else function).parameters.values())  # type: ignore[operator]
+        parameters = list(inspect.signature(function.__call__ if is_class else function).parameters.values())[is_class:]
     except ValueError:  # A built-in function that does not tell.
-        return ["prompt"]
-    parameters = parameters[is_class:]
-    names: list[str] = []
-    for parameter in parameters:
-        required = parameter.default is parameter.empty
-        if parameter.kind is parameter.VAR_POSITIONAL and not names:
-            return ["prompt", "case"]
-        if parameter.kind in _POSITIONAL and parameter.name in _NAMED:
-            names.append(parameter.name)
-        elif parameter.kind in _POSITIONAL and not names:
-            names.append("input")
-        elif parameter.kind in _POSITIONAL and required and "case" not in names:
-            names.append("case")
-        elif required and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        return {0: "prompt"}
+    names: dict[int | str, str] = {}
+    for place, parameter in enumerate(parameters):
+        by_place = parameter.kind in _POSITIONAL and list(names) == list(range(place))
+        required = parameter.default is parameter.empty and parameter.kind not in _COLLECTING
+        if parameter.kind is parameter.VAR_POSITIONAL and not place:
+            names = {0: "prompt", 1: "case"}
+        elif parameter.name in _NAMED and parameter.kind not in _COLLECTING:
+            names[place if by_place else parameter.name] = parameter.name
+        elif by_place and not place:
+            names[0] = "input"
+        elif by_place and required and "case" not in names.values():
+            names[place] = "case"
+        elif required:
             raise ValueError(f"needs a function of (prompt, case), and this one also requires `{parameter.name}`")
-        elif parameter.kind in _POSITIONAL:
-            break
     if not names:
         raise ValueError("needs a function of (prompt, case), and this one takes nothing")
-    return ["prompt" if name == "input" and len(names) > 1 else name for name in names]
+    return {slot: "prompt" if name == "input" and len(names) > 1 else name for slot, name in names.items()}
 
 
-def _argument(name: str, request: Request) -> Any:
-    """Copies, so that the function cannot change what the checks will see."""
+def _argument(name: str, request: Request, fields: _Watched) -> Any:
     if name == "messages":
         return plain(request.messages)
     if name == "case" or (name == "input" and not request.messages):
-        return request.case.changed(plain(request.case.vars))
+        return replace(request.case, vars=fields)
     return request.prompt
+
+
+class _Watched(Mapping[str, Any]):
+    """Notes which fields the function reads. It gets copies, so it cannot change what the checks will see."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        self._fields = fields
+        self._copies: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._copies:
+            self._copies[name] = plain(self._fields[name])
+        return self._copies[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def read(self) -> tuple[str, ...]:
+        return tuple(self._copies)

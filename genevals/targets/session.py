@@ -41,7 +41,7 @@ class Session:
         self._stopped = False
         self._lanes: dict[str, Lane] = {}
         self._commons: Commons | None = None
-        live = {name: target for name, target in targets.items() if target.live}
+        live = {name: target for name, target in targets.items() if target.live and not target.free}
         self._credentials = ambient_keys().union(*(target.credentials() for target in live.values()))
         self._private = self._credentials.union(*(target.private_values() for target in live.values()))
         if live:
