@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Self
+from collections.abc import Callable
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -14,6 +15,12 @@ from genevals.values import excerpt
 from genevals.verdict import PASSED, Verdict
 
 IgnoreCase = Annotated[Truth, Field(description="Take upper and lower case for the same.")]
+
+_FINDERS: dict[str, Callable[[str, str], bool]] = {
+    "anywhere": str.__contains__,
+    "start": str.startswith,
+    "end": str.endswith,
+}
 
 
 def _comparable(text: str, ignore_case: bool) -> str:
@@ -39,9 +46,11 @@ class Equals(Check):
 
     value: Filled = Field(description="The expected text.")
     ignore_case: IgnoreCase = False
+    trim: Truth = Field(True, description="False makes the white space around it count.")
 
     def check(self, text: str, context: Context) -> Verdict:
-        if _comparable(text.strip(), self.ignore_case) == _comparable(self.value.strip(), self.ignore_case):
+        found, expected = (text.strip(), self.value.strip()) if self.trim else (text, self.value)
+        if _comparable(found, self.ignore_case) == _comparable(expected, self.ignore_case):
             return PASSED
         return Verdict.failed(f"expected {excerpt(self.value)}, found {excerpt(text)}", "different")
 
@@ -54,6 +63,7 @@ class Contains(Check):
     )
     any: Texts = Field((), description="Texts of which at least one must be there.")
     all: Texts = Field((), description="Texts that must all be there.")
+    at: Literal["anywhere", "start", "end"] = Field("anywhere", description="Where in the output.")
     ignore_case: IgnoreCase = False
 
     @model_validator(mode="after")
@@ -63,13 +73,15 @@ class Contains(Check):
         return self
 
     def check(self, text: str, context: Context) -> Verdict:
-        ignore_case = self.ignore_case
-        haystack = _comparable(text, ignore_case)
-        if missing := [needle for needle in self.value + self.all if _comparable(needle, ignore_case) not in haystack]:
-            return Verdict.failed(f"expected {_listed(missing)} in {excerpt(text)}", "missing")
-        if self.any and not any(_comparable(needle, ignore_case) in haystack for needle in self.any):
-            return Verdict.failed(f"expected one of {_listed(self.any)} in {excerpt(text)}", "missing")
-        return PASSED
+        haystack, find = _comparable(text, self.ignore_case), _FINDERS[self.at]
+        if missing := [n for n in self.value + self.all if not find(haystack, _comparable(n, self.ignore_case))]:
+            wanted = _listed(missing)
+        elif self.any and not any(find(haystack, _comparable(needle, self.ignore_case)) for needle in self.any):
+            wanted = f"one of {_listed(self.any)}"
+        else:
+            return PASSED
+        where = "in" if self.at == "anywhere" else f"at the {self.at} of"
+        return Verdict.failed(f"expected {wanted} {where} {excerpt(text)}", "missing")
 
 
 class Regex(Check):

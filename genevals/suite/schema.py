@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
@@ -10,7 +11,8 @@ from genevals.checks import CHECKS
 from genevals.checks.gate import Bounds
 from genevals.checks.rule import Common
 from genevals.options import Options
-from genevals.relations import RelationOptions
+from genevals.parsing import option_names
+from genevals.relations import EXPECTATIONS, TRANSFORMS, RelationOptions
 from genevals.suite.cases import CaseFile
 from genevals.suite.model import InlineCase, Settings
 from genevals.suite.prompts import Prompt
@@ -43,6 +45,10 @@ def _ref(name: str) -> Schema:
 
 def _object(properties: Schema, **more: Any) -> Schema:
     return {"type": "object", "properties": properties, "additionalProperties": False, **more}
+
+
+def _all_options(models: Mapping[str, type[Options]]) -> list[str]:
+    return [name for model in models.values() for name in option_names(model)]
 
 
 class _Builder:
@@ -84,6 +90,13 @@ class _Builder:
         ]
         return {"anyOf": forms}
 
+    def relation(self) -> Schema:
+        options = self.properties(RelationOptions)
+        beside = dict.fromkeys((*option_names(Common), *_all_options(TRANSFORMS), *_all_options(EXPECTATIONS)), True)
+        options["transform"] |= {"anyOf": [{"enum": list(TRANSFORMS)}, {"type": "object"}]}
+        options["expect"] |= {"anyOf": [{"enum": [*EXPECTATIONS, *CHECKS.names()]}, {"type": "object"}]}
+        return {"anyOf": [{"enum": list(TRANSFORMS)}, _object(beside | options)]}
+
     def suite(self) -> Schema:
         prompt = _object(
             self.properties(Prompt) | {"file": {"type": "string", "description": "A file with the prompt."}}
@@ -103,10 +116,7 @@ class _Builder:
                 "anyOf": [{"type": "string"}, _object(self.properties(CaseFile)), {"type": "array", "items": inline}]
             },
             "checks": _ref("checks"),
-            "relations": {
-                "type": "array",
-                "items": {"type": ["string", "object"], "properties": self.properties(RelationOptions)},
-            },
+            "relations": {"type": "array", "items": self.relation()},
         }
         return _object(
             self.properties(Settings) | sections,

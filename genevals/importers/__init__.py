@@ -1,0 +1,5 @@
+"""Suites from other tools' configurations."""
+
+from genevals.importers.promptfoo import import_promptfoo
+
+__all__ = ["import_promptfoo"]

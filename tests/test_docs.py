@@ -1,0 +1,110 @@
+"""Every example in the manual runs."""
+
+import json
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from genevals.files import read_yaml
+from genevals.values import plain
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = sorted((ROOT / "suites").rglob("*.eval.yaml"))
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+NEEDS_A_SERVICE = re.compile(r"\b(openai|anthropic|litellm|http|huggingface|grounded|similar):|support: entail")
+
+
+def files_on(page):
+    blocks = (body.partition("\n") for _, body in BLOCK.findall(page.read_text(encoding="utf-8")))
+    return {named[1]: body for first, _, body in blocks if (named := re.fullmatch(r"# ([\w./-]+\.\w+)", first))}
+
+
+@pytest.fixture(scope="module")
+def editor_schema():
+    printed = subprocess.run([sys.executable, "-m", "genevals", "schema"], capture_output=True, check=True).stdout
+    jsonschema.Draft202012Validator.check_schema(schema := json.loads(printed))
+    return jsonschema.Draft202012Validator(schema)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if files_on(page)], ids=lambda page: page.name)
+def test_the_examples_run(project, editor_schema, page):
+    files = files_on(page)
+    for name, body in files.items():
+        project.write(name, body)
+    for name, body in files.items():
+        if name.endswith(".eval.yaml"):
+            editor_schema.validate(plain(read_yaml(Path(name))))
+            # Services are played by the loopback endpoint and real local models in the tests of the targets.
+            done = project.cli("validate" if NEEDS_A_SERVICE.search(body) else "run", name)
+            assert done.exit_code == (1 if "# This suite fails" in body else 0), done.output
+        elif name.startswith("test_"):
+            subprocess.run([sys.executable, "-m", "pytest", "-q", name], check=True)
+        elif name.endswith(".py"):
+            runpy.run_path(name)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_suite_is_a_named_file_and_every_link_leads_somewhere(page):
+    text = page.read_text(encoding="utf-8")
+    assert [
+        body for kind, body in BLOCK.findall(text) if kind == "yaml" and not re.match(r"# \S+\.ya?ml\n", body)
+    ] == []
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", re.sub("`[^`\n]*`", "", BLOCK.sub("", text)))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_reference_pages_are_current():
+    for name, content in runpy.run_path(ROOT / "docs/generate.py")["pages"]().items():
+        assert (ROOT / "docs" / name).read_text(encoding="utf-8") == content, "run `make docs`"
+
+
+def test_actionlint_accepts_the_workflow(project):
+    if not shutil.which("actionlint"):
+        pytest.skip("actionlint is not installed")
+    (workflow,) = (project.write(name, body) for name, body in files_on(ROOT / "docs/ci.md").items() if "work" in name)
+    subprocess.run(["actionlint", workflow], check=True)
+
+
+def test_the_extensions_register_through_entry_points(project):
+    page = ROOT / "docs/extending.md"
+    for name, body in files_on(page).items():
+        project.write(name, body)
+    (toml,) = (body for kind, body in BLOCK.findall(page.read_text()) if kind == "toml")
+    project.write("own-1.dist-info/METADATA", "Name: own\nVersion: 1\n")
+    project.write("own-1.dist-info/entry_points.txt", toml.replace("project.entry-points.", "").replace('"', ""))
+    suite = {"prompt": "DUOL and calm", "targets": {"back": {"reverse": True}}, "cases": [{}]}
+    project.write("suite.yaml", suite | {"checks": [{"shouting": {"max": 0.1}}]})
+    done = subprocess.run([sys.executable, "-m", "genevals", "run", "suite.yaml"], capture_output=True, text=True)
+    assert (done.returncode, "in capitals: ['LOUD']" in done.stdout) == (1, True), done.stderr
+
+
+@pytest.mark.parametrize("suite", EXAMPLES, ids=lambda suite: suite.name)
+def test_the_example_suites_suit_the_editor_schema(editor_schema, suite):
+    editor_schema.validate(plain(read_yaml(suite)))
+
+
+@pytest.mark.parametrize(
+    "suite",
+    [
+        {"cases": "a.csv", "chekcs": []},
+        {"cases": "a.csv", "checks": [{"contians": "a"}]},
+        {"cases": "a.csv", "checks": [{"rouge": {"reference": "a", "variant": "rouge9"}}]},
+        {"cases": "a.csv", "targets": {"a": {"openai": "m", "temperature": 0}}},
+    ],
+)
+def test_the_editor_schema_finds_mistakes(editor_schema, suite):
+    assert not editor_schema.is_valid(suite)
+
+
+def test_init_writes_a_suite_that_runs_and_overwrites_nothing(project, editor_schema):
+    assert project.cli("init").exit_code == 0
+    editor_schema.validate(plain(read_yaml(Path("example.eval.yaml"))))
+    assert project.cli("run", ".").exit_code == 0
+    assert project.cli("init").exit_code == 2
