@@ -1,0 +1,121 @@
+"""The outputs that one check scored for one target, as far as labels and draws need to know them."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+
+from genevals.checks.judging import shown
+from genevals.checks.records import CheckInfo, CheckResult
+from genevals.output import Output
+from genevals.store import Result, RunFolder
+
+Key = tuple[str, int]
+"""A case's id and the repeat."""
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+class Item(Struct, frozen=True):
+    key: Key
+    hash: str
+    """Of all that a rater is shown as the output: with its tool calls, and with the output that it is compared to."""
+    text_hash: str
+    unit: str
+    passed: bool
+    score: float | None
+    length: int
+    """In characters; in a comparison, how many more than the other output has."""
+    gold: bool | None
+    ratings: dict[str, float] | None
+    votes: list[tuple[str | None, float, float | None]]
+    """Each judge's name, value and cost."""
+
+
+@dataclass
+class Population:
+    info: CheckInfo
+    target: str
+    items: dict[Key, Item] = field(default_factory=dict)
+    """Those that passed or failed, in the suite's order."""
+    errors: dict[Key, str] = field(default_factory=dict)
+    """The hashes of the outputs on which the check gave an error."""
+
+    @cached_property
+    def digest(self) -> str:
+        """The same in every run of the same outputs, whatever the judge made of them."""
+        hashes = {key: item.text_hash for key, item in self.items.items()} | self.errors
+        return digest(sorted(hashes.items()))
+
+    @property
+    def independence(self) -> float:
+        return len({item.unit for item in self.items.values()}) / len(self.items)
+
+
+def populations(run: RunFolder, checks: Collection[str]) -> dict[tuple[str, str], Population]:
+    """By check and target, for the targets to which each check gave a verdict."""
+    manifest = run.manifest
+    found = {
+        (name, target): Population(manifest.checks[name], target) for name in checks for target in manifest.targets
+    }
+    places: dict[str, int] = {}
+    for result, check in verdicts(run, checks):
+        population, key = found[check.name, result.target], (result.case, result.repeat)
+        places[result.case] = result.index
+        if check.status == "error":
+            population.errors[key] = result.output_hash
+        elif check.status != "skip":
+            population.items[key] = _item(result, check)
+    for population in found.values():
+        population.items = dict(sorted(population.items.items(), key=lambda entry: (places[entry[0][0]], entry[0][1])))
+    return {key: population for key, population in found.items() if population.items}
+
+
+def verdicts(run: RunFolder, checks: Collection[str]) -> Iterator[tuple[Result, CheckResult]]:
+    return ((result, check) for result in run.results() for check in result.checks if check.name in checks)
+
+
+def judge_details(check: CheckResult) -> dict[str, Any]:
+    """The details of `judge` and `pairwise`; any other check's may be of any form."""
+    return check.details if check.details and {"rubric", "material", "votes"} <= check.details.keys() else {}
+
+
+def outputs_of(result: Result, check: CheckResult) -> list[str]:
+    """The output as a rater reads it, and the one that it is compared with."""
+    against = judge_details(check).get("against")
+    return [shown(result.output or "", Output(tool_calls=result.tool_calls)), *[against] * (against is not None)]
+
+
+def _item(result: Result, check: CheckResult) -> Item:
+    output, *others = outputs_of(result, check)
+    text_hash = result.output_hash
+    return Item(
+        (result.case, result.repeat),
+        digest(output, *others) if others or result.tool_calls else text_hash,
+        text_hash,
+        f"cluster {result.cluster}" if result.cluster else f"case {result.case}",
+        check.status == "pass",
+        check.score,
+        len(output) - sum(map(len, others)),
+        check.gold,
+        check.ratings,
+        [(vote["judge"], vote["value"], vote["cost"]) for vote in judge_details(check).get("votes", ())],
+    )
+
+
+def would_pass(info: CheckInfo, score: float) -> bool:
+    """The check's verdict on a score."""
+    is_within = (info.min is None or score >= info.min) and (info.max is None or score <= info.max)
+    return is_within != info.negated
+
+
+def own_minimum(info: CheckInfo) -> float | None:
+    """The check's `min`, if that alone decides."""
+    return None if info.negated or info.max is not None else info.min

@@ -1,0 +1,180 @@
+"""Reads files of labels, and binds each label to the output that it rates."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from genevals.analysis.calibration.population import Item, Population, own_minimum
+from genevals.checks.records import CheckInfo
+from genevals.errors import InvalidInput, Place, Problem, suggest
+from genevals.files import read_rows
+from genevals.store.labels import FORMAT, Label
+from genevals.values import as_number, as_text, as_truth, excerpt, is_blank
+
+PREFERENCES = {"win": 1.0, "tie": 0.5, "loss": 0.0}
+MAX_PROBLEMS = 20
+
+_SPELLINGS = {
+    **dict.fromkeys(("win", "a", "1", "1.0", "better"), "win"),
+    **dict.fromkeys(("tie", "same", "equal", "0.5"), "tie"),
+    **dict.fromkeys(("loss", "lose", "b", "2", "2.0", "0", "0.0", "worse"), "loss"),
+}
+Row = Mapping[str, Any]
+
+
+class Unmatched(Exception):
+    """The row is sound, but rates no output that the check scored in this run."""
+
+
+def read_labels(
+    paths: Sequence[Path], populations: Mapping[str, Population], others: Sequence[str], lowest: float | None
+) -> tuple[list[Label], list[Problem]]:
+    """The labels on these targets' outputs, and the rows that match none. `others` are targets to pass over."""
+    reader = _Reader(populations, lowest)
+    labels: dict[object, Label] = {}
+    unmatched, problems = [], []
+    for path in paths:
+        rows = [(place, row) for place, row in _rows(path) if _cell(row, "target") not in others]
+        ours = [(place, row) for place, row in rows if _cell(row, "check") in ("", reader.info.name)]
+        if not ours:
+            named = sorted({_cell(row, "check") for _, row in rows})
+            hint = f"; its labels are for {', '.join(named[:10])}" if named else ""
+            raise InvalidInput(f"has no label for `{reader.info.name}`{hint}", Place(str(path)))
+        are_verdicts = reader.are_verdicts([row for _, row in ours])
+        for place, row in ours:
+            try:
+                label = reader.label(row, are_verdicts)
+                if labels.setdefault(label.key, label).label != label.label:
+                    raise ValueError(f"case `{label.case}` has another label already; tell raters apart by `rater`")
+            except Unmatched as cause:
+                unmatched.append(Problem(str(cause), place))
+            except ValueError as cause:
+                problems.append(Problem(str(cause), place))
+    if problems:
+        raise InvalidInput(list({problem.message: problem for problem in problems[::-1]}.values())[::-1][:MAX_PROBLEMS])
+    return list(labels.values()), unmatched
+
+
+def _rows(path: Path) -> Iterator[tuple[Place, Row]]:
+    """Those with a label: an empty cell is an output that nobody rated."""
+    first: tuple[Place, Row] | None = None
+    has_column = False
+    for line, row in read_rows(path, ("case", "label", "check", "target", "repeat", "rater", "note")):
+        place = Place(str(path), line)
+        first, has_column = first or (place, row), has_column or "label" in row
+        if not is_blank(row.get("label")) and row["label"] == row["label"]:  # Data frames write no label as NaN.
+            if is_blank(row.get("case")):
+                raise InvalidInput(f"a label needs a `case`, the id; this row has {', '.join(map(str, row))}", place)
+            yield place, row
+    if first and not has_column:
+        raise InvalidInput(f"needs a column `label`; it has {', '.join(map(str, first[1]))}", first[0])
+
+
+def _cell(row: Row, name: str) -> str:
+    return as_text(row.get(name)).strip()
+
+
+def _whole(row: Row, name: str) -> int | None:
+    if not _cell(row, name):
+        return None
+    with suppress(ValueError):
+        if (number := as_number(row[name])) >= 0 and number.is_integer():
+            return int(number)
+    raise ValueError(f"`{name}` needs a whole number, and got {excerpt(row[name])}")
+
+
+class _Reader:
+    def __init__(self, populations: Mapping[str, Population], lowest: float | None) -> None:
+        self.populations = populations
+        self.info: CheckInfo = next(iter(populations.values())).info
+        self.given = self.info.gold_min if lowest is None else lowest
+        self.by_case: dict[str, list[tuple[str, Item]]] = defaultdict(list)
+        for target, population in populations.items():
+            for item in population.items.values():
+                self.by_case[item.key[0]].append((target, item))
+
+    def are_verdicts(self, rows: Sequence[Row]) -> bool:
+        """Whether a 1 in this file is a pass, rather than the lowest rating."""
+        numbers = set()
+        for row in rows:
+            with suppress(ValueError):
+                numbers.add(as_number(as_text(row["label"])))
+        is_lowest_rating = numbers == {1} and (self.given or 0) > 1
+        return numbers <= {0, 1} and not is_lowest_rating and not any(_cell(row, "min") for row in rows)
+
+    def label(self, row: Row, are_verdicts: bool) -> Label:
+        if (_whole(row, "format") or 0) > FORMAT:
+            raise ValueError("was written by a newer genevals; upgrade to read it")
+        target, item = self._match(row)
+        label, lowest = self._value(row, target, are_verdicts)
+        stratum, size = _whole(row, "stratum"), _whole(row, "stratum_size")
+        return Label(
+            format=FORMAT,
+            check=self.info.name,
+            target=target,
+            case=item.key[0],
+            repeat=item.key[1],
+            output_hash=item.hash,
+            label=label,
+            min=lowest,
+            rater=_cell(row, "rater"),
+            note=_cell(row, "note"),
+            draw=_cell(row, "draw") or None if size and stratum is not None else None,
+            stratum=stratum,
+            stratum_size=size,
+        )
+
+    def _match(self, row: Row) -> tuple[str, Item]:
+        case, target, repeat = _cell(row, "case"), _cell(row, "target"), _whole(row, "repeat")
+        if target and target not in self.populations:
+            raise Unmatched(f"the check scored no target `{target}`{suggest(target, self.populations)}")
+        found = [
+            (name, item)
+            for name, item in self.by_case.get(case, ())
+            if target in ("", name) and repeat in (None, item.key[1])
+        ]
+        if not found:
+            raise Unmatched(f"the check has no verdict on a case `{case}`" + f", repeat {repeat}" * bool(repeat))
+        if rated := _cell(row, "output_hash"):
+            if not (found := [(name, item) for name, item in found if rated in (item.hash, item.text_hash)]):
+                raise Unmatched(f"case `{case}` has another output than the one that was rated")
+        elif len({name for name, _ in found}) > 1:
+            raise ValueError("a label rates one output, and the run has several targets: add `target`, or use --target")
+        elif len({item.hash for _, item in found}) > 1:
+            raise ValueError("a label rates one output, and the case has several: add a column `repeat`, from 0")
+        return found[0]
+
+    def _value(self, row: Row, target: str, are_verdicts: bool) -> tuple[str | float, float | None]:
+        info, text = self.info, _cell(row, "label")
+        if info.kind == "pairwise":
+            winners = {target: "win"} | dict.fromkeys(info.traits.targets, "loss")
+            if first := _cell(row, "a_is"):  # A sheet shows each pair in a random order.
+                text = {"a": first, "b": "loss" if first == "win" else "win"}.get(text.casefold(), text)
+            if preference := winners.get(text) or _SPELLINGS.get(text.casefold()):
+                return preference, None
+        try:
+            rating = as_number(text)
+        except ValueError:
+            rating = None
+        if rating is None or are_verdicts or info.kind == "pairwise":
+            with suppress(ValueError):
+                return "pass" if as_truth(text) else "fail", None
+            forms = "win, tie, loss or the better target's name" if info.kind == "pairwise" else "a rating"
+            raise ValueError(f"`label` needs pass or fail, or {forms}, and got {excerpt(text)}")
+        lowest = as_number(row["min"]) if _cell(row, "min") else self.given
+        if lowest is None and (scale := rating_scale(info)):
+            if not scale[0] <= rating <= scale[1]:
+                raise ValueError(f"the rating {rating:g} is off the check's scale; say with --min which rating passes")
+            lowest = own_minimum(info)
+        if lowest is None:
+            raise ValueError("the labels are ratings: say with --min which is the lowest that passes")
+        return rating, lowest
+
+
+def rating_scale(info: CheckInfo) -> tuple[float, float] | None:
+    """The check's scale, if people can rate on it too."""
+    return None if info.traits.scale == (0, 1) else info.traits.scale

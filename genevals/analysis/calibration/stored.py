@@ -1,0 +1,108 @@
+"""The calibration file: what labels showed of one check, tied to the check, its judges and each target."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from genevals.analysis.calibration.population import digest
+from genevals.checks.records import CheckInfo
+from genevals.errors import InvalidInput, Place
+from genevals.stats import Estimate
+from genevals.stats.correction import Design
+from genevals.store import Manifest, TargetInfo, write_json
+from genevals.store.labels import writing
+
+FORMAT = 1
+
+
+class TargetCalibration(Struct, frozen=True, kw_only=True):
+    kind: str
+    model: str | None
+    signature: str
+    labels: int
+    metrics: dict[str, Estimate]
+    confusion: dict[str, Any] | None
+    design: Design | None
+    """None if the labels were not a random sample."""
+
+
+class Calibration(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    check: str
+    signature: str
+    """Of the check's options and of what its judges are told."""
+    judges: dict[str, str]
+    """Each judge's signature: its model and parameters."""
+    targets: dict[str, TargetCalibration]
+
+    @classmethod
+    def of(cls, manifest: Manifest, info: CheckInfo, targets: dict[str, TargetCalibration]) -> Calibration:
+        names = [name or next(iter(manifest.judges)) for name in info.traits.judges]
+        judges = {name: manifest.judges[name].signature for name in names}
+        return cls(
+            check=info.name, signature=digest(info.signature, info.traits.signature), judges=judges, targets=targets
+        )
+
+    def change_since(self, earlier: Calibration) -> str | None:
+        if list(self.judges.values()) != list(earlier.judges.values()):
+            return "the judge has changed"
+        return None if self.signature == earlier.signature else "the check's rubric or options have changed"
+
+
+class NotApplicable(Exception):
+    """Why a check's calibration says nothing of this run."""
+
+
+def target_signature(target: TargetInfo) -> str:
+    return digest(target.signature, target.prompt)
+
+
+def applicable(manifest: Manifest, info: CheckInfo, target: str) -> TargetCalibration:
+    """From the file that the check names. Raises NotApplicable."""
+    name, now = Path(info.calibration_file or "").name, manifest.targets[target]
+    if info.calibration is None:
+        raise NotApplicable(f"there is no {name} yet; `genevals calibrate` writes it")
+    try:
+        stored = _checked(info.calibration)
+    except ValueError as error:
+        raise NotApplicable(f"{name} is not a calibration that this genevals can read: {error}") from None
+    if change := Calibration.of(manifest, info, {}).change_since(stored):
+        raise NotApplicable(f"the calibration in {name} is stale, as {change}; calibrate again")
+    if (entry := stored.targets.get(target)) is None:
+        raise NotApplicable(f"{name} is for {', '.join(stored.targets)}, and a judge errs differently on each target")
+    if (entry.kind, entry.model) != (now.kind, now.model):
+        raise NotApplicable(f"the calibration in {name} is stale, as the target was {entry.model or entry.kind} then")
+    return entry
+
+
+def save(calibration: Calibration, path: Path) -> None:
+    """Other targets' entries stay, unless they are stale. No file but this check's calibration is overwritten."""
+    with writing(path):
+        if path.exists() and path.stat().st_size:
+            try:
+                earlier = _checked(msgspec.json.decode(path.read_bytes()))
+            except ValueError:
+                raise InvalidInput("is not a calibration, and would be overwritten", Place(str(path))) from None
+            if not calibration.change_since(earlier):
+                calibration = msgspec.structs.replace(calibration, targets=earlier.targets | calibration.targets)
+            elif earlier.check != calibration.check:
+                raise InvalidInput(f"is the calibration of `{earlier.check}`; name another file", Place(str(path)))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_json(path, calibration)
+
+
+def _checked(content: Any) -> Calibration:
+    """Raises ValueError."""
+    calibration = msgspec.convert(content, Calibration)
+    if calibration.format > FORMAT:
+        raise ValueError(f"its format is {calibration.format}")
+    for design in (entry.design for entry in calibration.targets.values() if entry.design):
+        counts = [count for stratum in design.strata for count in msgspec.structs.astuple(stratum)]
+        is_labelled = any(stratum.size and stratum.labelled for stratum in design.strata)
+        if not is_labelled or min(counts) < 0 or min(design.worth, design.independence) <= 0:
+            raise ValueError("its counts are impossible")
+    return calibration

@@ -1,0 +1,215 @@
+"""Measures a check against people: draws outputs to rate, keeps the labels, and calibrates."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from genevals.analysis.calibration import diagnosis, figures
+from genevals.analysis.calibration.drawing import ROUND, Urn
+from genevals.analysis.calibration.population import Population, populations
+from genevals.analysis.calibration.reading import read_labels
+from genevals.analysis.calibration.review import DEFAULT_SIZE, Review, ToRate, reviews
+from genevals.analysis.calibration.sample import Sample, sample_of
+from genevals.analysis.calibration.stored import Calibration, TargetCalibration, save, target_signature
+from genevals.analysis.calibration.summary import CORRECTED, sample_notes
+from genevals.analysis.metrics import as_json
+from genevals.api.runs import Run, StrPath, conclude
+from genevals.checks.records import CheckInfo
+from genevals.errors import InvalidInput, Place, Problem, suggest
+from genevals.stats import Estimate
+from genevals.store import RunFolder, builtins, folder_name
+from genevals.store.labels import Label, LabelStore
+
+__all__ = ["Rating", "calibrate", "draw_sample"]
+
+
+def _open(run: StrPath, check: str | None) -> tuple[RunFolder, CheckInfo]:
+    folder = RunFolder.open(run)
+    checks = {name: info for name, info in folder.manifest.checks.items() if info.kind != "relation"}
+    if folder.manifest.state == "partial":
+        raise InvalidInput("is not finished; run the suite again to complete it", Place(str(folder.path)))
+    if check is None:
+        likely = [name for name, info in checks.items() if info.traits.judges] or list(checks)
+        if len(likely) != 1:
+            raise InvalidInput(f"name a check with --check{suggest('', checks)}")
+        check = likely[0]
+    if check not in checks:
+        raise InvalidInput(f"the run has no check `{check}` to label{suggest(check, checks)}", Place(str(folder.path)))
+    return folder, checks[check]
+
+
+def _targets(folder: RunFolder, info: CheckInfo, target: str | None) -> dict[str, Population]:
+    found = {name: population for (_, name), population in populations(folder, [info.name]).items()}
+    if not found:
+        raise InvalidInput(f"`{info.name}` gave no verdict in this run, only errors or skips", Place(str(folder.path)))
+    if target is not None and target not in found:
+        raise InvalidInput(f"`{info.name}` scored no target `{target}`{suggest(target, found)}")
+    return found if target is None else {target: found[target]}
+
+
+class Rating:
+    """One person rates a sample of one target's outputs. Every answer is saved at once."""
+
+    def __init__(self, run: StrPath, check: str | None = None, target: str | None = None, rater: str = "") -> None:
+        self.folder, self.info = _open(run, check)
+        found = _targets(self.folder, self.info, target)
+        if len(found) > 1:
+            raise InvalidInput(f"each target needs labels of its own: name one with --target{suggest('', found)}")
+        ((self.target, self.population),) = found.items()
+        self.rater, self._store, self._urn = rater, LabelStore(self.folder.path), Urn(self.population)
+
+    def draw(self, n: int) -> Review:
+        """The first `n` outputs of the recorded draw, which grows if it has fewer."""
+        earlier = self._store.draws().get((self.info.name, self.target))
+        rated = sample_of(self.population, self._store.labels()).rated
+        draw = self._urn.draw(n, earlier, {one.item.key: one.passed for one in rated})
+        if draw != earlier:
+            self._store.record(draw)
+        return reviews(self.folder, [msgspec.structs.replace(draw, outputs=draw.outputs[:n])])[0]
+
+    def unrated(self, n: int) -> Iterator[tuple[int, Review, ToRate]]:
+        """Each output of a sample of `n` that this rater has yet to rate, with its place in the sample."""
+        for start in range(0, min(n, len(self.population.items)), ROUND):
+            review = self.draw(min(start + ROUND, n))
+            given = {label.key: label for label in self._store.labels()}
+            for place, item in enumerate(review["items"][start:], start + 1):
+                row = item["row"]
+                if not (earlier := given.get((self.info.name, self.target, row["case"], row["repeat"], self.rater))):
+                    yield place, review, item
+                elif earlier.draw != row["draw"]:  # Rated before it was drawn, and now part of the sample.
+                    self._store.collect(msgspec.convert(builtins(earlier) | row | {"min": earlier.min}, Label))
+
+    def answer(self, item: ToRate, choice: str, note: str = "") -> None:
+        label = item["labels"][choice]
+        given = {"label": float(label) if label.isdigit() else label, "rater": self.rater, "note": note}
+        self._store.collect(msgspec.convert(item["row"] | given, Label))
+
+    def finish(self) -> Run:
+        """Brings the run's summary and report up to date."""
+        return conclude(self.folder)
+
+
+def draw_sample(run: StrPath, check: str | None = None, n: int = DEFAULT_SIZE, target: str | None = None) -> Review:
+    """Draws and records `n` outputs to rate elsewhere. A label is an item's `row`, with `label` and `rater` added."""
+    return Rating(run, check, target).draw(n)
+
+
+def calibrate(
+    run: StrPath,
+    check: str | None = None,
+    labels: StrPath | Sequence[StrPath] = (),
+    *,
+    target: str | None = None,
+    min: float | None = None,
+    rivals: Sequence[str] = (),
+    out: StrPath | None = None,
+) -> dict[str, Any]:
+    """Holds a check against people's labels, writes its calibration, and returns what `--json` prints.
+
+    The options are those of `genevals calibrate`. Raises InvalidInput where the command exits with 2.
+    """
+    folder, info = _open(run, check)
+    found, store = _targets(folder, info, target), LabelStore(folder.path)
+    rival_populations = populations(folder, _rivals(folder, info, rivals))
+    unmatched: list[Problem] = []
+    if paths := [Path(path) for path in ([labels] if isinstance(labels, str | os.PathLike) else labels)]:
+        others = [name for name in folder.manifest.targets if target not in (None, name)]
+        imported, unmatched = read_labels(paths, found, others, min)
+        if not imported:
+            raise InvalidInput([Problem("no label matches an output of this run"), *unmatched[:5]])
+        store.import_labels(info.name, {label.target for label in imported}, imported)
+    stored, draws = store.labels(), store.draws()
+    samples = {name: sample_of(found[name], stored, draws.get((info.name, name))) for name in found}
+    if not (samples := {name: sample for name, sample in samples.items() if sample.rated}):
+        raise InvalidInput(
+            f"`{info.name}` has no labels: give --labels, add `gold`, or rate some with `genevals label`"
+        )
+    entries = {name: _entry(folder, info, name, sample) for name, sample in samples.items()}
+    path = Path(out) if out else _default_path(folder, info)
+    save(Calibration.of(folder.manifest, info, entries), path)
+    summary = conclude(folder).summary["targets"]
+    targets = {name: _of_target(info, samples[name], entries[name], summary[name]) for name in samples}
+    whole = figures.pooled(list(samples.values()))
+    described = next(iter(targets.values())) if len(targets) == 1 else _agreement(info, whole)
+    threshold = diagnosis.threshold(whole, info)
+    if not info.judged:
+        described = described | _without_bound(info, threshold, len(whole.rated))
+    report = {
+        "format": 1,
+        "check": info.name,
+        "kind": info.kind,
+        **described,
+        "metrics": described["metrics"] | as_json(diagnosis.score_metrics(whole, info)),
+        "targets": targets,
+        "preferences": diagnosis.preferences(whole, info),
+        "raters": diagnosis.raters(whole, info),
+        "length_bias": diagnosis.length_bias(whole, info),
+        "threshold": threshold,
+        "ranking": diagnosis.ranking(whole, info, rival_populations),
+        "disagreements": diagnosis.disagreements(folder, whole, info),
+        "unmatched": [{"place": str(problem.place), "reason": problem.message} for problem in unmatched],
+        "notes": list(sample_notes(whole)),
+        "file": str(path),
+        "file_is_used": bool(info.calibration_file) and path.resolve() == Path(info.calibration_file or "").resolve(),
+    }
+    return dict(builtins(report))
+
+
+def _rivals(folder: RunFolder, info: CheckInfo, named: Sequence[str]) -> list[str]:
+    """Those named, and the checks with the same rubric or the same `gold`."""
+    checks = {name: its for name, its in folder.manifest.checks.items() if its.kind != "relation"}
+    for name in named:
+        if name not in checks:
+            raise InvalidInput(f"the run has no check `{name}` to rank{suggest(name, checks)}")
+    shared = [(key, info.options[key]) for key in ("rubric", "gold") if key in info.options]
+    alike = [name for name, its in checks.items() if any(its.options.get(key) == value for key, value in shared)]
+    return [name for name in dict.fromkeys([*named, *alike]) if name != info.name]
+
+
+def _default_path(folder: RunFolder, info: CheckInfo) -> Path:
+    """The file that the check names, if its suite can be found from here."""
+    if info.calibration_file and Path(folder.manifest.path).exists():
+        return Path(info.calibration_file)
+    return folder.path / f"{folder_name(info.name)}.calibration.json"
+
+
+def _entry(folder: RunFolder, info: CheckInfo, name: str, sample: Sample) -> TargetCalibration:
+    target = folder.manifest.targets[name]
+    return TargetCalibration(
+        kind=target.kind,
+        model=target.model,
+        signature=target_signature(target),
+        labels=len(sample.rated),
+        metrics=figures.agreement(sample, info),
+        confusion=figures.confusion(sample) if info.judged else None,
+        design=sample.design if info.judged else None,
+    )
+
+
+def _agreement(info: CheckInfo, sample: Sample, entry: TargetCalibration | None = None) -> dict[str, Any]:
+    metrics = entry.metrics if entry else figures.agreement(sample, info)
+    described = {"labels": len(sample.rated), "sampling": sample.sampling, "metrics": as_json(metrics)}
+    if not info.judged:
+        return described | {"confusion": None}
+    fitness = figures.fitness(metrics["kappa"], len(sample.rated), info)
+    return described | {"confusion": figures.confusion(sample), **fitness._asdict()}
+
+
+def _of_target(info: CheckInfo, sample: Sample, entry: TargetCalibration, summary: Mapping[str, Any]) -> dict[str, Any]:
+    described, known = _agreement(info, sample, entry), summary["checks"][info.name]["metrics"]
+    own = {name: known[name] for name in ("pass_rate", "position_bias", "first_position_rate") if name in known}
+    own |= as_json({CORRECTED: figures.corrected(sample)} if info.judged else {})
+    return described | {"metrics": own | described["metrics"]}
+
+
+def _without_bound(info: CheckInfo, threshold: Mapping[str, Any] | None, labels: int) -> dict[str, Any]:
+    """A check that only scores is held to the agreement that its best bound would have."""
+    kappa = Estimate(**threshold["metrics"]["kappa"]) if threshold else Estimate.undefined("no bound can be chosen yet")
+    fitness = figures.fitness(kappa, labels, info)
+    remark = f" That is with `{threshold['option']}: {threshold['value']:.4g}`." if threshold else ""
+    return fitness._replace(conclusion=fitness.conclusion + remark)._asdict()

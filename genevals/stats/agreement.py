@@ -1,0 +1,155 @@
+"""How well ratings agree: two columns of scores, several raters, and a judge that is to stand in for one of them.
+
+Every function takes the items' independent `units` and their sampling `weights`.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from genevals.stats.arrays import Floats, np
+from genevals.stats.estimate import ALPHA, Estimate
+from genevals.stats.resampling import Statistic, bootstrap, weights_of
+from genevals.stats.units import Units, same_length, unit_index
+
+Weights = Sequence[float] | None
+Level = Literal["nominal", "ordinal", "interval"]
+
+FEWEST_PER_RATER = 30
+"""The alternative annotator test leaves out a rater with fewer items."""
+
+_SIGNED = (-1.0, 1.0)
+_FLAT = 1e-12
+
+
+def rank_correlation(x: Sequence[float], y: Sequence[float], units: Units = None, weights: Weights = None) -> Estimate:
+    """Spearman's rho."""
+    same_length(x, y, units, weights)
+    weight = weights_of(weights, len(x))
+
+    def pearson(totals: Sequence[float]) -> float | None:
+        _, first, second, shared = _moments(totals)
+        return shared / math.sqrt(first * second) if min(first, second) > _FLAT else None
+
+    ranks = (_midranks(np.asarray(column, float), weight) for column in (x, y))
+    return _resampled(_products(*ranks), weight, pearson, units, "one side never varies")
+
+
+def weighted_kappa(x: Sequence[float], y: Sequence[float], units: Units = None, weights: Weights = None) -> Estimate:
+    """Cohen's kappa for ratings on one scale: a disagreement costs the square of its distance."""
+    same_length(x, y, units, weights)
+
+    def kappa(totals: Sequence[float]) -> float | None:
+        gap, first, second, shared = _moments(totals)
+        return 2 * shared / chance if (chance := first + second + gap**2) > _FLAT else None
+
+    both = _scaled(np.array([x, y], float))
+    return _resampled(_products(*both), weights_of(weights, len(x)), kappa, units, "every rating is the same")
+
+
+def krippendorff_alpha(
+    ratings: Sequence[Sequence[float]], level: Level, units: Units = None, weights: Weights = None
+) -> Estimate:
+    """`ratings` holds the ratings of each item. An item that only one rater saw plays no part."""
+    same_length(ratings, units, weights)
+    kept = [at for at, given in enumerate(ratings) if len(given) > 1]
+    if not kept:
+        return Estimate.undefined("no output was rated twice")
+    counts = np.array([len(ratings[at]) for at in kept])
+    item, values = np.repeat(np.arange(len(kept)), counts), np.array([v for at in kept for v in ratings[at]], float)
+    weight = weights_of(weights, len(ratings))[kept]
+    weight = weight / weight.mean()
+    # Each level is a squared distance between points: classes on axes of their own, midranks, or the ratings.
+    if level == "nominal":
+        points = (values[:, None] == np.unique(values)).astype(float)
+    else:
+        points = (_midranks(values, weight[item]) if level == "ordinal" else _scaled(values))[:, None]
+    sums = np.column_stack([np.bincount(item, axis) for axis in points.T])
+    squares = np.bincount(item, (points**2).sum(axis=1))
+    within = (counts * squares - (sums**2).sum(axis=1)) / (counts - 1)
+
+    def alpha(totals: Sequence[float]) -> float | None:
+        n, observed, squared, *summed = totals
+        expected = n * squared - sum(total**2 for total in summed)
+        return 1 - (n - 1) * observed / expected if expected > _FLAT * n * n else None
+
+    table = np.column_stack([counts, within, squares, sums])
+    return _resampled(table, weight, alpha, unit_index(units, len(ratings))[kept], "every rating is the same")
+
+
+class AlternativeTest(NamedTuple):
+    advantage: float
+    """How often the judge is at least as near to the other raters as the rater whom it replaces."""
+    winning_rate: float
+    """The share of raters whom the judge can be shown to replace. It passes with half."""
+    raters: int
+
+
+def alternative_annotator_test(
+    ratings: Sequence[Mapping[str, float]],
+    judge: Sequence[float],
+    level: Level,
+    margin: float,
+    units: Units = None,
+    weights: Weights = None,
+) -> AlternativeTest | None:
+    """The test of Calderon, Reichart and Dror (arXiv 2501.10970). None without three raters who share enough items.
+
+    Each rater is left out in turn. The judge may fall behind that rater by `margin`, for being cheaper.
+    """
+    from scipy.special import stdtr
+
+    same_length(ratings, judge, units, weights)
+    weight, unit = weights_of(weights, len(judge)), unit_index(units, len(judge))
+    leads: dict[str, list[tuple[int, int]]] = {}
+    for at, given in enumerate(ratings):
+        for rater in given if len(given) > 1 else ():
+            others = [rating for other, rating in given.items() if other != rater]
+            person, machine = (
+                sum(value != other if level == "nominal" else (value - other) ** 2 for other in others)
+                for value in (given[rater], judge[at])
+            )
+            leads.setdefault(rater, []).append((at, (person < machine) - (machine < person)))
+    advantages, p_values = [], []
+    for places, lead in (np.array(found).T for found in leads.values() if len(found) >= FEWEST_PER_RATER):
+        share, n = weight[places] / weight[places].sum(), len(np.unique(unit[places]))
+        residuals = np.bincount(unit[places], share * (lead - share @ lead))
+        error = math.sqrt(residuals @ residuals * n / max(n - 1, 1))
+        advantages.append(float(share @ (lead <= 0)))
+        p_values.append(float(stdtr(n - 1, (share @ lead - margin) / max(error, _FLAT))) if n > 1 else 1.0)
+    if (raters := len(advantages)) < 3:
+        return None
+    step = ALPHA / raters / sum(1 / rank for rank in range(1, raters + 1))  # Benjamini and Yekutieli
+    wins = max((rank for rank, p in enumerate(sorted(p_values), 1) if p <= rank * step), default=0)
+    return AlternativeTest(sum(advantages) / raters, wins / raters, raters)
+
+
+def _midranks(values: Floats, weight: Floats) -> Floats:
+    """From 0 to 1. Ties share a rank, and an observation counts as often as it weighs."""
+    place = np.unique(values, return_inverse=True)[1]
+    totals = np.bincount(place, weight)
+    return np.asarray((totals.cumsum() - totals / 2)[place] / (totals.sum() or 1), float)
+
+
+def _scaled(values: Floats) -> Floats:
+    return (values - values.min()) / (np.ptp(values) or 1) if values.size else values
+
+
+def _products(x: Floats, y: Floats) -> Floats:
+    return np.column_stack([np.ones(len(x)), x, y, x * x, y * y, x * y])
+
+
+def _moments(totals: Sequence[float]) -> tuple[float, float, float, float]:
+    """From the totals of `_products`: the difference of the means, both variances and the covariance."""
+    x, y, xx, yy, xy = (total / totals[0] for total in totals[1:])
+    return x - y, xx - x * x, yy - y * y, xy - x * y
+
+
+def _resampled(table: Floats, weight: Floats, statistic: Statistic, units: Units, flat: str) -> Estimate:
+    def bounded(totals: Sequence[float]) -> float | None:
+        return None if (value := statistic(totals)) is None else min(max(value, -1), 1)
+
+    found = bootstrap((table * weight[:, None]).ravel().tolist(), table.shape[1], bounded, units, _SIGNED)
+    return Estimate.undefined(flat, found.n) if found.value is None and found.n else found
