@@ -1,2 +1,5 @@
-def section(study):  # type: ignore
-    return {}
+"""What the scores say to do: where to cut, which target to pick, and whether it will hold on new cases."""
+
+from genevals.analysis.decisions.findings import section
+
+__all__ = ["section"]

@@ -1,0 +1,134 @@
+"""A check's results as a few numbers for each case, and the metrics that can be compared on them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from genevals import stats
+from genevals.analysis.columns import FAIL, PASS, Observed
+from genevals.checks import CHECKS
+from genevals.checks.records import CheckInfo
+from genevals.stats import formulas
+
+Table = NDArray[np.float64]
+"""A row for each case: the mean over its repeats, or NaN if none was scored."""
+Positions = NDArray[np.intp]
+
+_OF_THE_POSITIVE = ("precision", "recall", "f1", "false_positive_rate")
+
+
+class Metric(Struct, frozen=True, omit_defaults=True):
+    """One figure of a check, and how it comes from one of its tables."""
+
+    name: str
+    table: str
+    formula: Literal["mean", "share", "precision", "recall", "f1", "false_positive_rate", "corpus"] = "mean"
+    sign: Literal[-1, 0, 1] = 1
+    """1 if higher is better, -1 if lower is, 0 if the suite does not say."""
+    bounds: tuple[float, float] | None = (0.0, 1.0)
+    deciding: bool = False
+    """A change in it is a change in the check: it is the main metric, or a gate names it."""
+
+
+def metrics_of(info: CheckInfo, observed: Observed) -> list[Metric]:
+    """The main one comes first."""
+    traits = info.traits
+    needs = {need.metric: need for need in (info.gate.requirements if info.gate else ()) if need.role == "quality"}
+    found: list[Metric] = []
+
+    def add(name: str, table: str, formula: Any, sign: Any, bounds: tuple[float, float] | None = (0.0, 1.0)) -> None:
+        if (need := needs.get(name)) and name != "pass_rate":
+            sign = (need.min is not None) - (need.max is not None)
+        # Time, cost and length drift from run to run as a whole, which pairing cannot tell from a change.
+        deciding = bool(sign and (need or not found)) and not (name == "mean" and traits.unit)
+        found.append(Metric(name, table, formula, sign, bounds, deciding))
+
+    if info.judged and not observed.unbounded:
+        add("pass_rate", "status", "mean", 1)
+    for name, measure in traits.measures.items():
+        if measure.formula == "corpus":
+            add(name, f"counts:{measure.counts}", "corpus", _score_sign(info))
+    if not traits.classifies and (traits.scored == "always" or "score" in observed.columns):
+        add("mean", "score", "mean", _score_sign(info), traits.scale if traits.scored == "always" else None)
+    for name, measure in traits.measures.items():
+        if measure.formula != "corpus":
+            add(name, f"counts:{measure.counts}", measure.formula, -1 if measure.lower_is_better else 1)
+    for name in _OF_THE_POSITIVE if traits.classifies and traits.positive is not None else ():
+        add(name, "classes", name, -1 if name == "false_positive_rate" else 1)
+    return found
+
+
+def _score_sign(info: CheckInfo) -> int:
+    if info.min is not None and info.max is not None:
+        return 0
+    if info.traits.unit and not info.judged:
+        return -1 if info.kind in ("latency", "cost") else 0
+    return 1 if info.higher_passes else -1
+
+
+def case_table(observed: Observed, name: str, cases: Positions, positive: str | None = None) -> Table:
+    """One of the columns, for the cases with these indexes, which rise. `classes` becomes tp, fp, fn and tn."""
+    if not (column := observed.columns.get(name)):
+        return np.full((len(cases), 1), np.nan)
+    index = np.asarray(observed.of.index)[np.asarray(column.rows)]
+    values, kept = np.asarray(column.values).reshape(-1, column.width), np.isin(index, cases)
+    if name == "status":
+        values, kept = values == PASS, kept & (values[:, 0] <= FAIL)
+    elif name == "classes":
+        true, flagged = (values[:, :2] == observed.labels.get(positive or "", np.nan)).T
+        values = np.column_stack([true & flagged, ~true & flagged, true & ~flagged, ~true & ~flagged])
+    place = np.searchsorted(cases, index[kept])
+    sums = np.column_stack([np.bincount(place, part[kept], len(cases)) for part in values.T])
+    counts = np.bincount(place, minlength=len(cases))
+    return np.asarray(sums / np.where(counts, counts, np.nan)[:, None])
+
+
+def cases_of(observed: Observed) -> tuple[Positions, Positions]:
+    """The indexes of a target's cases, and a row of its results for each."""
+    cases, rows = np.unique(np.asarray(observed.of.index, np.intp), return_index=True)
+    return cases, rows
+
+
+def is_scored(table: Table) -> NDArray[np.bool_]:
+    return np.asarray(~np.isnan(table[:, 0]))
+
+
+class Change(Struct, frozen=True):
+    """A metric on the cases that both sides scored."""
+
+    metric: Metric
+    before: float | None
+    after: float | None
+    difference: stats.Difference
+
+
+def change(
+    metric: Metric, before: Table, after: Table, units: Positions, kind: str, settings: Mapping[str, Any]
+) -> Change:
+    """`kind` and `settings` are the check's, for a corpus score."""
+    both = is_scored(before) & is_scored(after)
+    before, after, units = before[both], after[both], units[both]
+    if not len(units):
+        return Change(metric, None, None, stats.paired([], []))
+    clusters = None if len(np.unique(units)) == len(units) else units.tolist()
+    old, new = before.ravel().data, after.ravel().data
+    if metric.formula == "mean":
+        difference = stats.paired(old, new, clusters, metric.bounds)
+        return Change(metric, float(before.mean()), float(after.mean()), difference)
+    statistic = _statistic(metric, kind, settings)
+    difference = stats.paired_counts(old, new, before.shape[1], statistic, clusters)
+    return Change(metric, statistic(before.sum(axis=0).tolist()), statistic(after.sum(axis=0).tolist()), difference)
+
+
+def _statistic(metric: Metric, kind: str, settings: Mapping[str, Any]) -> Callable[[Sequence[float]], float | None]:
+    if metric.formula == "corpus":
+        return lambda totals: CHECKS[kind].corpus(totals, settings)
+    if metric.formula == "share":
+        return lambda totals: formulas.divide((totals[0], totals[1]))
+    formula = getattr(formulas, metric.formula)
+    return lambda totals: formulas.divide(formula(*(*totals, 0)[:4]))

@@ -1,0 +1,232 @@
+"""Curves and thresholds, for every score with a truth beside it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from genevals import stats
+from genevals.analysis.columns import Observed, Rows
+from genevals.analysis.decisions.layout import Layout, on_check, spread
+from genevals.analysis.metrics import as_json, table_as_json
+from genevals.analysis.sections import Study
+from genevals.checks.records import CheckInfo
+from genevals.stats import formulas
+from genevals.stats.arrays import Flags, Floats, Indices
+
+MOST_POINTS = 300
+SHOWN = ("precision", "recall", "f1", "false_positive_rate", "accuracy")
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A check's scores, turned so that a high one means positive, each with its truth."""
+
+    info: CheckInfo
+    of: Rows
+    rows: Indices
+    truth: Flags
+    values: Floats
+    sign: int
+    labels: tuple[str, str]
+    """The positive class, then the other."""
+
+    @classmethod
+    def find(cls, info: CheckInfo, observed: Observed) -> Scores | None:
+        positive = info.traits.positive
+        if not (column := observed.columns.get("classes" if info.traits.classifies else "gold")):
+            return None
+        truth, _, values = np.asarray(column.values).reshape(-1, 3).T
+        if not info.traits.classifies:
+            number, sign, labels = 1, -1 if info.higher_passes else 1, ("fail", "pass")
+        elif positive is None:
+            return None
+        else:
+            other = next((label for label in info.traits.labels if label != positive), f"not {positive}")
+            number, sign, labels = observed.labels.get(positive, -1), 1, (positive, other)
+        if not (kept := ~np.isnan(values)).any():
+            return None
+        return cls(
+            info, observed.of, np.asarray(column.rows)[kept], truth[kept] == number, sign * values[kept], sign, labels
+        )
+
+    @property
+    def units(self) -> Indices:
+        return np.asarray(self.of.unit)[self.rows]
+
+    @property
+    def option(self) -> str:
+        """The check's option that sets the cut."""
+        if self.info.traits.classifies:
+            return "threshold"
+        return "min" if self.info.higher_passes != self.info.negated else "max"
+
+    @property
+    def current(self) -> float | None:
+        return (
+            self.info.traits.settings.get("threshold")
+            if self.option == "threshold"
+            else getattr(self.info, self.option)
+        )
+
+    @property
+    def flags_the_bound(self) -> bool:
+        """A score right on `min` or `max` passes, whereas one on `threshold` is positive."""
+        return self.info.traits.classifies or self.info.negated
+
+    def flagged(self, setting: float) -> Flags:
+        cut = self.sign * setting
+        return self.values >= cut if self.flags_the_bound else self.values > cut
+
+    def setting(self, cut: float) -> float:
+        """A short value of the option that flags the very scores at or above `cut`."""
+        whole = bool((self.values % 1 == 0).all())
+        below = float(self.values[self.values < cut].max(initial=-math.inf))
+        if cut > self.values.max():
+            cut = max(cut, below + (1 if whole else 0.001))
+        for places in count(0 if whole else 3):
+            steps = math.floor(Fraction(repr(cut)) * 10**places)
+            value = (steps - (not self.flags_the_bound and steps / 10**places == cut)) / 10**places
+            if (below < value <= cut) if self.flags_the_bound else (below <= value < cut):
+                break
+            if places > 340:  # Two neighbouring floats.
+                value = cut if self.flags_the_bound else below
+                break
+        return self.sign * value + 0.0
+
+
+def findings(study: Study, layout: Layout) -> Iterator[dict[str, Any]]:
+    for target in layout.contenders:
+        for name, observed in study.observed[target].checks.items():
+            scores = Scores.find(study.manifest.checks[name], observed)
+            if scores and scores.truth.any() and not scores.truth.all():
+                yield on_check(target, name, {"curves": curves(scores)})
+                with suppress(ValueError):  # `genevals threshold` says why there is none.
+                    yield on_check(target, name, {"threshold": choose(scores, layout, stats.FBeta())})
+
+
+def curves(scores: Scores) -> dict[str, Any]:
+    curve = stats.curves(scores.truth, scores.values)
+    recall, cuts = curve.along(formulas.recall), scores.sign * curve.thresholds + 0.0
+    return {
+        "positive": scores.labels[0],
+        "prevalence": float(scores.truth.mean()),
+        "roc": [[0.0, 0.0, None], *_thinned(curve.along(formulas.false_positive_rate), recall, cuts)],
+        "precision_recall": _thinned(recall, curve.along(formulas.precision), cuts),
+    }
+
+
+def _thinned(x: Floats, y: Floats, cuts: Floats) -> list[Any]:
+    """Points at even steps along the curve, and both ends of every long stretch."""
+    kept = np.arange(len(x))
+    if len(x) >= MOST_POINTS:
+        way = np.append(0, np.cumsum(abs(np.diff(x)) + abs(np.diff(y))))
+        reached = np.searchsorted(way, np.linspace(0, way[-1], MOST_POINTS // 2 - 2))
+        kept = np.unique(np.concatenate([reached, reached - 1, [len(x) - 1]]).clip(0))
+    return list(np.column_stack([x[kept], y[kept], cuts[kept]]).tolist())
+
+
+def choose(
+    scores: Scores,
+    layout: Layout,
+    goal: stats.Goal,
+    prevalence: float | None = None,
+    volume: float | None = None,
+    folds: int | None = None,
+) -> dict[str, Any]:
+    """The best threshold, and what choosing that way earns on other cases. Raises ValueError."""
+    info, truth, values, units = scores.info, scores.truth, scores.values, scores.units
+    if info.min is not None and info.max is not None:
+        raise ValueError("it has both `min` and `max`, and a threshold is one cut")
+    validation = layout.validation(scores.of, scores.rows.data, truth.data, folds)
+    seen = np.asarray(validation.seen)
+    if truth[seen].all() or not truth[seen].any():
+        raise ValueError("choosing needs both `{}` and `{}` cases".format(*scores.labels))
+    cut = stats.best_threshold(stats.curves(truth[seen], values[seen]), goal, prevalence)
+    if cut is None:
+        raise ValueError(f"no threshold gives {in_words(goal)}")
+    setting = scores.setting(cut)
+
+    def figures(at: Indices, flagged: Flags, metrics: dict[str, stats.Estimate] | None = None) -> dict[str, Any]:
+        metrics = metrics or stats.classification(truth[at], flagged, 2, 1, units[at])
+        table = stats.Confusion.of(truth[at].tolist(), flagged.tolist(), (True, False))
+        return {
+            "metrics": as_json({name: metrics[name] for name in SHOWN}),
+            "confusion": table_as_json(table, scores.labels[0]) | {"labels": list(scores.labels)},
+            **_in_use(metrics, goal, prevalence, volume, float(truth[at].mean())),
+        }
+
+    by_fold: list[dict[str, Any]] = []
+    if len(validation.folds) == 1:
+        tested = np.asarray(validation.folds[0].test)
+        out_of_fold = figures(tested, scores.flagged(setting)[tested])
+    else:
+        choice = stats.choose_threshold(truth.data, values.data, goal, validation.folds, prevalence, units)
+        assert choice is not None
+        tested, out_of_fold = choice.tested, figures(choice.tested, choice.flagged, choice.metrics)
+        by_fold = [
+            {"threshold": None if own is None else scores.setting(own), **{m: getattr(table, m)() for m in SHOWN}}
+            for own, table in zip(choice.fold_thresholds, choice.by_fold, strict=True)
+        ]
+    now = scores.current
+    return {
+        "goal": in_words(goal),
+        "positive": scores.labels[0],
+        "option": scores.option,
+        "threshold": setting,
+        "current": now,
+        "method": validation.method,
+        "at_current": None if now is None else figures(tested, scores.flagged(now)[tested]),
+        "in_sample": figures(seen, scores.flagged(setting)[seen]),
+        "out_of_fold": out_of_fold,
+        "folds": by_fold,
+        "spread": {name: spread([fold[name] for fold in by_fold]) for name in ("threshold", *SHOWN) if by_fold},
+        "yaml": f"{scores.option}: {np.format_float_positional(setting, trim='-')}",
+    }
+
+
+def _in_use(
+    metrics: dict[str, stats.Estimate], goal: stats.Goal, prevalence: float | None, volume: float | None, seen: float
+) -> dict[str, Any]:
+    """What to expect at the real prevalence, which is by default the one `seen` in the cases."""
+    recall, alarms = metrics["recall"], metrics["false_positive_rate"]
+    found: dict[str, Any] = {}
+    if recall.value is not None and alarms.value is not None:
+        table = stats.project(recall.value, alarms.value, prevalence or seen)
+        if isinstance(goal, stats.Cost):
+            found["cost_per_case"] = goal.miss * table.fn + goal.false_alarm * table.fp
+        elif isinstance(goal, stats.FBeta):
+            found["f_beta"] = table.f_beta(goal.beta)
+    if prevalence is not None:
+        projected = stats.projection(recall, alarms, prevalence, volume or 1)
+        found["projection"] = as_json(projected if volume else {"precision": projected["precision"]})
+    return found
+
+
+def cautions(chosen: dict[str, Any], goal: stats.Goal) -> Iterator[str]:
+    """Where the choice does not live up to its goal on new cases."""
+    tested, now = chosen["out_of_fold"], chosen["at_current"] or {}
+    if isinstance(goal, stats.RecallFloor | stats.PrecisionFloor):
+        name = "recall" if isinstance(goal, stats.RecallFloor) else "precision"
+        reached = (tested["metrics"] | tested.get("projection", {}))[name]["value"]
+        if reached is not None and reached < goal.least:
+            yield f"On new cases {name} is {reached:.3f}, below the floor; ask for more to leave a margin."
+    for key, sign in (("cost_per_case", -1), ("f_beta", 1)):
+        if key in now and chosen["threshold"] != chosen["current"] and sign * (tested[key] - now[key]) <= 0:
+            yield f"On new cases, tuning does no better than the present {chosen['current']:g}; it can stay."
+
+
+def in_words(goal: stats.Goal) -> str:
+    if isinstance(goal, stats.Cost):
+        return f"the least cost, at {goal.miss:g} for a miss and {goal.false_alarm:g} for a false alarm"
+    if isinstance(goal, stats.FBeta):
+        return f"the best F{goal.beta:g}"
+    wanted, held = ("precision", "recall") if isinstance(goal, stats.RecallFloor) else ("recall", "precision")
+    return f"the best {wanted} with {held} of at least {goal.least:g}"

@@ -1,0 +1,91 @@
+"""Finds the held-out cases that nearly repeat a training case, without comparing every two."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from rapidfuzz.distance import Indel
+
+from genevals.analysis.columns import Numbering
+from genevals.analysis.decisions.layout import Layout
+from genevals.analysis.decisions.leakage import FEWEST_WORDS
+from genevals.analysis.fields import check_fields, prompt_fields
+from genevals.analysis.sections import Study
+from genevals.stats.estimate import SEED
+from genevals.text.tokens import words
+
+SIMILAR = 0.85
+"""The share of their words that two texts have in common, in order."""
+BANDS, FROM_EACH_BAND, VERIFIED = 24, 3, 8
+
+
+def across_split(study: Study, layout: Layout) -> list[dict[str, Any]]:
+    assert layout.parts
+    ids: dict[int, str] = {}
+    vocabulary: Numbering[str] = Numbering()
+    # For each field and part, the cases' texts, with one character for each word.
+    texts: dict[str, dict[str, dict[int, str]]] = defaultdict(lambda: defaultdict(dict))
+    for result in study.run.results():
+        part = result.slices.get(layout.split or "")
+        if result.index in ids or part not in layout.parts:
+            continue
+        ids[result.index] = result.case
+        for name, value in result.vars.items():
+            is_prose = isinstance(value, str) and (" " in value or not value.isascii())
+            if is_prose and len(found := words(value)) >= FEWEST_WORDS:
+                texts[name][part][result.index] = "".join([chr(vocabulary[word] % sys.maxunicode) for word in found])
+    # A field with few values is a setting or a class, and says nothing of which case it is.
+    varied = {name for name, parts in texts.items() if _is_varied([t for p in parts.values() for t in p.values()])}
+    varied -= {study.manifest.settings.get("time")}
+    expecting, ratings = check_fields(study.manifest)
+    leaks: dict[int, dict[str, Any]] = {}
+    for name in sorted(varied & prompt_fields(study.manifest) or varied - expecting - ratings or varied):
+        train, test = (dict(sorted(texts[name][part].items())) for part in layout.parts)
+        trained, tested = list(train), list(test)
+        for at, like, similarity in near_duplicates(list(test.values()), list(train.values())):
+            leak = {"case": ids[tested[at]], "like": ids[trained[like]], "field": name, "similarity": similarity}
+            leaks.setdefault(tested[at], leak)
+    return [leaks[index] for index in sorted(leaks)]
+
+
+def _is_varied(values: Sequence[str]) -> bool:
+    return 4 * len(set(values)) > len(values) and (len(set(values)) > 1 or len(values) == 2)
+
+
+def near_duplicates(texts: Sequence[str], known: Sequence[str]) -> Iterator[tuple[int, int, float]]:
+    """The position of each text that is like a known one, that one's position, and their similarity."""
+    if not (texts and known):
+        return
+    exact = {text: place for place, text in reversed(list(enumerate(known)))}
+    for at, (text, row) in enumerate(zip(texts, _candidates(texts, known), strict=True)):
+        if text in exact:
+            yield at, exact[text], 1.0
+            continue
+        likeliest = Counter(row[row >= 0].tolist()).most_common(VERIFIED)
+        scored = [(Indel.normalized_similarity(text, known[place]), -place) for place, _ in likeliest]
+        if scored and (best := max(scored))[0] >= SIMILAR:
+            yield at, -best[1], best[0]
+
+
+def _candidates(texts: Sequence[str], known: Sequence[str]) -> Any:
+    """MinHash over pairs of words: similar texts agree in some band. A row for each text, -1 standing for none."""
+    both = [*texts, *known]
+    coded = np.frombuffer("".join(both).encode("utf-32-le", "surrogatepass"), "<u4")
+    sizes = np.fromiter(map(len, both), np.intp, len(both))
+    ends = np.cumsum(sizes)
+    following = np.roll(coded, -1)
+    following[ends - 1] = sys.maxunicode
+    pairs = coded * np.uint32(0x9E3779B1) ^ following * np.uint32(0x85EBCA77)
+    pairs ^= pairs >> 15
+    found = np.full((len(texts), BANDS, FROM_EACH_BAND), -1, np.int32)
+    for band, factors in enumerate(np.random.default_rng(SEED).integers(2**32, size=(BANDS, 2), dtype=np.uint32) | 1):
+        first, second = (np.minimum.reduceat(pairs * factor, ends - sizes).astype(np.uint64) for factor in factors)
+        ours, theirs = np.split(first << 32 | second, [len(texts)])
+        order = np.argsort(theirs, kind="stable")
+        places = (np.searchsorted(theirs[order], ours)[:, None] + np.arange(FROM_EACH_BAND)).clip(max=len(known) - 1)
+        found[:, band] = np.where(theirs[order[places]] == ours[:, None], order[places], -1)
+    return found.reshape(len(texts), -1)

@@ -1,0 +1,114 @@
+"""Questions to finished runs: is a change real, and where to set a threshold. None of them calls a model."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from genevals import stats
+from genevals.analysis.columns import observe
+from genevals.analysis.comparison import Snapshot, compare_runs, compare_targets, load_baseline
+from genevals.analysis.decisions.cuts import Scores, cautions, choose
+from genevals.analysis.decisions.layout import Layout
+from genevals.api.runs import StrPath
+from genevals.errors import InvalidInput, Place, suggest
+from genevals.store import BASELINE, MANIFEST, RunFolder, builtins
+
+
+def compare(before: StrPath, after: StrPath | None = None, *, targets: Sequence[str] = ()) -> dict[str, Any]:
+    """Pairs two runs or baseline files by case, or with one run its `targets`. Returns what `compare --json` prints."""
+    names = [targets] if isinstance(targets, str) else list(targets)
+    if after is None:
+        return compare_targets(Snapshot.load(before), names)
+    return compare_runs(Snapshot.load(before), Snapshot.load(after), (os.fspath(before), os.fspath(after)), names)
+
+
+def save_baseline(run: StrPath, out: StrPath) -> Path:
+    """Writes what `--baseline` needs of a run, with no output or case text. It replaces only another baseline."""
+    baseline, path = load_baseline(run), Path(out)
+    if path.name == BASELINE and (path.parent / MANIFEST).exists():
+        raise InvalidInput("is where a run keeps the baseline that it was held to; save it elsewhere", Place(str(path)))
+    if path.exists() and not Snapshot.is_saved_in(path):
+        raise InvalidInput("exists and is not a baseline, so it is left as it is", Place(str(path)))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        baseline.write(path)
+    except OSError as error:
+        raise InvalidInput(f"cannot be written: {error.strerror}", Place(str(path))) from None
+    return path
+
+
+def threshold(
+    run: StrPath,
+    check: str | None = None,
+    *,
+    target: str | None = None,
+    miss_cost: float | None = None,
+    false_alarm_cost: float | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    beta: float | None = None,
+    prevalence: float | None = None,
+    volume: float | None = None,
+    folds: int | None = None,
+) -> dict[str, Any]:
+    """The best threshold for one goal, by default F1. Returns what `threshold --json` prints.
+
+    Of the two costs, one that is not given is 1. `prevalence` is the real share of positives, and `volume` the
+    number of cases to project to.
+    """
+    goal = _goal(miss_cost, false_alarm_cost, min_recall, min_precision, beta)
+    if volume is not None and (prevalence is None or not 0 < volume < math.inf):
+        raise InvalidInput("a volume must be above 0, and needs the prevalence: the real share of positives")
+    if folds is not None and folds < 2:
+        raise InvalidInput(f"cross-validation needs at least 2 folds, not {folds}")
+    folder = RunFolder.open(run)
+    layout = Layout(folder, observe(folder))
+    (check, target), scores = _scores(layout, check, target)
+    try:
+        chosen = choose(scores, layout, goal, prevalence, volume, folds)
+    except ValueError as error:
+        raise InvalidInput(f"no threshold for `{check}`: {error}") from None
+    notes = ["The run does not have all its results."] * (folder.manifest.state != "finished")
+    notes += cautions(chosen, goal)
+    about = {"check": check, "target": target, "place": scores.info.place, "prevalence": prevalence, "volume": volume}
+    return dict(builtins({**about, **chosen, "notes": notes}))
+
+
+def _goal(
+    miss: float | None, false_alarm: float | None, recall: float | None, precision: float | None, beta: float | None
+) -> stats.Goal:
+    goals: list[stats.Goal] = []
+    try:
+        if miss is not None or false_alarm is not None:
+            goals.append(stats.Cost(1 if miss is None else miss, 1 if false_alarm is None else false_alarm))
+        kinds = ((stats.RecallFloor, recall), (stats.PrecisionFloor, precision), (stats.FBeta, beta))
+        goals += [kind(value) for kind, value in kinds if value is not None]
+    except ValueError as error:
+        raise InvalidInput(str(error)) from None
+    if len(goals) > 1:
+        raise InvalidInput("give one goal: the costs, a floor on recall, a floor on precision, or beta")
+    return goals[0] if goals else stats.FBeta()
+
+
+def _scores(layout: Layout, check: str | None, target: str | None) -> tuple[tuple[str, str], Scores]:
+    manifest, place = layout.run.manifest, Place(str(layout.run.path))
+    for noun, name, known in (("check", check, manifest.checks), ("target", target, manifest.targets)):
+        if name is not None and name not in known:
+            raise InvalidInput(f"has no {noun} `{name}`{suggest(name, known)}", place)
+    found = {
+        (name, owner): scores
+        for owner in ([target] if target else layout.contenders)
+        for name, observed in layout.observed[owner].checks.items()
+        if check in (None, name) and (scores := Scores.find(manifest.checks[name], observed))
+    }
+    if not found:
+        subject = f"`{check}` has no score" if check else "no check has a score"
+        raise InvalidInput(f"{subject} with a truth beside it: give `label` a `score`, or a scored check `gold`", place)
+    for noun, names in zip(("check", "target"), zip(*found, strict=True), strict=True):
+        if len(set(names)) > 1:
+            raise InvalidInput(f"say which {noun}, with --{noun}: {', '.join(dict.fromkeys(names))}", place)
+    return next(iter(found.items()))
