@@ -7,11 +7,16 @@ import math
 import re
 from collections.abc import Mapping
 from typing import Any, Self
+from unicodedata import normalize
 
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "pass", "passed", "1", "1.0"), True) | dict.fromkeys(
     ("false", "no", "n", "fail", "failed", "0", "0.0"), False
 )
-_DECIMAL_COMMA = re.compile(r"\s*[-+]?(?![1-9]\d{0,2},\d{3}\s*$)\d+,\d+(?:[eE][-+]?\d+)?\s*")
+_WRITTEN_NUMBER = re.compile(
+    r"(?![-+]?[1-9]\d{0,2},\d{3}$)(?P<whole>[-+]?(?:\d+|[1-9]\d{0,2}(?P<group>[,. '])\d{3}(?:(?P=group)\d{3})*))"
+    r"(?:(?!(?P=group))[.,](?P<fraction>\d+(?:[eE][-+]?\d+)?))?",
+    re.ASCII,
+)
 
 
 class Spelled:
@@ -70,12 +75,12 @@ def as_text(value: Any) -> str:
 
 
 def as_number(value: Any) -> float:
-    """A decimal comma is read too, unless it could group thousands, as in `1,200`."""
+    """A decimal comma and grouped thousands are read too. `1,200` could be either, and is refused."""
     try:
-        is_comma = isinstance(value, str) and "," in value and _DECIMAL_COMMA.fullmatch(value)
-        number = float(value.replace(",", ".") if is_comma else value)
+        number = float(value)
     except (TypeError, ValueError, OverflowError):
-        number = math.nan
+        written = isinstance(value, str) and _WRITTEN_NUMBER.fullmatch(normalize("NFKC", value).strip())
+        number = float(f"{re.sub('[^-0-9]', '', written['whole'])}.{written['fraction'] or 0}") if written else math.nan
     if not math.isfinite(number):
         raise ValueError(f"needs a number, and got {excerpt(value)}")
     return number

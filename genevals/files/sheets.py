@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -34,15 +34,20 @@ def csv_rows(path: Path, wanted: Collection[str]) -> Iterator[Row]:
     with open_text(path, newline="") as file:
         head = list(islice(file, HEADER_WITHIN))
 
-        def fit(separator: str) -> tuple[int, int]:
-            return _find_header(list(enumerate(csv.reader(head, delimiter=separator))), wanted)[0]
+        def header_with(separator: str) -> tuple[tuple[int, int], list[str]]:
+            rows = list(csv.reader(head, delimiter=separator)) or [[]]
+            fit, position = _find_header(list(enumerate(rows)), wanted)
+            return fit, rows[position]
 
-        separator = max("\t,;|" if path.suffix.casefold() == ".tsv" else ",;\t|", key=fit)
-        yield from _named(_csv_cells(chain(head, file), separator, path), wanted, path)
+        separator = max("\t,;|" if path.suffix.casefold() == ".tsv" else ",;\t|", key=lambda s: header_with(s)[0])
+        # A space after each of the header's separators is the file's style, not part of its cells.
+        later_names = header_with(separator)[1][1:]
+        spaced = bool(later_names) and all(name.startswith(" ") for name in later_names)
+        reader = csv.reader(chain(head, file), delimiter=separator, strict=True, skipinitialspace=spaced)
+        yield from _named(_csv_cells(reader, path), wanted, path)
 
 
-def _csv_cells(lines: Iterable[str], separator: str, path: Path) -> Iterator[Cells]:
-    reader = csv.reader(lines, delimiter=separator, strict=True)
+def _csv_cells(reader: Any, path: Path) -> Iterator[Cells]:
     line = 1
     try:
         for cells in reader:

@@ -49,6 +49,7 @@ def test_a_json_number_keeps_its_spelling(tmp_path):
         'id|output\r1|a, b\r2|"c"\r',
         '\ufeff ID , Output \n1,"a, b"\n2,c\n',
         'Export of 2 January, output\n\nid,output\n\n1,"a, b"\n,\n2,c\n\n',
+        'id, output\n1, "a, b"\n2, c\n',
         "sep=;\nid;output;;\n1;a, b;;\n2;c;;\n",
         'id,output\n1,"a, b"\nid,output\n2,c\n',
         ',id,output\n0,1,"a, b"\n1,2,c\n',
@@ -71,6 +72,15 @@ def test_a_workbook_with_a_title_and_a_sheet_of_notes(tmp_path):
     with pytest.raises(InvalidInput, match="choose with `sheet`"):
         rows_of(path)
     assert len(rows_of(path, sheet="Cases")) == 2
+
+
+def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["note", "id"], ["shared", 1], [None, 2]):
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.save(path := tmp_path / "a.xlsx")
+    assert [row["note"] for row in rows_of(path)] == ["shared", "shared"]
 
 
 @pytest.mark.parametrize(
@@ -96,12 +106,25 @@ def test_a_broken_file_is_named_with_its_line(tmp_path, name, content, message):
         rows_of(tmp_path / name, content)
 
 
-@pytest.mark.parametrize(("cell", "number"), [(" 0.5 ", 0.5), ("0,95", 0.95), ("-12,5", -12.5), ("0,125", 0.125)])
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    [
+        (" 0.5 ", 0.5),
+        ("0,95", 0.95),
+        ("-12,5", -12.5),
+        ("0,125", 0.125),
+        ("1,200.5", 1200.5),
+        ("1.200,5", 1200.5),
+        ("1\xa0200,5", 1200.5),
+        ("1,200,000", 1.2e6),
+        ("０．９", 0.9),
+    ],
+)
 def test_a_cell_is_a_number_when_one_is_needed(cell, number):
     assert as_number(cell) == number
 
 
-@pytest.mark.parametrize("cell", ["1,200", "NaN", "inf", "", "NA", None])
+@pytest.mark.parametrize("cell", ["1,200", "1,20,0", "1,200,5", "NaN", "inf", "", "NA", None])
 def test_a_doubtful_number_is_refused(cell):
     with pytest.raises(ValueError, match="needs a number"):
         as_number(cell)
