@@ -13,16 +13,16 @@ from genevals.values import as_text, excerpt
 from genevals.verdict import PASSED, Verdict
 
 
-def _numeral(value: Any) -> Numeral:
+def read_numeral(value: Any) -> Numeral:
     found = list(numbers(as_text(value)))
     if len(found) != 1:
         raise ValueError(f"needs one number, and got {excerpt(value)}")
     return found[0]
 
 
-def _tolerance(value: Any) -> tuple[Fraction, bool]:
+def read_tolerance(value: Any) -> tuple[Fraction, bool]:
     """The amount, and whether it is a share of the expected number."""
-    if (amount := _numeral(value).value) < 0:
+    if (amount := read_numeral(value).value) < 0:
         raise ValueError(f"cannot be negative, and got {excerpt(value)}")
     return (amount / 100, True) if as_text(value).rstrip().endswith("%") else (amount, False)
 
@@ -30,10 +30,10 @@ def _tolerance(value: Any) -> tuple[Fraction, bool]:
 class NumberCheck(Check):
     """The last number in the output is the expected one. It may be written as `-7`, `$1,200.50`, `3/4` or `2e-3`."""
 
-    value: Annotated[Numeral, PlainValidator(_numeral, json_schema_input_type=float | str)] = Field(
+    value: Annotated[Numeral, PlainValidator(read_numeral, json_schema_input_type=float | str)] = Field(
         description="The expected number, written in any of the same ways."
     )
-    tolerance: Annotated[tuple[Fraction, bool], PlainValidator(_tolerance, json_schema_input_type=float | str)] = Field(
+    tolerance: Annotated[tuple[Fraction, bool], PlainValidator(read_tolerance, json_schema_input_type=float | str)] = Field(
         "0", validate_default=True, description="How far off it may be: an amount, or a percentage such as `1%`."
     )
 

@@ -14,7 +14,7 @@ from pydantic import Field, PlainValidator
 from genevals.checks import Check, Context
 from genevals.checks.label import Label
 from genevals.checks.matching import Equals, IgnoreCase
-from genevals.checks.number import NumberCheck, _numeral, _tolerance
+from genevals.checks.number import NumberCheck, read_numeral, read_tolerance
 from genevals.options import Filled
 from genevals.text.extract import NotJson, parse_json
 from genevals.text.numbers import Numeral, last_number
@@ -25,8 +25,8 @@ from genevals.verdict import PASSED, Verdict
 Margin = tuple[Fraction, bool]
 """An amount, and whether it is a share of the original number."""
 
-_READ_MARGIN = PlainValidator(_tolerance, json_schema_input_type=float | str)
-Factor = Annotated[Fraction, PlainValidator(lambda value: _numeral(value).value, json_schema_input_type=float | str)]
+_READ_MARGIN = PlainValidator(read_tolerance, json_schema_input_type=float | str)
+Factor = Annotated[Fraction, PlainValidator(lambda value: read_numeral(value).value, json_schema_input_type=float | str)]
 
 
 class Expectation(Check):
@@ -214,7 +214,9 @@ class LabelMapping(Expectation):
         for before, after in self.mapping.items():
             if names(original, before).status == "pass":
                 return names(changed, after)
-        return Verdict.skipped(f"`mapping` does not name the original answer {excerpt(original)}")
+        return Verdict(
+            "skip", reason=f"`mapping` does not name the original answer {excerpt(original)}", code="unmapped"
+        )
 
     def unmoved(self) -> Expectation:
         return self.model_copy(update={"mapping": {label: label for label in self.mapping}})
