@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from genevals.api import Run, load_run, run
     from genevals.api.asserting import assert_output
-    from genevals.api.calibration import calibrate
+    from genevals.api.calibration import calibrate, draw_sample
     from genevals.api.decisions import compare, save_baseline, threshold
     from genevals.api.exports import export
     from genevals.api.merging import merge
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "api": ("Run", "load_run", "run"),
     "api.asserting": ("assert_output",),
-    "api.calibration": ("calibrate",),
+    "api.calibration": ("calibrate", "draw_sample"),
     "api.decisions": ("compare", "save_baseline", "threshold"),
     "api.exports": ("export",),
     "api.merging": ("merge",),
@@ -59,6 +59,7 @@ __all__ = [
     "assert_output",
     "calibrate",
     "compare",
+    "draw_sample",
     "export",
     "load_run",
     "load_suite",

@@ -121,6 +121,8 @@ def _print_other_metrics(out: Console, summary: Figures) -> None:
 
 
 def _print_confusions(out: Console, title: str, figures: Figures) -> None:
+    if figures["kind"] == "relation" and not figures["failed"]:
+        return
     for prefix in ("", "gold_"):
         if not (confusion := figures.get(f"{prefix}confusion")):
             continue
