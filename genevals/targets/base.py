@@ -39,13 +39,18 @@ class Request(Struct, frozen=True):
     def prompt(self) -> str:
         """The messages as one text, for targets that take no chat."""
         if len(self.messages) == 1:
-            return str(self.messages[0]["content"])
-        return "\n\n".join(f"{message['role']}: {message.get('content') or ''}" for message in self.messages)
+            return _text(self.messages[0])
+        return "\n\n".join(f"{message['role']}: {_text(message)}" for message in self.messages)
 
     @property
     def chat(self) -> tuple[Any, ...]:
         """All that a model is sent."""
         return self.messages, self.tools, self.response_format, self.logprobs
+
+
+def _text(message: dict[str, Any]) -> str:
+    content = message.get("content") or ""
+    return "\n".join(part["text"] for part in content if "text" in part) if isinstance(content, list) else str(content)
 
 
 class Resources(Protocol):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import re
 import time
@@ -69,6 +70,8 @@ def network_failure(error: BaseException, origin: str) -> InstrumentError:
         return Fatal(f"no secure connection to {origin}: {error.args[-1]}", "unreachable")
     if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
         why = getattr(error, "strerror", None) or f"no reply within {CONNECT_TIMEOUT} s"
+        if getattr(error, "errno", None) == errno.ECONNREFUSED:
+            why = "nothing listens there"
         return Transient(f"cannot connect to {origin}: {why}", "unreachable")
     return Transient(f"the connection to {origin} broke: {type(error).__name__}", "connection")
 

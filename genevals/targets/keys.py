@@ -19,7 +19,7 @@ SHORTEST_SECRET = 8
 """A shorter value, such as the key `ollama`, is too likely to be an ordinary word of an answer."""
 
 _CREDENTIAL = re.compile(
-    r"(key|token|secret|password|passwd|cookie|credentials?|signature|authorization|\b(auth|pass|pwd|sig|code))s?\b",
+    r"(key|token|secret|password|passwd|cookie|credentials?|signature|authorization|\b(auth|pass|pwd|sig))\b",
     re.IGNORECASE,
 )
 _UNESCAPED = re.compile(r"[A-Za-z0-9]+")

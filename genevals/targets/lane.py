@@ -59,7 +59,7 @@ class Lane:
         """With `run`, answers are kept for that run only."""
         self.flow = Flow(target)
         self.tally = Tally()
-        self._name, self._target, self._run, self._commons = name, target, run, commons
+        self._name, self._target, self.run, self._commons = name, target, run, commons
         kind = type(target)
         # Two names for the user's own code may be two objects; two names for one model are the same model.
         self._owner = (kind.__module__, kind.__name__, run, None if target.model_name() else name)
@@ -164,7 +164,7 @@ class Lane:
         commons.bought.add(key)
         try:
             label = self._target.model_name() or self._name
-            commons.cache.put(key, encoded, run=self._run, label=label, cost=output.cost)
+            commons.cache.put(key, encoded, run=self.run, label=label, cost=output.cost)
         except StopRun as stop:
             commons.stop(stop)
         return output

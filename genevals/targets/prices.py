@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -11,6 +12,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from genevals.options import Number
 from genevals.output import Usage
+
+_CLOSED_MODEL = re.compile(r"gpt-(?!oss)|chatgpt-|o\d|claude-|ft:", re.IGNORECASE)
 
 
 class Price(BaseModel):
@@ -67,12 +70,13 @@ def list_price(
 @cache
 def find_seller(model: str, url: str, maker: str) -> str | None:
     """The provider at this address. Elsewhere, a model that only its maker sells must be behind a gateway."""
-    from genai_prices import Usage as Tokens
-    from genai_prices import calc_price
+    places: list[dict[str, Any]] = [{"provider_api_url": url}] if url.startswith("https:") else []
+    if _CLOSED_MODEL.match(model):
+        places.append({"provider_id": maker})
+    for place in places:  # A local server has none, and so never loads the table.
+        from genai_prices import Usage as Tokens
+        from genai_prices import calc_price
 
-    with suppress(LookupError):
-        return calc_price(Tokens(), model, provider_api_url=url).provider.id
-    if "gpt-oss" not in model.lower():
         with suppress(LookupError):
-            return calc_price(Tokens(), model, provider_id=maker).provider.id
+            return str(calc_price(Tokens(), model, **place).provider.id)
     return None

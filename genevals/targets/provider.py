@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import ssl
 from abc import abstractmethod
 from dataclasses import dataclass
 from importlib import import_module
@@ -167,7 +168,7 @@ class Connection:
             base_url=self.origin,
             max_retries=0,
             timeout=sdk.Timeout(None, connect=CONNECT_TIMEOUT),
-            http_client=sdk.DefaultAioHttpClient(follow_redirects=False),
+            http_client=sdk.DefaultAioHttpClient(follow_redirects=False, verify=_trust(route.url)),
         )
         # The SDK adds headers from the environment, which are meant for the provider alone.
         ambient = read_key(f"{provider.sdk.upper()}_CUSTOM_HEADERS").splitlines()
@@ -195,3 +196,11 @@ class Connection:
 
     async def close(self) -> None:
         await self._client.close()
+
+
+def _trust(url: str) -> ssl.SSLContext | bool:
+    """Plain HTTP gets a context that trusts nobody, as loading the authorities takes longer than many requests."""
+    from urllib.request import getproxies
+
+    uses_tls = url.startswith("https:") or any(proxy.startswith("https:") for proxy in getproxies().values())
+    return uses_tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing, suppress
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
@@ -44,6 +44,7 @@ class Session:
         live = {name: target for name, target in targets.items() if target.live and not target.free}
         self._credentials = ambient_keys().union(*(target.credentials() for target in live.values()))
         self._private = self._credentials.union(*(target.private_values() for target in live.values()))
+        self._secrets = {secret for secret in self._private if len(secret) >= SHORTEST_SECRET}
         if live:
             self._open_lanes(live)
 
@@ -86,7 +87,7 @@ class Session:
 
     def secrets(self) -> set[str]:
         """Keys, header values and passwords, which the runner masks in all that it writes."""
-        return {secret for secret in self._private if len(secret) >= SHORTEST_SECRET}
+        return self._secrets
 
     def spending(self) -> dict[str, dict[str, Any]]:
         """For each live target or judge: `calls`, `cached`, `retries`, `input_tokens`, `output_tokens`, `spent`.
@@ -97,9 +98,9 @@ class Session:
 
     def forget_run(self) -> None:
         """Drops the answers that were kept only so that this run could be resumed."""
-        if self._commons:
-            self._commons.cache.forget(self._run_id)
-            self._commons.cache.close()
+        if self._commons and any(lane.run for lane in self._lanes.values()):
+            with suppress(StopRun), closing(self._commons.cache) as cache:  # Left-overs only take up room.
+                cache.forget(self._run_id)
 
     def _open_lanes(self, live: Mapping[str, Target]) -> None:
         from genevals.targets.budget import Budget
@@ -136,5 +137,5 @@ class Session:
 
     async def _close_shared(self) -> None:
         for resource in self._shared.values():
-            if hasattr(resource, "close") and inspect.isawaitable(closing := resource.close()):
-                await closing
+            if hasattr(resource, "close") and inspect.isawaitable(closed := resource.close()):
+                await closed

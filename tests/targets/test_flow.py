@@ -5,8 +5,9 @@ from email.utils import formatdate
 import pytest
 
 from genevals.errors import StopRun
-from genevals.output import Output
+from genevals.output import Output, Usage
 from genevals.targets.failures import http_failure
+from genevals.targets.prices import list_price
 from tests.servers import FAULTS, Fault, Raw, completion, message
 
 PROMPTS = [f"case {number}" for number in range(200)]
@@ -142,6 +143,14 @@ def test_published_prices(ask, endpoint):
     assert ask(endpoint.openai("gpt-5-mini")).cost == pytest.approx((600 * 0.25 + 400 * 0.025 + 100 * 2) / 1e6)
     endpoint.script(Raw(message(cache_read_input_tokens=100, cache_creation_input_tokens=20)))
     assert ask(endpoint.anthropic("claude-sonnet-4-5")).cost == pytest.approx((30 + 30 + 75 + 75) / 1e6)
+
+
+def test_the_address_decides_whose_price_holds():
+    usage = Usage(10**6, 0)
+    assert list_price("gpt-5-mini", "https://api.openai.com/v1/chat/completions", "openai", usage) == 0.25
+    assert list_price("gpt-5-mini", "https://api.openai.com/v1/chat/completions", "openai", usage, tier="flex") == 0.125
+    assert list_price("llama-3.1-8b-instant", "https://api.groq.com/openai/v1/chat/completions", "openai", usage) > 0
+    assert list_price("llama-3.1-8b-instant", "https://vllm.example.com/v1/chat/completions", "openai", usage) is None
 
 
 def test_an_unknown_price_is_none_until_the_suite_gives_one(ask, endpoint):
