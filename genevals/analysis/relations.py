@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import truediv
 from typing import Any
 
 from genevals import stats
+from genevals.analysis.columns import Rows
 from genevals.analysis.metrics import VERDICTS, as_json, table_as_json
 from genevals.analysis.sections import Study
 from genevals.checks.records import CheckResult
@@ -20,10 +22,16 @@ MAX_ANSWERS = 12
 MAX_ANSWER_LENGTH = 60
 """With more or longer answers than these, a table of them says nothing."""
 FEWEST_CASES_FOR_A_CONSTANT = 3
+CASES_LISTED = 8
+ALPHA_FOR_ONE_CASE = 0.01
 NOTHING = "(nothing)"
 WITHIN_NOISE = "no more violations than noise"
 
 Pairs = Counter[tuple[str, str]]
+
+
+def _tallies() -> dict[Any, list[int]]:
+    return defaultdict(lambda: [0, 0])
 
 
 @dataclass
@@ -64,15 +72,25 @@ class Seen:
     distinct: set[str] = field(default_factory=set)
     checks: dict[str, Pairs] = field(default_factory=lambda: defaultdict(Counter))
     skips: Counter[str | None] = field(default_factory=Counter)
-    violations: dict[int, list[int]] = field(default_factory=lambda: defaultdict(lambda: [0, 0]))
-    noise: dict[int, list[int]] = field(default_factory=lambda: defaultdict(lambda: [0, 0]))
+    violations: dict[int, list[int]] = field(default_factory=_tallies)
+    noise: dict[int, list[int]] = field(default_factory=_tallies)
     """Both hold hits and totals by the index of the case."""
     chance: Chance = field(default_factory=Chance)
     at_worst: Chance = field(default_factory=Chance)
     """As if every variant had been a violation."""
-    first_statuses: dict[tuple[int, int], str] = field(default_factory=dict)
-    wavers: bool = False
-    """Some variant passed in one repeat and failed in another."""
+    by_variant: dict[tuple[int, str, int], list[int]] = field(default_factory=_tallies)
+    """With repeats: the violations and the total by the case's index, its id and the variant's number."""
+
+    @property
+    def wavers(self) -> bool:
+        """Whether anything came out differently in another repeat."""
+        noisy = any(hits for hits, _ in self.noise.values())
+        return noisy or any(0 < hits < total for hits, total in self.by_variant.values())
+
+    def steadily_broken(self, repeats: int) -> list[str]:
+        """The cases with a variant that failed in every repeat, though the original never varied."""
+        broken = (key for key, (hits, _) in sorted(self.by_variant.items()) if hits == repeats)
+        return list(dict.fromkeys(case for index, case, _ in broken if self.noise.get(index) == [0, repeats - 1]))
 
     def add(self, result: Result, verdicts: Sequence[CheckResult], repeated: bool) -> None:
         self.skips.update(verdict.code for verdict in verdicts if verdict.status == "skip")
@@ -83,7 +101,7 @@ class Seen:
                 if after in VERDICTS:
                     self.checks[check][before, after] += 1
             if repeated:
-                self.wavers |= self.first_statuses.setdefault((result.index, details["variant"]), status) != status
+                _count(self.by_variant[result.index, result.case, details["variant"]], status == "fail", 1)
         if not scored:
             return
         violations = sum(status == "fail" for status, _ in scored)
@@ -113,7 +131,7 @@ def _answer(details: dict[str, Any], side: str) -> str:
 
 def section(study: Study) -> dict[str, Any]:
     manifest = study.manifest
-    repeated = manifest.settings.get("repeats", 1) > 1
+    repeats = manifest.settings.get("repeats", 1)
     names = {name for name, info in manifest.checks.items() if info.kind == "relation"}
     seen: dict[tuple[str, str], Seen] = defaultdict(Seen)
     for result in study.run.results():
@@ -122,21 +140,29 @@ def section(study: Study) -> dict[str, Any]:
             if verdict.name in names:
                 by_name[verdict.name].append(verdict)
         for name, verdicts in by_name.items():
-            seen[result.target, name].add(result, verdicts, repeated)
+            seen[result.target, name].add(result, verdicts, repeats > 1)
 
     # One false alarm fails the whole run, so the tests share its 5%.
     tested = sorted(key for key, each in seen.items() if each.noise)
     adjusted = dict(zip(tested, stats.holm([seen[key].chance.p_value for key in tested]), strict=True))
     targets: dict[str, Any] = defaultdict(lambda: {"checks": {}})
     for (target, name), each in seen.items():
-        figures = {**_tables(each), "notes": list(_notes(each, manifest.checks[name].options, repeated))}
-        if (p_value := adjusted.get((target, name))) is not None:
-            rows = study.observed[target].rows
-            figures |= _against_noise(each, dict(zip(rows.index, rows.unit, strict=True)), p_value, len(tested))
-            gate = manifest.checks[name].gate
-            if "beyond_noise" in figures and not (gate and gate.every_case and manifest.targets[target].gated):
-                figures["notes"].append(f"{figures['beyond_noise']['reason']}.")  # No gate's line will say it.
+        figures = {**_tables(each), "notes": list(_notes(each, manifest.checks[name].options, repeats))}
         targets[target]["checks"][name] = figures
+        if (p_value := adjusted.get((target, name))) is None:
+            continue
+        figures["metrics"] = _noise_metrics(each, study.observed[target].rows)
+        figures["noise_test"] = {
+            "p_value": each.chance.p_value,
+            "adjusted_p_value": p_value,
+            "trials": each.chance.trials,
+        }
+        if any(hits for hits, _ in each.violations.values()):
+            status, reason = _ruling(each, p_value, len(tested), repeats)
+            figures["beyond_noise"] = {"requirement": WITHIN_NOISE, "status": status, "reason": reason}
+            gate = manifest.checks[name].gate
+            if not (gate and gate.every_case and manifest.targets[target].gated):
+                figures["notes"].append(f"{reason}.")  # No gate's line will say it.
     return {"targets": dict(targets)}
 
 
@@ -152,11 +178,12 @@ def _tables(seen: Seen) -> dict[str, Any]:
     return tables
 
 
-def _notes(seen: Seen, options: dict[str, Any], repeated: bool) -> Iterator[str]:
+def _notes(seen: Seen, options: dict[str, Any], repeats: int) -> Iterator[str]:
     changed_field = options["field"]
     causes = {
         "unchanged": f"the transform found nothing to change in `{changed_field}`",
         "unseen": f"the change to `{changed_field}` did not reach the target",
+        "unmapped": "`mapping` does not name the original answer",
         "no_variant": "the model's rewrite lost a number, an address, an id or code",
     }
     for code, cause in causes.items():
@@ -165,38 +192,37 @@ def _notes(seen: Seen, options: dict[str, Any], repeated: bool) -> Iterator[str]
     if len(seen.distinct) == 1 and len(seen.violations) >= FEWEST_CASES_FOR_A_CONSTANT:
         answer = excerpt(next(iter(seen.distinct)))
         yield f"The target gives one and the same answer to everything, {answer}, so this shows little."
-    if not repeated and seen.violations and all(hits == total for hits, total in seen.violations.values()):
+    if repeats == 1 and seen.violations and all(hits == total for hits, total in seen.violations.values()):
         yield "Every variant is a violation. If the target's answers vary by chance, set `repeats` to measure that."
+    if seen.wavers and (cases := seen.steadily_broken(repeats)):
+        listed = ", ".join(cases[:CASES_LISTED]) + ", …" * (len(cases) > CASES_LISTED)
+        yield f"Broken in every repeat, while the original never varied: {listed}."
 
 
-def _against_noise(seen: Seen, unit_of: dict[int, int], p_value: float, tests: int) -> dict[str, Any]:
-    cases = sorted(seen.noise)
+def _noise_metrics(seen: Seen, rows: Rows) -> dict[str, Any]:
+    unit_of, cases = dict(zip(rows.index, rows.unit, strict=True)), sorted(seen.noise)
     units = [unit_of[case] for case in cases]
-    floor = stats.share([seen.noise[case][0] for case in cases], [seen.noise[case][1] for case in cases], units)
-    noise, violations = (
-        [tallies[case][0] / tallies[case][1] for case in cases] for tallies in (seen.noise, seen.violations)
-    )
+    hits, totals = zip(*map(seen.noise.__getitem__, cases), strict=True)
+    noise, violations = ([truediv(*tallies[case]) for case in cases] for tallies in (seen.noise, seen.violations))
     excess = stats.paired(noise, violations, units, (0, 1)).estimate
+    return as_json({"noise_rate": stats.share(hits, totals, units), "excess_violation_rate": excess})
+
+
+def _ruling(seen: Seen, p_value: float, tests: int, repeats: int) -> tuple[str, str]:
+    """What the default gate makes of some violations, and why. `p_value` is adjusted for the number of `tests`."""
     failed, scored = map(sum, zip(*seen.violations.values(), strict=True))
     noisy, compared = map(sum, zip(*seen.noise.values(), strict=True))
+    if not seen.wavers:
+        return "fail", f"{failed:,} of {scored:,} failed, the same ones in every repeat, and there is no noise"
     found = f"{failed:,} of {scored:,} failed, and the target disagrees with itself in {noisy:,} of {compared:,}"
     chance = f"p = {p_value:.2g}" if p_value >= 0.001 else "p < 0.001"
     if p_value < ALPHA:
-        status, reason = "fail", f"{found}: more than noise ({chance})"
-    elif not noisy and not seen.wavers:
-        status, reason = (
-            "fail",
-            f"{failed:,} of {scored:,} failed, the same ones in every repeat, and there is no noise",
-        )
-    elif seen.at_worst.p_value * tests >= ALPHA:
+        return "fail", f"{found}: more than noise ({chance})"
+    # One broken case drowns in the noise of many. A fair coin mimics it most easily: 2 times in 4^repeats.
+    by_chance = 2 * 0.25**repeats * len(seen.by_variant) * tests
+    if by_chance < ALPHA_FOR_ONE_CASE and (cases := seen.steadily_broken(repeats)):
+        return "fail", f"case {cases[0]} failed in all {repeats} repeats, while its original never varied"
+    if seen.at_worst.p_value * tests >= ALPHA:
         advice = "add cases or `repeats`, or compare less with `extract`"
-        status, reason = "undecided", f"{found}: no fault could show through that noise; {advice}"
-    else:
-        status, reason = "pass", f"{found}: within noise ({chance})"
-    figures: dict[str, Any] = {
-        "metrics": as_json({"noise_rate": floor, "excess_violation_rate": excess}),
-        "noise_test": {"p_value": seen.chance.p_value, "adjusted_p_value": p_value, "trials": seen.chance.trials},
-    }
-    if failed:
-        figures["beyond_noise"] = {"requirement": WITHIN_NOISE, "status": status, "reason": reason}
-    return figures
+        return "undecided", f"{found}: no fault could show through that noise; {advice}"
+    return "pass", f"{found}: within noise ({chance})"

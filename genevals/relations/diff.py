@@ -15,7 +15,10 @@ _TOKEN = r"(?V1s)[\w--\p{Han}]++(?:['’]\w++)?|\s++|."
 
 
 def differences(before: Any, after: Any) -> list[dict[str, Any]]:
-    """Each has the `start` and `end` of the `before` text and its `after`; in a list, also the `item`."""
+    """Each has the `start` and `end` of the `before` text and its `after`; in a list, also the `item`.
+
+    An insertion or a deletion inside the text also has the word that it is `near`.
+    """
     if isinstance(after, list) and isinstance(items := as_data(before), list | tuple):
         return [
             {"item": item, **difference}
@@ -32,6 +35,7 @@ def in_brief(edits: Sequence[dict[str, Any]]) -> str:
 def _phrase(edit: dict[str, Any]) -> str:
     before, after = excerpt(edit["before"], 50), excerpt(edit["after"], 50)
     phrase = f"+{after}" if not edit["before"] else f"-{before}" if not edit["after"] else f"{before} → {after}"
+    phrase += f" near {excerpt(edit['near'], 30)}" if edit.get("near") else ""
     return phrase + (f" in item {edit['item'] + 1}" if "item" in edit else "")
 
 
@@ -52,4 +56,6 @@ def _in_text(before: str, after: str) -> Iterator[dict[str, Any]]:
     offsets = [0, *accumulate(map(len, old))]
     for start, end, new_start, new_end in spans:
         texts = {"before": "".join(old[start:end]), "after": "".join(new[new_start:new_end])}
+        if start and end < len(old) and not (texts["before"].strip() and texts["after"].strip()):
+            texts["near"] = "".join(old[max(0, start - 2) : start]).strip()
         yield {"start": offsets[start], "end": offsets[end], **texts}

@@ -26,7 +26,9 @@ Margin = tuple[Fraction, bool]
 """An amount, and whether it is a share of the original number."""
 
 _READ_MARGIN = PlainValidator(read_tolerance, json_schema_input_type=float | str)
-Factor = Annotated[Fraction, PlainValidator(lambda value: read_numeral(value).value, json_schema_input_type=float | str)]
+Factor = Annotated[
+    Fraction, PlainValidator(lambda value: read_numeral(value).value, json_schema_input_type=float | str)
+]
 
 
 class Expectation(Check):

@@ -28,7 +28,7 @@ USUAL_FACTOR = "2"
 _AMOUNT = r"""(?V1x)
     (?<![\p{Cased}\d_\#^=@] | [\w][.,:/-] | \d[ ](?=\d{3}\b))     # Not part of an id, a date or a longer number.
     (?! (?<=^|\n)\d{1,2}[.)][ ] )                                # Not the number of a list's item.
-    [0-9]++ (?:[.,][0-9]++)*+
+    (?!0\d) [0-9]++ (?:[.,][0-9]++)*+
     (?! [\p{Cased}\d_@] | [:/-]\d | [ ]\d{3}\b | [ ]?(?:[%％]|percent|per[ ]cent) )
 """
 _OTHER_MARKS = str.maketrans(",.", ".,")
