@@ -111,7 +111,7 @@ def alternative_annotator_test(
                 sum(value != other if level == "nominal" else (value - other) ** 2 for other in others)
                 for value in (given[rater], judge[at])
             )
-            leads.setdefault(rater, []).append((at, (person < machine) - (machine < person)))
+            leads.setdefault(rater, []).append((at, int(person < machine) - int(machine < person)))
     advantages, p_values = [], []
     for places, lead in (np.array(found).T for found in leads.values() if len(found) >= FEWEST_PER_RATER):
         share, n = weight[places] / weight[places].sum(), len(np.unique(unit[places]))

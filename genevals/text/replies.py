@@ -27,6 +27,9 @@ _VALUE = rf"(?P<value>{_NUMBER}(?: ?(?:/|out of) ?{_NUMBER})?+)"
 _ALONE = rf"(?!\w|[.,:]\d|%|{_MARKS}(?:[/|?]|or\b|to \d|[-–] ?\d))"
 _ENDS = r"""(?=[ \t"'`*_]{0,8}+(?:[.,;:!()}\]\r\n]|[-–—]\s|\Z|(?:for|in|on|because|due|as|since)\b))"""
 
+_DENIAL = re.compile(r"(?:\b(?:not|cannot|never|no|than|if|for)|n['’]t) (?:\w++ ){0,4}\Z", re.IGNORECASE)
+"""What comes before a score that is not given: "does not deserve a", "lower than a", "for a"."""
+
 
 def _patterns(*sources: str) -> tuple[re.Pattern[str], ...]:
     return tuple(re.compile(source, re.IGNORECASE) for source in sources)
@@ -47,7 +50,10 @@ class Choices:
     statements: ClassVar = _patterns(
         rf"\b(?:verdict|winner){_MARKS}(?::|=|is:?){_MARKS}(?:output[ _])?\(?(?P<value>[a-z]++|\d){_ALONE}{_ENDS}",
         r"\[\[(?P<value>\w{1,8}+)\]\]",
-        r"(?m)^[ \t*#]{0,8}+(?P<value>pass|fail|tie)(?:ed)?\**+[ \t]*+(?:[.:!]|[-–—] |\r?$)",
+        rf"\bpass(?:ed)?{_MARKS}:{_MARKS}(?P<value>true|false|yes|no|[01]){_ALONE}{_ENDS}",
+        # A line that opens with the verdict, unless it goes on as "Pass: no" or "Failed: none" do.
+        r"(?m)^[ \t*#]{0,8}+(?P<value>pass|fail|tie)(?:ed)?\*{0,2}+ ?"
+        rf"(?:[.!]|\r?$|(?::|[-–—] )(?!{_MARKS}(?:no|not|none|n/a|yes|true|false|\d)\b))",
     )
     prose: ClassVar = ()
 
@@ -66,9 +72,11 @@ class Range:
     keys: ClassVar = ("score", "rating")
     statements: ClassVar = _patterns(rf"\b(?:score|rating){_MARKS}[:=]{_MARKS}{_VALUE}{_ALONE}", rf"\[\[{_VALUE}\]\]")
     prose: ClassVar = _patterns(
-        rf"\b(?:(?:score|rating) (?:of|is)|(?:scor(?:es?|ing)|rat(?:e|ing)|giv(?:e|ing))(?: it)?(?: as)? an?|scores)"
+        r"\b(?:(?:score|rating)(?: of| is)?"
+        r"|(?:scor(?:es?|ing)|rat(?:e|ing)|giv(?:e|ing)|gets)(?: it)?(?: as)? an?|scores)"
         rf" {_VALUE}{_ALONE}{_ENDS}",
-        rf"(?:[.!]\s{{1,4}}+|\n)\(?{_VALUE}\)?\.?\Z",
+        rf"(?:(?<!\bno)[.!]\"?\s{{1,4}}+|\n)\(?{_VALUE}\)?\.?\Z",
+        rf"(?:; |\()(?P<value>{_NUMBER} ?(?:/|out of) ?{_NUMBER})\)?\.?\Z",
     )
 
     def value(self, word: str) -> float | None:
@@ -135,10 +143,10 @@ def _statements(text: str, answers: Answers) -> tuple[list[str], str]:
             stated += verdicts
             reason = next((as_text(fields[key]) for key in _REASONS if key in fields), "")
     prose = "\n".join([*rest, text[position:]])
-    for patterns in (answers.statements, answers.prose):
-        stated += [match["value"] for pattern in patterns for match in pattern.finditer(prose)]
-        if stated:
-            break
+    stated += [match["value"] for pattern in answers.statements for match in pattern.finditer(prose)]
+    if not stated:
+        matches = (match for pattern in answers.prose for match in pattern.finditer(prose))
+        stated = ["" if _DENIAL.search(prose, max(m.start() - 40, 0), m.start()) else m["value"] for m in matches]
     return stated, reason
 
 

@@ -189,7 +189,7 @@ def ranking(sample: Sample, info: CheckInfo, rivals: Mapping[tuple[str, str], Po
         metrics = figures.agreement(sample if name == info.name else replace(sample, rated=rated, design=None), its)
         known = [cost for cost in costs if cost is not None]
         cost = 1000 * sum(known) / len(rated) if costs and len(known) == len(costs) else None
-        kept = {key: metrics[key] for key in ("kappa", "accuracy", "roc_auc") if key in metrics}
+        kept: Metrics = {key: metrics[key] for key in ("kappa", "accuracy", "roc_auc") if key in metrics}
         rows.append({"name": name, "labels": len(rated), "metrics": as_json(kept), "cost_per_1000": cost})
 
     def merit(row: Mapping[str, Any]) -> list[float]:
@@ -208,8 +208,8 @@ def _contenders(
         alone = [_by_member(item, info, at) if item.votes else item for item in items]
         yield f"{info.name}: {judge}", info, alone
     for name, its in {name: population.info for (name, _), population in rivals.items()}.items():
-        found = (rivals.get((name, one.target)) for one in sample.rated)
-        yield name, its, [theirs and theirs.items.get(item.key) for theirs, item in zip(found, items, strict=True)]
+        theirs = {target: population.items for (check, target), population in rivals.items() if check == name}
+        yield name, its, [theirs.get(one.target, {}).get(one.item.key) for one in sample.rated]
 
 
 def _by_member(item: Item, info: CheckInfo, at: int) -> Item:

@@ -89,8 +89,11 @@ def judge_details(check: CheckResult) -> dict[str, Any]:
 
 def outputs_of(result: Result, check: CheckResult) -> list[str]:
     """The output as a rater reads it, and the one that it is compared with."""
-    against = judge_details(check).get("against")
-    return [shown(result.output or "", Output(tool_calls=result.tool_calls)), *[against] * (against is not None)]
+    output, against = (
+        shown(result.output or "", Output(tool_calls=result.tool_calls)),
+        judge_details(check).get("against"),
+    )
+    return [output] if against is None else [output, against]
 
 
 def _item(result: Result, check: CheckResult) -> Item:

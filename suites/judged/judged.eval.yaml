@@ -1,0 +1,14 @@
+# A judge, measured against labels and corrected for its mistakes. The answers are invented and model-labelled.
+#   genevals run suites/judged
+#   genevals calibrate reports/judged --labels suites/judged/labels.csv
+name: judged
+judges:
+  main: {python: "judge.py:judge"}    # or a model: {openai: gpt-5-mini}
+cases: answers.csv
+checks:
+  - judge:
+      name: faithful
+      rubric: faithfulness
+      context: "{{ policy }}"
+      calibration: faithful.calibration.json
+      gate: {kappa: 0.6, corrected_pass_rate: 0.65}
