@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs lock
+.PHONY: demo test lint docs bench lock
 
 demo: .venv/installed
 	$(BIN)/genevals run suites/triage
@@ -18,10 +18,14 @@ lint: .venv/installed
 docs: .venv/installed
 	$(BIN)/python docs/generate.py
 
-# Needs uv.
+# Needs GENEVALS_DATA. With PEERBENCH and PEERS, the peers run too.
+bench: .venv/installed
+	$(BIN)/python benchmarks/features.py
+	$(if $(PEERS),bash $(PEERBENCH)/isolated.sh $(BIN)/python benchmarks/peers.py $(PEERBENCH))
+
 lock:
-	uv pip compile pyproject.toml --group dev --universal --python-version 3.11 --no-header --no-annotate -q -o requirements/dev.txt
-	uv pip compile --group models -c requirements/dev.txt --python-version 3.11 --no-header --no-annotate -q -o requirements/models.txt
+	$(BIN)/uv pip compile pyproject.toml --group dev --universal --python-version 3.11 --no-header --no-annotate -q -o requirements/dev.txt
+	$(BIN)/uv pip compile --group models -c requirements/dev.txt --python-version 3.11 --no-header --no-annotate -q -o requirements/models.txt
 
 .venv/installed: pyproject.toml requirements/dev.txt
 	$(PYTHON) -m venv .venv
