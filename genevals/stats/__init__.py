@@ -3,8 +3,10 @@
 Importing a name is cheap: numpy loads only when a function that needs it is called.
 """
 
+from genevals.stats.agreement import alternative_annotator_test, krippendorff_alpha, rank_correlation, weighted_kappa
 from genevals.stats.classes import classification
 from genevals.stats.confusion import Confusion
+from genevals.stats.correction import Design, carried_rate, corrected_rate
 from genevals.stats.differences import Difference, holm, mcnemar, paired, paired_counts, unpaired
 from genevals.stats.estimate import ALPHA, Estimate
 from genevals.stats.intervals import f1_of_counts, mean, rate, share
@@ -30,6 +32,7 @@ __all__ = [
     "Confusion",
     "Cost",
     "Curves",
+    "Design",
     "Difference",
     "Estimate",
     "FBeta",
@@ -39,14 +42,18 @@ __all__ = [
     "RecallFloor",
     "Selection",
     "ThresholdChoice",
+    "alternative_annotator_test",
     "best_threshold",
     "bootstrap",
+    "carried_rate",
     "choose_threshold",
     "classification",
+    "corrected_rate",
     "curves",
     "f1_of_counts",
     "folds",
     "holm",
+    "krippendorff_alpha",
     "mcnemar",
     "mean",
     "paired",
@@ -56,8 +63,10 @@ __all__ = [
     "pick_best",
     "project",
     "projection",
+    "rank_correlation",
     "ranking",
     "rate",
     "share",
     "unpaired",
+    "weighted_kappa",
 ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from array import array
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -31,26 +32,34 @@ class Spread(NamedTuple):
         squares = sum((part - value * size) ** 2 for part, size in zip(sums, sizes, strict=True))
         return cls(value, float(squares) / total**2, effective_count(sizes), sum(map(bool, sizes)))
 
-    def reach(self, bound: float, z: float = Z) -> float:
+    def reach(self, bound: float) -> float:
         """The end of the interval on the side of `bound`.
 
         The sample may have missed units that lie at the bound. Mix in a share w of them: the end is the mixture
-        whose mean stands z of its own standard errors from the value, which is a quadratic in w.
+        whose mean stands Z of its own standard errors from the value, which is a quadratic in w.
         """
         distance = bound - self.value
         if distance**2 == 0:
             return bound
         scatter = self.variance * self.effective_n / distance**2
-        if scatter > 1e-9 and self.effective_n / (1 + scatter) < 1.5:
-            # One unit alone keeps the value off the bound. There Wilson covers as little as 0.84; Poisson holds.
-            return bound + distance * math.log1p(-ALPHA)
-        k = z * z / self.effective_n
+        k = Z * Z / self.effective_n
         linear = k * (1 - scatter)
         w = (linear + math.sqrt(linear**2 + 4 * (1 + k) * k * scatter)) / (2 * (1 + k))
         return self.value + w * distance
 
     def within(self, bounds: Bounds) -> Estimate:
-        return Estimate.between(self.value, self.reach(bounds[0]), self.reach(bounds[1]), self.n)
+        scatter = self.variance * self.effective_n
+        trials = math.isclose(scatter, (self.value - bounds[0]) * (bounds[1] - self.value), rel_tol=1e-6)
+
+        def end(bound: float) -> float:
+            squared = (bound - self.value) ** 2
+            if not trials and scatter > 1e-9 * squared and self.effective_n * squared < 1.5 * (squared + scatter):
+                # One unit alone keeps the value off the bound, which is where a score interval is too short and
+                # Poisson's holds. Plain trials are left as Wilson's, for anyone to reproduce.
+                return bound + (bound - self.value) * math.log1p(-ALPHA)
+            return self.reach(bound)
+
+        return Estimate.between(self.value, end(bounds[0]), end(bounds[1]), self.n)
 
     def cautiously_within(self, bounds: Bounds) -> Estimate:
         """For a statistic that is no mean: its variance is found too small, and need not shrink near a bound."""
@@ -96,10 +105,22 @@ def mean(values: Sequence[float], units: Units = None, bounds: Bounds | None = N
     spread = Spread.of_ratio(sums, sizes)
     least, most = min(values), max(values)
     spread = spread._replace(value=float(min(max(spread.value, least), most)))  # Rounding can step outside.
-    if bounds is not None and bounds[0] <= least and most <= bounds[1]:
-        return spread.within(bounds)
     means = array("d", (part / size for part, size in zip(sums, sizes, strict=True)))
+    if bounds is not None and bounds[0] <= least and most <= bounds[1]:
+        return spread.within(_likely_range(spread, means, bounds) if _continuous(values) else bounds)
     return _open_ended(spread, min(means), max(means), floor=0 if least >= 0 else -math.inf)
+
+
+def _continuous(values: Sequence[float]) -> bool:
+    """Not verdicts, ratings or scores that pile up at one value, where the rare exception is what matters."""
+    counts = Counter(values[:: max(1, len(values) // 10_000)])
+    return len(counts) >= 20 and 2 * max(counts.values()) < counts.total()
+
+
+def _likely_range(spread: Spread, means: Sequence[float], bounds: Bounds) -> Bounds:
+    """A small sample may have missed any value. From 100 units on, none is assumed beyond the farthest seen."""
+    farthest = max(spread.value - min(means), max(means) - spread.value) * max(1, 100 / spread.n) ** 2
+    return max(bounds[0], spread.value - farthest), min(bounds[1], spread.value + farthest)
 
 
 def _open_ended(spread: Spread, least: float, most: float, floor: float) -> Estimate:
