@@ -46,7 +46,7 @@ def _difference(difference: Figures, metric: str) -> str:
     return f"{_signed(difference['value'], metric)} ({' to '.join(ends) or 'no interval'})"
 
 
-def verdict_in_words(figures: Figures) -> str:
+def _verdict(figures: Figures) -> str:
     if figures["verdict"] != "cannot tell":
         return str(figures["verdict"])
     if figures["difference"]["value"] is None:
@@ -69,8 +69,8 @@ def _print_changes(out: Console, checks: Figures) -> None:
                 _difference(figures["difference"], metric).replace(" (", f"{gap}("),
                 "–" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}",
             ]
-            verdict = text(verdict_in_words(figures), _STYLES.get(figures["verdict"], style))
-            names = text("" if position else name), text(metric, style)
+            verdict = text(_verdict(figures), _STYLES.get(figures["verdict"], style))
+            names = text("" if position else name), text(metric.replace("_", " "), style)
             drawn.add_row(*names, *(Text(cell, style) for cell in cells), verdict)
     out.print(drawn)
 

@@ -63,7 +63,7 @@ def _projected(columns: list[Figures]) -> Rows:
 
 def _rows(columns: list[Figures]) -> Rows:
     for metric in columns[0]["metrics"]:
-        yield metric, [_estimate(column["metrics"][metric]) for column in columns]
+        yield metric.replace("_", " "), [_estimate(column["metrics"][metric]) for column in columns]
     counts = [column["confusion"]["counts"] for column in columns]
     yield "missed", [f"{positives[1]:,} of {sum(positives):,}" for positives, _ in counts]
     yield "false alarms", [f"{negatives[0]:,} of {sum(negatives):,}" for _, negatives in counts]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from math import fsum
 from typing import ClassVar, Literal, Self
 
+from msgspec.structs import replace
 from pydantic import Field, PrivateAttr, model_validator
 
 from genevals.options import Text, Truth
@@ -73,6 +74,9 @@ class Baseline(Target):
         return Output(max(shares, key=shares.__getitem__), scores=shares)
 
     async def generate(self, request: Request, resources: Resources) -> Output:
+        return replace(self._answer(request), latency=0.0, cost=0.0)
+
+    def _answer(self, request: Request) -> Output:
         if self.value is not None:
             return Output(self.value)
         if not self.learns:

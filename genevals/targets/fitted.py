@@ -7,7 +7,7 @@ import copy
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from pydantic import PrivateAttr
 
@@ -43,7 +43,7 @@ class FittedPython(Python):
     _training: Training = PrivateAttr()
 
     @classmethod
-    def of(cls, target: Python, training: Training, **options: Any) -> Self:
+    def of(cls, target: Python, training: Training, **options: Any) -> FittedPython:
         fitted = cls.model_construct(**dict(target) | options)
         fitted._training = training
         return fitted

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +14,7 @@ from genevals.analysis.columns import FAIL, PASS, Observed
 from genevals.checks import CHECKS
 from genevals.checks.records import CheckInfo
 from genevals.stats import formulas
+from genevals.stats.resampling import Statistic
 
 Table = NDArray[np.float64]
 """A row for each case: the mean over its repeats, or NaN if none was scored."""
@@ -115,20 +116,34 @@ def change(
     before, after, units = before[both], after[both], units[both]
     if not len(units):
         return Change(metric, None, None, stats.paired([], []))
-    clusters = None if len(np.unique(units)) == len(units) else units.tolist()
-    old, new = before.ravel().data, after.ravel().data
     if metric.formula == "mean":
-        difference = stats.paired(old, new, clusters, metric.bounds)
-        return Change(metric, float(before.mean()), float(after.mean()), difference)
-    statistic = _statistic(metric, kind, settings)
-    difference = stats.paired_counts(old, new, before.shape[1], statistic, clusters)
-    return Change(metric, statistic(before.sum(axis=0).tolist()), statistic(after.sum(axis=0).tolist()), difference)
-
-
-def _statistic(metric: Metric, kind: str, settings: Mapping[str, Any]) -> Callable[[Sequence[float]], float | None]:
+        return _of_means(metric, before[:, 0], after[:, 0], units)
     if metric.formula == "corpus":
-        return lambda totals: CHECKS[kind].corpus(totals, settings)
+        return _of_totals(metric, before, after, units, lambda totals: CHECKS[kind].corpus(totals, settings))
+    before, after = _as_ratio(metric, before), _as_ratio(metric, after)
+    trials = before[:, 1] == 1
+    if trials.any() and (before[:, 1] == trials).all() and (after[:, 1] == trials).all():
+        return _of_means(metric, before[trials, 0], after[trials, 0], units[trials])  # A classifier's recall, say.
+    return _of_totals(metric, before, after, units, lambda totals: formulas.divide((totals[0], totals[1])))
+
+
+def _as_ratio(metric: Metric, counts: Table) -> Table:
+    """Only the numerator and denominator, so that a change in another count is not taken as evidence."""
     if metric.formula == "share":
-        return lambda totals: formulas.divide((totals[0], totals[1]))
-    formula = getattr(formulas, metric.formula)
-    return lambda totals: formulas.divide(formula(*(*totals, 0)[:4]))
+        return counts[:, :2]
+    return np.column_stack(getattr(formulas, metric.formula)(*(*counts.T, 0)[:4]))
+
+
+def _clusters(units: Positions) -> Positions | None:
+    return None if len(np.unique(units)) == len(units) else units
+
+
+def _of_means(metric: Metric, before: Table, after: Table, units: Positions) -> Change:
+    difference = stats.paired(before.ravel().data, after.ravel().data, _clusters(units), metric.bounds)
+    return Change(metric, float(before.mean()), float(after.mean()), difference)
+
+
+def _of_totals(metric: Metric, before: Table, after: Table, units: Positions, statistic: Statistic) -> Change:
+    old, new = (statistic(side.sum(axis=0).tolist()) for side in (before, after))
+    rows = before.ravel().data, after.ravel().data
+    return Change(metric, old, new, stats.paired_counts(*rows, before.shape[1], statistic, _clusters(units)))

@@ -99,7 +99,7 @@ class Scores:
             if places > 340:  # Two neighbouring floats.
                 value = cut if self.flags_the_bound else below
                 break
-        return self.sign * value + 0.0
+        return float(self.sign * value + 0.0)
 
 
 def findings(study: Study, layout: Layout) -> Iterator[dict[str, Any]]:
@@ -168,7 +168,7 @@ def choose(
         tested = np.asarray(validation.folds[0].test)
         out_of_fold = figures(tested, scores.flagged(setting)[tested])
     else:
-        choice = stats.choose_threshold(truth.data, values.data, goal, validation.folds, prevalence, units)
+        choice = stats.choose_threshold(truth.tolist(), values.data, goal, validation.folds, prevalence, units)
         assert choice is not None
         tested, out_of_fold = choice.tested, figures(choice.tested, choice.flagged, choice.metrics)
         by_fold = [

@@ -15,12 +15,13 @@ from genevals.analysis.decisions.layout import Layout
 from genevals.analysis.decisions.leakage import FEWEST_WORDS
 from genevals.analysis.fields import check_fields, prompt_fields
 from genevals.analysis.sections import Study
+from genevals.stats.arrays import Indices
 from genevals.stats.estimate import SEED
 from genevals.text.tokens import words
 
 SIMILAR = 0.85
 """The share of their words that two texts have in common, in order."""
-BANDS, FROM_EACH_BAND, VERIFIED = 24, 3, 8
+BANDS, FROM_EACH_BAND, VERIFIED = 32, 4, 32
 
 
 def across_split(study: Study, layout: Layout) -> list[dict[str, Any]]:
@@ -82,10 +83,13 @@ def _candidates(texts: Sequence[str], known: Sequence[str]) -> Any:
     pairs = coded * np.uint32(0x9E3779B1) ^ following * np.uint32(0x85EBCA77)
     pairs ^= pairs >> 15
     found = np.full((len(texts), BANDS, FROM_EACH_BAND), -1, np.int32)
-    for band, factors in enumerate(np.random.default_rng(SEED).integers(2**32, size=(BANDS, 2), dtype=np.uint32) | 1):
+    rng = np.random.default_rng(SEED)
+    for band in range(BANDS):
+        factors = rng.integers(2**32, size=2, dtype=np.uint32) | np.uint32(1)
         first, second = (np.minimum.reduceat(pairs * factor, ends - sizes).astype(np.uint64) for factor in factors)
-        ours, theirs = np.split(first << 32 | second, [len(texts)])
-        order = np.argsort(theirs, kind="stable")
+        keys = first << 32 | second
+        ours, theirs = keys[: len(texts)], keys[len(texts) :]
+        order: Indices = np.argsort(theirs, kind="stable")
         places = (np.searchsorted(theirs[order], ours)[:, None] + np.arange(FROM_EACH_BAND)).clip(max=len(known) - 1)
         found[:, band] = np.where(theirs[order[places]] == ours[:, None], order[places], -1)
     return found.reshape(len(texts), -1)

@@ -26,9 +26,10 @@ def findings(study: Study, layout: Layout) -> Iterator[dict[str, Any]]:
         yield {"notes": [f"No gap is shown: `{layout.split}` needs two parts, such as `train` and `test`."]}
     for target in layout.contenders:
         for check, figures in targets[target]["checks"].items():
-            if metric := next((name for name in ("pass_rate", "mean") if name in figures["metrics"]), None):
+            metric = next((name for name in ("pass_rate", "mean") if name in figures["metrics"]), None)
+            if metric and not figures["unit"] and figures["kind"] != "relation":
                 yield on_check(target, check, _by_fold(figures, metric))
-                if layout.parts and not study.manifest.checks[check].traits.unit:
+                if layout.parts:
                     yield on_check(target, check, _by_part(study, layout, target, check, metric))
 
 
