@@ -32,11 +32,12 @@ def test_an_invariant_target_has_no_violation(relate):
     done = relate("asks", TEXTS, *EVERY, source=source)
     assert done.exit_code == 0
     assert set(failures(done).values()) == {0}
-    assert "one and the same answer" not in done.output
+    assert done.check("typos")["notes"] == []
 
 
 def test_one_answer_to_everything_is_pointed_out(relate):
-    assert "one and the same answer to everything" in relate("steady", TEXTS, {"transform": "typos"}).output
+    (note,) = relate("steady", TEXTS, {"transform": "typos"}).check("typos")["notes"]
+    assert 'one and the same answer, "calm", to all 4 cases' in note
 
 
 def test_a_fault_that_one_typo_triggers_shrinks_to_that_typo(relate):

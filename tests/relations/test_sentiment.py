@@ -24,17 +24,17 @@ def test_the_example_suite_finds_real_violations_within_its_gates(project, class
     assert project.cli("run", suite, "--out", "run").exit_code == 0
     results = map(json.loads, (project.folder / "run/results.jsonl").read_bytes().splitlines())
     failed = [c["details"] for r in results for c in r["checks"] if (c["name"], c["status"]) == ("typos", "fail")]
-    pairs = [(details["original_input"], details["shrunk"]["input"]) for details in failed if "shrunk" in details]
+    pairs = [(details["original_input"], details["changed_input"]) for details in failed]
     label = classify([text for pair in pairs for text in pair])
     assert len(pairs) >= 3
-    assert all(label[original] != label[shrunk] for original, shrunk in pairs)
+    assert all(label[original] != label[changed] for original, changed in pairs)
 
 
 def test_the_rates_on_500_sentences_equal_an_independent_loop(project, data, classify):
     from sklearn.metrics import confusion_matrix
 
     rows = map(json.loads, (data / "movie_sentiment/sentences.jsonl").read_bytes().splitlines())
-    short = [{"text": row["text"]} for row in rows if 4 <= len(row["text"].split()) <= 10]
+    short = [{"text": row["text"]} for row in rows if 3 <= len(row["text"].split()) <= 7]
     project.write("cases.jsonl", short[:: len(short) // 500][:500])
     done = project.run(
         {
