@@ -25,7 +25,7 @@ from genevals.checks.support import (
 )
 from genevals.options import Filled, Number, Texts, Truth
 from genevals.stats import Confusion
-from genevals.text.citations import Answer, Quote, Statement, read_citations
+from genevals.text.citations import MAX_CITES, Answer, Quote, Statement, read_citations
 from genevals.text.patterns import compile_pattern
 from genevals.text.sources import Source, Sources
 from genevals.values import excerpt
@@ -199,7 +199,7 @@ class _Findings:
     def _claims(self) -> Iterator[tuple[int, Claim]]:
         """The sentences that cite. If only a list of references does, it answers for every sentence."""
         statements: Sequence[Statement] = self.answer.statements
-        for_all = () if any(statement.cites for statement in statements) else self.answer.cites
+        for_all = () if any(statement.cites for statement in statements) else self.answer.cites[:MAX_CITES]
         cited = cache(self._cited)
         for at, statement in enumerate(statements):
             if names := statement.cites or for_all:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
 from operator import mul
 from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
 from genevals.checks.base import Check, Context, Traits
+from genevals.checks.judge import together
 from genevals.checks.support import (
     ENTAILMENT_MODEL,
     Claim,
@@ -105,6 +105,6 @@ class Similar(Check):
         if (longest := max(map(len, (text, *self.reference)))) > MAX_CHARACTERS:
             return Verdict.error(f"{longest:,} characters are over the limit of {MAX_CHARACTERS:,}", "too_long")
         model = Embedding.of(context, self.model, self.device)
-        found, *references = await asyncio.gather(*map(model.score, (text, *self.reference)))
+        found, *references = await together(map(model.score, (text, *self.reference)))
         cosine = max(sum(map(mul, found, reference)) for reference in references)
         return Verdict.scored(max(round(cosine, 6), 0.0), shortfall)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -12,6 +11,8 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, Field, ValidationInfo
 
 from genevals.checks.base import Context, Measure, Traits
+from genevals.checks.judge import together
+from genevals.checks.judging import Question, ask_judge
 from genevals.errors import InstrumentError
 from genevals.options import Filled, Number, Origin
 from genevals.targets.entailment import Entailment
@@ -32,6 +33,10 @@ MAX_SENTENCES = 1000
 MAX_READING = 20_000_000
 """For one answer: each sentence's sources, in characters, summed."""
 _EXCERPT = 400
+_QUESTION = Question(
+    "The output is one sentence of an answer. It meets the rubric if every fact that it states is stated in the "
+    "context or follows from it, or if it states no fact. Do not use what you know from elsewhere."
+)
 
 
 def _folder_or_name(name: str, info: ValidationInfo) -> str:
@@ -89,12 +94,14 @@ class Support:
         return () if self.method in THRESHOLDS else (None if self.method == "judge" else self.method,)
 
     def traits(self, measures: dict[str, Measure]) -> Traits:
-        model = f"|model:{self.model}" * (self.method == "entailment")
+        setting = (
+            f"|wording:{_QUESTION.wording}" if self.judges else f"|model:{self.model}" * (self.method != "overlap")
+        )
         return Traits(
             scored="always",
             default_min=self.threshold,
             measures={**measures, "supported_share": Measure("share", "supported")},
-            signature=f"support:{self.method}{model}|threshold:{self.threshold:g}|genevals:{__version__}",
+            signature=f"support:{self.method}{setting}|threshold:{self.threshold:g}|genevals:{__version__}",
             judges=self.judges,
         )
 
@@ -108,14 +115,7 @@ class Support:
         evidence = Evidence()
         if self.method == "overlap":
             return [await self._backing(claim, evidence, context) for claim in claims]
-        # Every request runs to its end, so that an answer that was paid for reaches the cache.
-        pending = (self._backing(claim, evidence, context) for claim in claims)
-        backings = []
-        for outcome in await asyncio.gather(*pending, return_exceptions=True):
-            if isinstance(outcome, BaseException):
-                raise outcome
-            backings.append(outcome)
-        return backings
+        return await together(self._backing(claim, evidence, context) for claim in claims)
 
     async def _backing(self, claim: Claim, evidence: Evidence, context: Context) -> Backing:
         if not claim.sources:
@@ -128,12 +128,11 @@ class Support:
             entailed = await Entailment.of(context, self.model, self.device).score((claim.text, passages))
             score = (1 - OVERLAP_WEIGHT) * entailed + OVERLAP_WEIGHT * evidence.overlap(wording, claim.sources)
         else:
-            score, reason = await self._ask(claim.text, passages, context)
+            material = {"context": "\n\n".join(passages), "output": claim.text}
+            opinion = await ask_judge(context, _QUESTION, material, self.judges[0])
+            score, reason = opinion.value, opinion.reason[:_EXCERPT]
         source, closest = evidence.closest(wording, claim.sources)
         return Backing(score, source.id, closest[:_EXCERPT], reason)
-
-    async def _ask(self, claim: str, passages: Sequence[str], context: Context) -> tuple[float, str | None]:
-        raise NotImplementedError
 
     def shortfall(self, claim: str, backing: Backing) -> str | None:
         if self.judges and backing.score:

@@ -14,6 +14,8 @@ from genevals.text.tokens import script, words
 
 QUOTE_WORDS = 4
 """Shorter passages in quotation marks are terms and names rather than quotations. Twice as many without spaces."""
+MAX_CITES = 100
+"""The most names that one sentence is held to. Any others still count for the answer as a whole."""
 
 _CODE_BLOCK = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[^`\n]*+$.*?(?:^[ \t]*+\1|\Z)", re.MULTILINE | re.DOTALL)
 _REFERENCES = re.compile(
@@ -23,14 +25,13 @@ _REFERENCES = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _ENTRY = re.compile(r"[\s*•-]*+(?:\[(?P<label>[^\[\]]++)\](?!\():?|(?P<number>\d++)[.)] |[ #_]*+\w++[ *_]*+:(?!//))?")
-_OWN_LABEL = re.compile(r"\^.+|\d+")
 _MORE_MARKERS = re.compile(r"[,;]|\[\d++\](?!\()")
 _QUOTE = re.compile(
     rf'{INLINE_CODE}|(?P<quote>(?<![0-9A-Za-z])"(?=\S)[^"\n]*+"|“[^“”\n]*+”|„[^„“\n]*+“|«[^«»\n]*+»|「[^「」\n]*+」)'
 )
 _HEADING = re.compile(r"#{1,6} ")
 _BULLET = re.compile(r"\A(?:[-*•>]|\d{1,3}[.)]) ")
-_LEFTOVERS = re.compile(r" ?(?:\( [ ,;]*+\)|\[ \]|< >)|\*\*|(?: ,)++(?= ?[.!?]|\Z)| (?=[.,;:!?。，](?!\w))")
+_LEFTOVERS = re.compile(r" ?(?:\( [ ,;]*+\)|\[ \]|< >)|\*\*|(?<! ,)(?: ,)++(?= ?[.!?]|\Z)| (?=[.,;:!?。，](?!\w))")
 
 
 class Quote(NamedTuple):
@@ -88,9 +89,9 @@ def _references(lines: Iterable[str], sources: Sources) -> tuple[list[str], dict
         label = entry["label"] or entry["number"]
         own = reader.names(entry["label"][:300]) if entry["label"] else ()
         # A number or a footnote is the answer's own label; an id claims to be a source's.
-        is_label = not own or (_OWN_LABEL.fullmatch(label) and not _MORE_MARKERS.match(rest))
+        is_label = not own or label[0] == "^" or (label.isdecimal() and not _MORE_MARKERS.match(rest))
         if label and names and is_label:
-            defined[label] = names
+            defined[label] = names[:MAX_CITES]
         else:
             listed += own
         listed += names
@@ -115,7 +116,7 @@ def _statements(prose: str, markers: list[Marker], defined: Mapping[str, tuple[s
         ):
             at += 1
         marked.setdefault(at, []).append(marker)
-    cites = {at: _cited((marker.names for marker in own), defined) for at, own in marked.items()}
+    cites = {at: _cited((marker.names for marker in own), defined)[:MAX_CITES] for at, own in marked.items()}
     quotes: dict[int, list[Quote]] = {}
     for start, end in _quotations(prose):
         first, last = (max(bisect_right(starts, place) - 1, 0) for place in (start, end))
@@ -123,7 +124,7 @@ def _statements(prose: str, markers: list[Marker], defined: Mapping[str, tuple[s
             first -= 1
         cited = cites.get(last, ()) if first == last else _cited((cites.get(i, ()) for i in range(first, last + 1)), {})
         if cited:
-            quotes.setdefault(last, []).append(Quote(" ".join(prose[start:end].split()), cited))
+            quotes.setdefault(last, []).append(Quote(" ".join(prose[start:end].split()), cited[:MAX_CITES]))
     statements = []
     for at, (sentence, start, end) in enumerate(found):
         if own := marked.get(at):
@@ -154,7 +155,8 @@ def _hidden(markers: Iterable[Marker]) -> Iterator[tuple[int, int]]:
 
 def _blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
     """The text with spaces in these spans, so that every position stays as it was."""
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     for start, end in spans:
         parts += text[at:start], " " * (end - start)
         at = end

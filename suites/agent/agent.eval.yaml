@@ -29,5 +29,6 @@ checks:
       name: no_unasked_reset
       when: "'password' not in request"
       expected: reset_password
+      arguments: ignore
       ignore_extra: true
       not: true

@@ -51,8 +51,14 @@ def test_details_show_each_sentence(project):
     found = verdict(project, output, support="overlap")
     first, second, third = found["details"]["sentences"]
     assert first == {
-        **{"text": f"{LINK} [KB-1].", "start": 0, "end": 46, "cites": ["KB-1"]},
-        **{"support": 1, "supported": True, "source": "KB-1", "excerpt": f"{LINK}."},
+        "text": f"{LINK} [KB-1].",
+        "start": 0,
+        "end": 46,
+        "cites": ["KB-1"],
+        "support": 1,
+        "supported": True,
+        "source": "KB-1",
+        "excerpt": f"{LINK}.",
     }
     assert second == {"text": "Thanks.", "start": 47, "end": 54, "cites": []}
     assert (third["supported"], found["details"]["dangling"], found["score"]) == (False, ["KB-9"], 0)
@@ -102,3 +108,27 @@ def test_bad_options_stop_the_load(project, options, message):
     done = project.run({"cases": [{"vars": {"output": "x"}}], "checks": [{"citations": options}]})
     assert done.exit_code == 2
     assert message in done.output
+
+
+JUDGE = """
+    import json
+    import re
+
+    def judge(prompt, case):
+        context, claim = re.findall(r"<(?:context|output)-\\w+>\\n(.*?)\\n</", prompt, re.DOTALL)
+        if "purr" in claim:
+            return "Hard to say."
+        return json.dumps({"reason": "Looked it up.", "verdict": "pass" if claim in context else "fail"})
+"""
+
+
+@pytest.mark.parametrize("support", ["judge", "reader"])
+def test_a_judge_sees_each_sentence_with_only_its_own_sources(project, support):
+    project.write("judge.py", JUDGE)
+    outputs = [f"{LINK} [KB-1]. {VPN} [KB-2].", f"{LINK} [KB-1]. {VPN} [KB-1].", f"{MOON} [KB-1]."]
+    project.write("cases.jsonl", [{"output": output, "sources": ARTICLES} for output in outputs])
+    judges = {"reader": {"python": "judge.py:judge"}}
+    done = project.run({"cases": "cases.jsonl", "judges": judges, "checks": [{"citations": {"support": support}}]})
+    found = {row["case"]: row["checks"][0] for row in done.results}
+    assert [found[case]["status"] for case in "123"] == ["pass", "fail", "error"]
+    assert found["2"]["reason"].endswith(f'"{VPN}." is not supported: Looked it up.')

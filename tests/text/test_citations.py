@@ -193,3 +193,9 @@ def test_citations_that_were_written_are_read_back(written):
     text = "".join(layout.format(words, FORMS[form](names)) for words, names, form, layout in written)
     found = [list(statement.cites) for statement in read_citations(text, SOURCES).statements]
     assert found == [names[:1] if form == 2 else names for _, names, form, _ in written]
+
+
+@pytest.mark.parametrize("piece", ["[", "[a](", "[a](x(y)", "http://a(", '"a ', "“", "`", " ,", "( ", "\n ", "[^"])
+def test_long_runs_of_unclosed_syntax_are_read_to_the_end(piece):
+    """A quadratic scan would take minutes here."""
+    assert cites(f"Start{piece * 100_000} end.\nRestart it [KB-104].")[-1] == "KB-104"
