@@ -191,8 +191,8 @@ def _notes(seen: Seen, options: dict[str, Any], repeats: int) -> Iterator[str]:
             yield f"{count:,} skipped, as {cause}."
     if len(seen.distinct) == 1 and len(seen.violations) >= FEWEST_CASES_FOR_A_CONSTANT:
         answer = excerpt(next(iter(seen.distinct)))
-        cases = f"all {len(seen.violations):,} cases compared and their variants"
-        yield f"The target gives one and the same answer, {answer}, to {cases}, so this shows little."
+        scope = f"all {len(seen.violations):,} cases compared and their variants"
+        yield f"The target gives one and the same answer, {answer}, to {scope}, so this shows little."
     if repeats == 1 and seen.violations and all(hits == total for hits, total in seen.violations.values()):
         yield "Every variant is a violation. If the target's answers vary by chance, set `repeats` to measure that."
     if seen.wavers and (cases := seen.steadily_broken(repeats)):
