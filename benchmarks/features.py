@@ -19,7 +19,12 @@ from itertools import cycle, islice
 from pathlib import Path
 
 DATA = Path(os.environ["GENEVALS_DATA"])
-FLOOR = "import json\nwith open('o', 'w') as o:\n    for line in open('cases.jsonl'): print(json.dumps(json.loads(line)), file=o)"
+FLOOR = """
+import json
+with open("copy.jsonl", "w") as copy:
+    for line in open("cases.jsonl"):
+        print(json.dumps(json.loads(line)), file=copy)
+"""
 OWN_CODE = """
 def answer(prompt, case): return case["output"]
 def check(output, case): return len(output) > 100

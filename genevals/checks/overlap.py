@@ -38,6 +38,8 @@ def _tokens(text: str, tokenize: str, stemmed: bool) -> Sequence[str]:
 class ReferenceCheck(Check):
     """A score from 0 to 1 for likeness to a reference."""
 
+    pace: ClassVar = "heavy"
+
     reference: Texts = Field(description="The right answer, or a list of right answers.")
     language: Filled | None = Field(
         None,

@@ -41,7 +41,6 @@ class TranslationCheck(ReferenceCheck):
     Tokenisers, formulas and signatures are sacrebleu's. The n-grams are counted here, which is faster.
     """
 
-    pace: ClassVar = "heavy"
     metric: ClassVar[str]
     _references: int = 1
     """How many references each case has; -1 if that varies."""

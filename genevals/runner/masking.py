@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 from genevals.checks import Check
@@ -20,16 +20,16 @@ def secret_finders(suite: Suite) -> list[Check]:
     return list({rule.signature: rule.check for rule in rules if rule.traits.finds_secrets}.values())
 
 
-def texts_in(data: Any) -> Iterator[str]:
-    if isinstance(data, str):
-        yield data
-    elif isinstance(data, dict):
-        yield from map(str, data)
-        for value in data.values():
-            yield from texts_in(value)
-    elif isinstance(data, list | tuple):
-        for item in data:
-            yield from texts_in(item)
+def texts_in(data: Any) -> list[str]:
+    texts, waiting = [], [data]
+    for item in waiting:
+        if isinstance(item, str):
+            texts.append(item)
+        elif isinstance(item, dict):
+            waiting += (*item, *item.values())
+        elif isinstance(item, list | tuple):
+            waiting += item
+    return texts
 
 
 class Mask:

@@ -15,7 +15,7 @@ from genevals.errors import InstrumentError, StopRun
 from genevals.output import Output
 from genevals.runner.masking import Mask, secret_finders, texts_in
 from genevals.runner.workers import Workers
-from genevals.store import Result, builtins
+from genevals.store import Result, builtins, encode
 from genevals.suite import Job, Suite
 from genevals.suite.folding import FOLD
 from genevals.targets import Request, Session
@@ -46,7 +46,8 @@ class Pipeline:
             name: tuple(rule for rule in suite.rules if name not in rule.traits.targets) for name in suite.subjects
         }
         self.finders = secret_finders(suite)
-        self.has_secrets = bool(self.finders) or suite.is_live
+        self.keys = {key: encode(key)[1:-1] for key in session.secrets()}
+        """The run's own secrets, and how each would look in a result's line."""
 
     async def evaluate(self, job: Job) -> Result:
         """Raises nothing but StopRun."""
@@ -111,14 +112,15 @@ class Pipeline:
             output.latency,
             output.cached,
         )
-        return self._masked(result, case) if self.has_secrets else result
+        return self._masked(result, case) if self.keys or self.finders else result
 
     def _masked(self, result: Result, case: Case) -> Result:
-        data = builtins(result)
-        text = "\n".join(texts_in(data))
-        secrets = {secret for secret in self.session.secrets() if secret in text}
-        secrets.update(secret for check in self.finders for secret in check.secrets(text, case.vars))
-        return msgspec.convert(Mask(secrets).record(data), Result) if secrets else result
+        line = encode(result) if self.keys else b""
+        secrets = {key for key, written in self.keys.items() if written in line}
+        if self.finders:
+            text = "\n".join(texts_in(builtins(result)))
+            secrets.update(secret for check in self.finders for secret in check.secrets(text, case.vars))
+        return msgspec.convert(Mask(secrets).record(builtins(result)), Result) if secrets else result
 
     async def ask(self, judge: str | None, request: Request, repeat: int = 0) -> Output:
         return await self.session.ask(judge_key(judge or next(iter(self.suite.judges))), request, repeat)

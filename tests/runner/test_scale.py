@@ -75,7 +75,7 @@ def test_a_small_run_starts_no_process(suite, sent):
 
 def test_a_process_pool(suite, sent):
     assert essence(genevals.run(suite, processes=2)) == essence(genevals.run(suite, processes=1))
-    assert sum(sent) > 500
+    assert sum(sent) > 1000
 
 
 def test_shards(project, suite):
@@ -128,5 +128,5 @@ def test_a_dask_cluster_that_loses_a_worker(suite, sent, monkeypatch):
             for worker in two:
                 worker.kill()
                 worker.wait()
-    assert sum(sent) >= 600
+    assert sum(sent) == 1200
     assert essence(remote) == essence(genevals.run(suite, processes=1))
