@@ -103,7 +103,7 @@ def decide(manifest: Manifest, targets: Mapping[str, Any], gates: Sequence[GateR
             where = first["check"] if len(targets) == 1 else f"{first['check']} on {first['target']}"
             needs = "" if first["requirement"] in (EVERY_CASE, NO_ERRORS) else f" needs {first['requirement']}"
             more = f" (and {len(found) - 1} more)" if found[1:] else ""
-            return status, f"{where}{needs}: {first['reason']}{more}"  # type: ignore[return-value]
+            return status, f"{where}{needs}: {first['reason']}{more}"
     if todo := manifest.settings.get("todo"):
         return "undecided", f"the suite has {len(todo)} open `todo`, the first: {todo[0]}"
     if not any(target["passed"] + target["failed"] for target in targets.values()):

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeVar
 
 from msgspec import Struct
 
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from genevals.targets import Request
 
 T = TypeVar("T")
+
+Pace = Literal["quick", "heavy", "blocking"]
+"""`heavy` is pure computation, which may move to another process. `blocking` may wait, so it runs in a thread."""
 
 
 class Measure(Struct, frozen=True, omit_defaults=True):
@@ -113,9 +116,9 @@ class Context:
 class Check(Options):
     """The first field is the main option. `min`, `max`, `not`, `extract` and the like are applied around it."""
 
-    pace: ClassVar[Literal["quick", "heavy", "blocking"]] = "quick"
-    """For a plain `check` method. `heavy` is pure computation that may move to another process;
-    `blocking` may wait, so it runs beside the requests in a thread."""
+    @property
+    def pace(self) -> Pace:
+        return "quick"
 
     @abstractmethod
     def check(self, text: str, context: Context) -> Verdict | Awaitable[Verdict]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
-from genevals.checks.base import Check, Context, Measure, Traits
+from genevals.checks.base import Check, Context, Measure, Pace, Traits
 from genevals.checks.support import (
     ENTAILMENT_MODEL,
     MAX_SENTENCES,
@@ -86,6 +86,10 @@ class Citations(Check):
     @property
     def _support(self) -> Support | None:
         return Support(self.support, self.model, self.device, self.threshold) if self.support else None
+
+    @property
+    def pace(self) -> Pace:
+        return "heavy" if self.support in (None, "overlap") else "quick"
 
     def traits(self) -> Traits:
         measures = (_EXPECTED if self.expected else {}) | _MEASURES | (_QUOTES if self.quotes else {})

@@ -45,7 +45,7 @@ def place_of(node: Any, path: Sequence[Any], fallback: Place) -> Place:
     place = getattr(node, "place", fallback)
     for step in path:
         if isinstance(node, YamlMap | YamlList) and step in node.lines:
-            place, node = Place(node.place.file, node.lines[step]), node[step]  # type: ignore[index]
+            place, node = Place(node.place.file, node.lines[step]), node[step]
     return place
 
 
@@ -143,9 +143,10 @@ class _Builder:
     def fill_map(self, mapping: YamlMap, depth: int) -> None:
         merged: list[Any] = []
         while type(event := next(self.events)) is not yaml.MappingEndEvent:
+            line = event.start_mark.line + 1
             if type(event) is not yaml.ScalarEvent:
                 raise self.invalid('has a key that is not text; put a template in quotes: "{{ field }}"', event)
-            key, line, value = event.value, event.start_mark.line + 1, self.node(next(self.events), depth)
+            key, value = event.value, self.node(next(self.events), depth)
             if key == "<<" and not event.style:
                 merged = value if isinstance(value, list) else [value]
                 if not all(isinstance(other, YamlMap) for other in merged):

@@ -17,10 +17,14 @@ _CUT = " […cut]"
 
 
 def write_table(frame: DataFrame, path: Path) -> None:
-    writers = {".csv": _csv, ".xlsx": _xlsx, ".parquet": lambda frame, path: frame.to_parquet(path, index=False)}
+    writers = {".csv": _csv, ".xlsx": _xlsx, ".parquet": _parquet}
     if (suffix := path.suffix.casefold()) not in writers:
         raise InvalidInput(f"`{suffix}` is not a format to export to{suggest(suffix, writers)}", Place(str(path)))
     writers[suffix](frame, path)
+
+
+def _parquet(frame: DataFrame, path: Path) -> None:
+    frame.to_parquet(path, index=False)
 
 
 def _inert(value: Any) -> Any:
@@ -44,7 +48,7 @@ def _xlsx(frame: DataFrame, path: Path) -> None:
     with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as workbook:
         sheet = workbook.add_worksheet("results")
         sheet.freeze_panes(1, 0)
-        for row, values in enumerate((frame.columns, *frame.itertuples(index=False))):
+        for row, values in enumerate((tuple(frame.columns), *frame.itertuples(index=False, name=None))):
             for column, value in enumerate(values):
                 if isinstance(value, str):  # `write` would guess formulas and links.
                     sheet.write_string(

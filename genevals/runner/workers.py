@@ -5,8 +5,9 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import replace
+from inspect import iscoroutine
 from typing import Any, cast
 
 from genevals.checks import Check, Context, Models
@@ -32,10 +33,20 @@ def compute_batch(batch: list[Work]) -> Batch:
     outcomes: list[Outcome] = []
     for check, text, context in batch:
         try:
-            outcomes.append(check.check(text, context))
+            outcome = check.check(text, context)
+            outcomes.append(_finished(outcome) if check.pace == "heavy" and iscoroutine(outcome) else outcome)
         except BaseException as error:  # Even `sys.exit()` in a check is only that case's error.
             outcomes.append(Verdict.raised(error))
     return outcomes, time.perf_counter() - began
+
+
+def _finished(computation: Coroutine[Any, Any, Verdict]) -> Verdict:
+    """A check may be async for the sake of its options that ask a model, and heavy without them."""
+    try:
+        computation.send(None)
+    except StopIteration as end:
+        return cast(Verdict, end.value)
+    raise RuntimeError("a heavy check must not wait")
 
 
 class Lane:

@@ -142,7 +142,7 @@ class Cases:
 def cases_from_file(source: CaseFile, folder: Path, wanted: Collection[str], sampled: bool, parser: Parser) -> Cases:
     """`wanted` are the fields that the suite reads. `sampled`: it asks for pass@K, so ids may repeat."""
     path = folder / source.file
-    parser.files.update(folder / part.file for part in (source, *source.join))
+    parser.files.update([path, *(folder / join.file for join in source.join)])
     named = (source.id or "id", source.target, source.output, "tags", *(join.key for join in source.join))
     columns = {*wanted, *filter(None, named)}
     return Cases(

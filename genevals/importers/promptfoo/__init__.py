@@ -149,7 +149,7 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_data(self, data: Any) -> yaml.Node:
         if isinstance(data, Spelled):
-            return self.represent_scalar(self.resolve(yaml.ScalarNode, str(data), (True, False)), str(data))  # type: ignore[no-untyped-call]
+            return self.represent_scalar(self.resolve(yaml.ScalarNode, str(data), (True, False)), str(data))
         if isinstance(data, str):
             style = "|" if "\n" in data else "'" if re.match(r"[-+.]?\d", data) else None
             return self.represent_scalar("tag:yaml.org,2002:str", data, style)

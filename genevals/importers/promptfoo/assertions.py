@@ -80,7 +80,8 @@ def _check(assertion: Mapping[str, Any], place: Place, source: Source) -> Entry:
     name, options = _counterpart(kind, value, assertion.get("threshold"))
     if kind != assertion["type"]:
         # `not` leaves a failed extraction a failure, and `not-contains-json` wants it to pass.
-        name, options = ("any_of", {"checks": [{name: options}]}) if "extract" in options else (name, options)
+        if "extract" in options:
+            name, options = "any_of", {"checks": [{name: options}]}
         options["not"] = True
     if assertion.get("weight") == 0:
         options["gate"] = False
