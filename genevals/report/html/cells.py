@@ -1,0 +1,38 @@
+"""Which cell of a matrix a verdict is counted in, where the verdict alone does not say."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from genevals.analysis.metrics import VERDICTS
+from genevals.checks.records import CheckResult
+from genevals.report.wording import Figures
+from genevals.store import RunFolder
+
+Moves = tuple[tuple[str, str, str], ...]
+
+
+def relation_cells(verdict: CheckResult, figures: Figures) -> tuple[tuple[str, str] | None, Moves]:
+    """A variant's answers, and each check's status, before and after the change."""
+    from genevals.analysis.relations import _answer
+
+    if verdict.status not in VERDICTS or not (details := verdict.details):
+        return None, ()
+    before, after = (_answer(details, side) if "confusion" in figures else "" for side in ("original", "changed"))
+    return (before, after), tuple((check, *move) for check, move in details.get("checks", {}).items())
+
+
+def labelled_outputs(run: RunFolder) -> Iterator[dict[str, Any]]:
+    """For each check and target with labels, the outputs that agreement is measured on, and if people pass them."""
+    if not any(run.path.glob("labels*")):
+        return
+    from genevals.analysis.calibration.population import populations
+    from genevals.analysis.calibration.sample import sample_of
+    from genevals.store.labels import LabelStore
+
+    store = LabelStore(run.path)
+    labels, draws = store.labels(), store.draws()
+    for key, population in populations(run, {label.check for label in labels} & run.manifest.checks.keys()).items():
+        rated = sample_of(population, labels, draws.get(key)).rated
+        yield {"check": key[0], "target": key[1], "outputs": [(*one.item.key, one.passed) for one in rated]}

@@ -1,0 +1,147 @@
+"""Packs a run's results for the page, in one pass.
+
+`index` has a few columns on every result, so that counts, filters and matrix cells are always whole.
+`texts` has the lines of `results.jsonl` as they are, as many as fit a budget. Both are gzipped JSON Lines in base64.
+"""
+
+from __future__ import annotations
+
+import zlib
+from base64 import b64encode
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from genevals.analysis.columns import Numbering
+from genevals.report.html.cells import Moves, relation_cells
+from genevals.report.wording import Figures
+from genevals.store import RESULTS, Result, RunFolder, encode
+
+TEXT_BUDGET = 32 * 2**20
+"""Bytes of results whose text is in the page, before compression."""
+LONGEST_RESULT = 2**18
+LONGEST_TEXT = 50_000
+LONGEST_LIST = 500
+
+_BLOCK = 2000
+_MOST_WANTED_FIRST = ("error", "fail", "pass", "skip")
+
+
+class _Verdict(Struct, gc=False):
+    name: str
+    status: str
+    score: float | None
+    classes: tuple[str, str | None] | None = None
+    gold: bool | None = None
+    moves: Moves = ()
+
+
+class _Row(Struct, gc=False):
+    """What the index needs of a `Result`. Decoding skips the rest."""
+
+    target: str
+    case: str
+    repeat: int
+    index: int
+    status: str
+    checks: list[_Verdict]
+    tags: tuple[str, ...] = ()
+    slices: dict[str, str] = {}
+
+
+class Packer:
+    def __init__(self) -> None:
+        self._gzip = zlib.compressobj(1, wbits=31)
+        self._packed = bytearray()
+
+    def add(self, content: bytes) -> None:
+        self._packed += self._gzip.compress(content)
+
+    def finish(self) -> bytes:
+        return b64encode(self._packed + self._gzip.flush())
+
+
+class _Texts:
+    """The lines that fit the budget. The latest line of the least wanted status gives way."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, list[tuple[int, bytes]]] = {status: [] for status in _MOST_WANTED_FIRST}
+        self._room = TEXT_BUDGET
+
+    def offer(self, row: int, status: str, line: bytes) -> None:
+        if len(line) > LONGEST_RESULT:
+            line = encode(shortened(msgspec.json.decode(line)) | {"shortened": True}) + b"\n"
+        self._kept[status].append((row, line))
+        self._room -= len(line)
+        while self._room < 0:
+            self._room += len(next(filter(None, reversed(self._kept.values()))).pop()[1])
+
+    def __len__(self) -> int:
+        return sum(map(len, self._kept.values()))
+
+    def packed(self) -> dict[str, Packer]:
+        """`kept` says which row each line of `texts` is."""
+        rows, texts = Packer(), Packer()
+        rows.add(encode([row for kept in self._kept.values() for row, _ in kept]))
+        for kept in self._kept.values():
+            for start in range(0, len(kept), _BLOCK):
+                texts.add(b"".join([line for _, line in kept[start : start + _BLOCK]]))
+        return {"kept": rows, "texts": texts}
+
+
+def pack_results(run: RunFolder, summary: Figures) -> tuple[dict[str, Packer], int]:
+    """The parts by name, and how many results have their text among them."""
+    index, texts = Packer(), _Texts()
+    rows = _rows(run, summary, texts)
+    while block := list(islice(rows, _BLOCK)):
+        index.add(encode(_columns(block)) + b"\n")
+    return {"index": index, **texts.packed()}, len(texts)
+
+
+def _rows(run: RunFolder, summary: Figures, texts: _Texts) -> Iterator[_Row]:
+    decode, count = msgspec.json.Decoder(_Row).decode, 0
+    relations = {name for name, info in run.manifest.checks.items() if info.kind == "relation"}
+    with (run.path / RESULTS).open("rb") as file:
+        for line in file:
+            try:
+                row = decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                continue  # Blank, or cut short by a crash. The summary has refused any other damage.
+            if relations:
+                known = summary["targets"][row.target]["checks"]
+                for brief, whole in zip(row.checks, msgspec.json.decode(line, type=Result).checks, strict=True):
+                    if brief.name in relations:
+                        brief.classes, brief.moves = relation_cells(whole, known.get(brief.name, {}))
+            texts.offer(count, row.status, line if line[-1] == 10 else line + b"\n")
+            count += 1
+            yield row
+
+
+def _columns(block: list[_Row]) -> dict[str, Any]:
+    """What many rows share is listed once, in `kinds` and `verdicts`, and numbered."""
+    kinds: Numbering[tuple[Any, ...]] = Numbering()
+    verdicts: Numbering[tuple[Any, ...]] = Numbering()
+    checks = [check for row in block for check in row.checks]
+    return {
+        "case": [row.case for row in block],
+        "index": [row.index for row in block],
+        "kind": [
+            kinds[row.target, row.repeat, row.status, len(row.checks), row.tags, *row.slices.items()] for row in block
+        ],
+        "verdict": [verdicts[check.name, check.status, check.classes, check.gold, check.moves] for check in checks],
+        "score": [check.score for check in checks],
+        "kinds": list(kinds),
+        "verdicts": list(verdicts),
+    }
+
+
+def shortened(value: Any) -> Any:
+    """Long texts and lists keep their start, and say how much is missing."""
+    if isinstance(value, str) and len(value) > LONGEST_TEXT:
+        return f"{value[:LONGEST_TEXT]}\n[… {len(value) - LONGEST_TEXT:,} more characters are in {RESULTS}]"
+    if isinstance(value, dict):
+        return {key: shortened(item) for key, item in value.items()}
+    return [shortened(item) for item in value[:LONGEST_LIST]] if isinstance(value, list) else value

@@ -1,0 +1,106 @@
+"""Puts the page together. Its headline is plain HTML; the script draws the rest from packed JSON."""
+
+from __future__ import annotations
+
+import hashlib
+from base64 import b64encode
+from collections.abc import Iterator
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from genevals.report import wording
+from genevals.report.html.cells import labelled_outputs
+from genevals.report.html.packing import Packer, pack_results, shortened
+from genevals.report.wording import Figures
+from genevals.store import REPORT, RunFolder, encode, write_whole
+from genevals.text.printable import printable
+
+# The scripts share one scope, so each comes after those whose constants it reads as it loads.
+SCRIPTS = (
+    *("dom", "format", "data", "router", "figures", "matrix", "charts", "threshold", "decisions", "overview", "check"),
+    *("filters", "cases", "marks", "evidence", "case", "calibration", "comparison", "review", "main"),
+)
+STYLES = ("base", "figures", "cases", "print")
+
+_HERE = Path(__file__).parent
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src {script_hash}; \
+style-src {style_hash}; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{outcome} · {suite} · genevals</title>
+<link rel="icon" href="data:,">
+<style>{style}</style>
+<header id="top"><div><span id="suite">{suite}</span><span class="status {status}">{outcome}</span>
+<nav id="views" aria-label="Views"></nav></div></header>
+<main>
+<section id="headline" class="{status}"><h1 class="status {status}">{outcome}</h1><p>{reason}</p></section>
+<div id="view" tabindex="-1"><noscript><p>Turn on JavaScript for the matrices, curves and cases.</p>
+<table><tr><th>Check<th>Target<th>Pass<th>Fail<th>Error<th>Result, with its 95% interval{rows}</table></noscript></div>
+</main>
+"""
+
+
+def write_report(run: RunFolder, summary: Figures) -> None:
+    script, style = _joined("script", SCRIPTS, "js"), _joined("style", STYLES, "css")
+    head = _PAGE.format(
+        script_hash=_hash(script),
+        style_hash=_hash(style),
+        style=style,
+        suite=_text(summary["suite"]),
+        status=summary["status"],
+        outcome=wording.OUTCOMES[summary["status"]].capitalize(),
+        reason=_text(summary["reason"]),
+        rows="".join(_plain_rows(summary)),
+    )
+    about, (results, kept) = Packer(), pack_results(run, summary)
+    about.add(encode(_about(run, summary) | {"kept": kept}))
+    parts = [head.encode()]
+    for name, packer in {"about": about, **results}.items():
+        parts += [f'<script type="text/plain" id="{name}">'.encode(), packer.finish(), b"</script>\n"]
+    write_whole(run.path / REPORT, b"".join([*parts, f'<script type="module">{script}</script>\n'.encode()]))
+
+
+def _about(run: RunFolder, summary: Figures) -> dict[str, Any]:
+    return {
+        "manifest": run.manifest,
+        "summary": summary,
+        "notes": wording.note_lines(summary),
+        "spending": wording.spending_lines(summary),
+        "samples": _samples(run),
+        "labelled": list(labelled_outputs(run)),
+    }
+
+
+def _samples(run: RunFolder) -> list[dict[str, Any]]:
+    if not (any(info.traits.judges for info in run.manifest.checks.values()) or any(run.path.glob("labels*"))):
+        return []
+    from genevals.analysis.calibration.review import samples_to_rate
+
+    return [{**sample, "items": list(map(shortened, sample["items"]))} for sample in samples_to_rate(run)]
+
+
+def _plain_rows(summary: Figures) -> Iterator[str]:
+    for target, described in summary["targets"].items():
+        for name, figures in described["checks"].items():
+            result = ""
+            if metric := wording.headline_metric(figures):
+                estimate = figures["metrics"][metric]
+                result = f"{metric} {wording.with_interval(estimate, metric)}, n = {estimate['n']:,}"
+            shown = name + " (uncalibrated)" * bool(figures.get("uncalibrated"))
+            cells = (shown, target, *(f"{figures[key]:,}" for key in ("passed", "failed", "errors")), result)
+            yield "\n<tr>" + "".join(f"<td>{_text(cell)}" for cell in cells)
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
+
+
+def _joined(folder: str, names: tuple[str, ...], suffix: str) -> str:
+    return "\n".join((_HERE / folder / f"{name}.{suffix}").read_text(encoding="utf-8") for name in names)
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

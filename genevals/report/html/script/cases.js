@@ -1,0 +1,129 @@
+// The case list: search, filters, sorting and pages.
+
+const PAGE = 50;
+const CELL_KEYS = ["table", "inner", "row", "column", "cut", "change"];
+
+views.set("cases", async (filter) => {
+  const [all, lines] = await Promise.all([loadRows(), loadLines()]);
+  const controls = h("div.controls");
+  const list = h("div.stack");
+  const count = h("p", { role: "status", id: "count" });
+  const chips = h("span.row");
+  let turn = 0;
+
+  async function update(changes) {
+    filter = { ...filter, page: null, ...changes };
+    if ("check" in changes || "target" in changes) for (const key of CELL_KEYS) filter[key] = null;
+    if ("check" in changes && filter.sort !== "suite") filter.sort = null;
+    remember(filter);
+    const focused = document.activeElement.name;
+    await draw();
+    if (focused && focused !== "search") controls.querySelector(`[name="${focused}"]`)?.focus();
+  }
+
+  async function draw() {
+    const mine = ++turn;
+    const rows = await filtered(filter);
+    if (mine !== turn) return;
+    const pages = Math.ceil(rows.length / PAGE);
+    const page = Math.max(1, Math.min(Math.trunc(filter.page) || 1, pages));
+    const turnTo = (text, other) => other >= 1 && other <= pages && link("cases", { ...filter, page: other }, text);
+    fill(controls, filterControls(filter, update));
+    fill(count, h("b", whole(rows.length)), ` of ${counted(all.length, "output")}`);
+    fill(chips, filterChips(filter, update));
+    fill(
+      list,
+      rows.length ? caseTable(rows.slice((page - 1) * PAGE, page * PAGE), filter, lines) : h("p.card.padded.muted", "No output matches."),
+      pages > 1 && h("nav.pager", { "aria-label": "Pages" }, turnTo("← Previous", page - 1), h("span.muted", `Page ${whole(page)} of ${whole(pages)}`), turnTo("Next →", page + 1)),
+    );
+  }
+
+  let typing;
+  const oninput = () => {
+    clearTimeout(typing);
+    typing = setTimeout(() => search.isConnected && update({ q: search.value || null }), 150);
+  };
+  const search = h("input", { type: "search", name: "search", value: filter.q, placeholder: "Ids, inputs, outputs and reasons", oninput });
+  shortcuts.set("/", () => search.focus());
+  await draw();
+  return [
+    h("h1.unseen", "Cases"),
+    h("div.toolbar", h("label.control.grow", h("span", "Search ", keyHint("/")), search), controls),
+    leftOutNotice(all.length, lines.size),
+    h("div.row.counts", count, chips),
+    list,
+  ];
+});
+
+function filterControls(filter, update) {
+  // An option's value is its place in the list, as any text may be a name.
+  const pick = (label, options) => {
+    const current = options.findLastIndex(([, changes]) => Object.entries(changes).every(([key, value]) => (filter[key] ?? null) === value));
+    return choice(label, options.map(([text], at) => [at, text]), current, (at) => update(options[at][1]));
+  };
+  const among = (key, values) => [["All", { [key]: null }], ...values.map((value) => [value, { [key]: value }])];
+  const slices = new Map(
+    studied.flatMap(({ figures }) =>
+      Object.entries(figures.slices).flatMap(([field, parts]) => Object.keys(parts).map((value) => [`${field}: ${value}`, { field, value }])),
+    ),
+  );
+  const hasScores = studied.some(({ name, info }) => name === filter.check && info.traits.scored);
+  const byScore = hasScores ? [["Lowest score", { sort: "lowest" }], ["Highest score", { sort: "highest" }]] : [];
+  const targets = [["All", { target: null, differ: null }], ["Where they differ", { target: null, differ: "1" }]];
+  return [
+    pick("Status", among("status", STATUS_ORDER)),
+    pick("Check", among("check", unique(studied.map(({ name }) => name)))),
+    severalTargets && pick("Target", [...targets, ...targetNames.map((target) => [target, { target, differ: null }])]),
+    slices.size > 0 && pick("Slice", [["All", { field: null, value: null }], ...slices]),
+    pick("Order", [["Failures first", { sort: null }], ["As in the suite", { sort: "suite" }], ...byScore]),
+  ];
+}
+
+/** The filters that no control shows: a matrix's cell, or a change since the baseline. */
+function filterChips(filter, update) {
+  if (filter.row == null) return null;
+  const check = findCheck(filter.check, filter.target);
+  const [down, across] = filter.change ? ["before", "after"] : check?.info.kind === "relation" ? ["original", "changed"] : ["gold", "labels"].includes(filter.table) ? ["labels", "check"] : ["truth", "predicted"];
+  const text = `${filter.inner ? `${filter.inner}, ` : ""}${down}: ${filter.row}, ${across}: ${filter.column}${filter.cut ? `, at threshold ${filter.cut}` : ""}`;
+  const onclick = () => update(Object.fromEntries(CELL_KEYS.map((key) => [key, null])));
+  return h("button.chip", { onclick, title: "Remove this filter" }, text, h("span", { "aria-hidden": "true" }, " ✕"));
+}
+
+/** The text that best tells one case from another. */
+function inputOf({ vars = {}, prompt }) {
+  const texts = Object.entries(vars).filter(([name, value]) => name !== "id" && typeof value === "string");
+  const usual = texts.find(([name]) => /^(input|question|query|text|source|prompt)$/.test(name));
+  const longest = texts.reduce((a, b) => (b[1].length > a[1].length ? b : a), ["", ""]);
+  return (usual ?? longest)[1] || (typeof prompt === "string" ? prompt : "");
+}
+
+function caseTable(rows, filter, lines) {
+  const hasRepeats = manifest.settings.repeats > 1 || rows.some((row) => row.kind.repeat);
+  const draw = (row) => {
+    const { status: kind, score } = standing(row, filter.check);
+    const result = resultOf(row, lines);
+    const opened = link("case", { ...filter, id: row.id }, row.id);
+    const where = [severalTargets && row.kind.target, hasRepeats && `repeat ${row.kind.repeat}`].filter(Boolean).join(", ");
+    const onclick = (event) => !event.target.closest("a") && getSelection().isCollapsed && opened.click();
+    const brieflyShown = (label, text) => h("td", { "data-label": text ? label : null }, h("div.lines", { dir: "auto" }, clipped(text, 300)));
+    return h(
+      "tr",
+      { onclick },
+      h("td", status(kind), score != null && h("div.muted", brief(score))),
+      h("th", { scope: "row" }, opened, where && h("div.muted", where)),
+      result
+        ? [brieflyShown("Input", inputOf(result)), brieflyShown("Output", result.output || (result.tool_calls ?? []).map(callText).join(" ")), h("td", reasonsOf(result, filter.check))]
+        : h("td.muted", { colspan: 3 }, "Its text is left out of this page."),
+    );
+  };
+  return table("table.cases", ["Status", "Case", "Input", "Output", "Why"], rows, draw, PAGE);
+}
+
+function reasonsOf(result, name) {
+  if (result.error) return h("div.lines", clipped(result.error, 300));
+  const faults = result.checks.filter((check) => (name == null || check.name === name) && ["fail", "error"].includes(check.status));
+  const shown = faults.slice(0, 2).map((check) =>
+    h("div.lines", h("b", check.name), uncalibrated(findCheck(check.name, result.target)?.figures), " ", clipped(check.reason ?? "", 300)),
+  );
+  return [shown, faults.length > 2 && h("div.muted", `and ${faults.length - 2} more`)];
+}

@@ -1,0 +1,93 @@
+// Builds elements. Whatever is not a node becomes a text node, so no text is ever parsed as HTML.
+
+const UNPRINTABLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+/** Control characters and direction overrides are spelled out, as in the terminal. */
+function printable(text) {
+  return text.replaceAll("\r\n", "\n").replace(UNPRINTABLE, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 256 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`;
+  });
+}
+
+/** Replaces an element's children. Lists are flattened; null, undefined and false are left out. */
+function fill(element, ...children) {
+  element.replaceChildren();
+  for (const child of children.flat(Infinity)) {
+    if (child != null && child !== false) element.append(child instanceof Node ? child : printable(String(child)));
+  }
+  return element;
+}
+
+function built(element, classes, children) {
+  if (classes.length) element.setAttribute("class", classes.join(" "));
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name === "style") for (const entry of Object.entries(value)) element.style.setProperty(...entry);
+    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+/** `h("td.number", {title: "…"}, children…)`; the attributes are optional. */
+function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  return built(document.createElement(tag), classes, children);
+}
+
+function svg(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  return built(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, children);
+}
+
+function section(title, remark, ...content) {
+  return h("section", h("header", h("h2", title), remark ? h("p.muted", remark) : null), content);
+}
+
+/** A header that starts with `#` stands over numbers. Past `limit` rows, a button shows more. */
+function table(selector, headers, items, draw, limit = 40) {
+  const head = headers.map((header) =>
+    header.startsWith("#") ? h("th.number", { scope: "col" }, header.slice(1)) : h("th", { scope: "col" }, header),
+  );
+  const body = h("tbody");
+  const more = h("button.more", { onclick: () => show(500) });
+  function show(count) {
+    const shown = body.rows.length;
+    body.append(...items.slice(shown, shown + count).map((item, at) => draw(item, shown + at)));
+    more.hidden = body.rows.length === items.length;
+    fill(more, `Show more (${whole(items.length - body.rows.length)} hidden)`);
+  }
+  show(limit);
+  return h("div.card.scroll", h(selector, h("thead", h("tr", head)), body), more);
+}
+
+/** Names and values. A pair without a value is left out. */
+function facts(pairs) {
+  const given = pairs.filter(([, value]) => value != null && value !== false && value !== "");
+  return h("dl.facts", given.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+}
+
+/** A user's or a model's text. A long one scrolls in its box. */
+function passage(...content) {
+  return h("div.passage", { dir: "auto" }, content);
+}
+
+function folded(title, ...content) {
+  return h("details", h("summary", title), content);
+}
+
+function notice(...content) {
+  return h("p.notice", content);
+}
+
+/** `options` are [value, text] pairs. */
+function choice(label, options, value, onchange) {
+  const drawn = options.map(([each, text]) => h("option", { value: each, selected: each === value }, text));
+  const attributes = { name: label, "aria-label": label, onchange: (event) => onchange(event.target.value) };
+  return h("label.control", h("span", label), h("select", attributes, drawn));
+}
+
+function keyHint(key) {
+  return h("kbd", { "aria-hidden": "true" }, key);
+}
