@@ -16,7 +16,7 @@ from genevals.analysis.calibration.review import DEFAULT_SIZE, Choice, Review, T
 from genevals.api.calibration import Rating
 from genevals.report.calibration import print_to_rate
 from genevals.report.rating_sheet import write_sheet
-from genevals.report.widgets import console, metrics_table, text
+from genevals.report.widgets import console, heading, metrics_table, text
 from genevals.report.wording import counted
 
 File = click.Path(path_type=Path)
@@ -52,7 +52,7 @@ def label(run: Path, check: str | None, n: int, target: str | None, rater: str, 
     else:
         saved = _rate(out, rating, min(n, len(rating.population.items)))
         metrics = rating.finish().summary["targets"][rating.target]["checks"][rating.info.name]["metrics"]
-        out.print(text(f"\nSaved {counted(saved, 'new label')}.", "bold"))
+        heading(out, f"Saved {counted(saved, 'new label')}.")
         out.print(metrics_table(metrics, ("pass_rate", "corrected_pass_rate", "kappa"), 1))
         advice = "For the whole picture, run:"
     out.print(text(f"{advice} {shlex.join(command)}"), soft_wrap=True)

@@ -19,12 +19,13 @@ from genevals.stats.resampling import effective_size
 from genevals.stats.units import Units, unit_index
 
 _DRAWS = 4000
-_TILT = 0.3
+_TILT = 0.2
 """How far the prior leans outward at each end. Jeffreys's own covers 0.89 with 30 labels and a true rate of 0.9."""
 _GUESSES = {True: 0.93, False: 0.4}
 """Before any label: how often people pass what the check passes, and what it fails. They steer only the allocation."""
 _GUESS_WEIGHT = 4
 _SMALLEST_STRATUM = 20
+_FEWEST_TO_CARRY = 5
 
 
 class Stratum(Struct, frozen=True):
@@ -119,9 +120,10 @@ def carried_rate(design: Design, rate: float, n: int) -> Estimate:
 
     It assumes that the check passes good outputs, and bad ones, as often as it did in the sample.
     """
+    failed = sum(stratum.tp + stratum.fn for stratum in design.strata)
+    if min(failed, sum(stratum.labelled for stratum in design.strata) - failed) < _FEWEST_TO_CARRY:
+        return Estimate.undefined(f"the calibration needs {_FEWEST_TO_CARRY} labels that pass and as many that fail", n)
     tp, fp, fn, tn = design.table()
-    if not (tp + fn and fp + tn):
-        return Estimate.undefined("the calibration's labels are all alike, so the check's errors are unknown", n)
     of_good, of_bad = _pass_rates(design.tables())
     if np.quantile(of_good - of_bad, ALPHA / 2) <= 0 or tn / (fp + tn) <= fn / (tp + fn):
         return Estimate.undefined("the calibration does not show the check to be better than chance", n)

@@ -16,7 +16,7 @@ from genevals.stats.correction import Design
 from genevals.store.labels import Draw, Label
 
 ENOUGH_ALONE = 30
-"""With this many random labels, agreement is measured without any that were picked."""
+"""So many labels of the best kind are used alone, even if there are more that were picked or are of another run."""
 
 Membership = dict[Key, tuple[int, int]]
 """For each output of a random sample, its stratum and how many outputs that has."""

@@ -9,7 +9,7 @@ from typing import Any
 from genevals import stats
 from genevals.analysis.calibration import figures
 from genevals.analysis.calibration.population import populations
-from genevals.analysis.calibration.sample import Sample, sample_of
+from genevals.analysis.calibration.sample import ENOUGH_ALONE, Sample, sample_of
 from genevals.analysis.calibration.stored import NotApplicable, TargetCalibration, applicable, target_signature
 from genevals.analysis.columns import Observed
 from genevals.analysis.metrics import Metrics, as_json
@@ -114,8 +114,8 @@ class _Part:
             )
 
     def _from_file(self, entry: TargetCalibration) -> None:
-        """This run's own labels come first, unless the calibration has more."""
-        if entry.labels > self.labels:
+        """This run's own labels come first, unless they are few and the calibration has more."""
+        if self.labels < min(entry.labels, ENOUGH_ALONE):
             self._agree("file", entry.labels, entry.metrics, entry.confusion)
             name = Path(self.info.calibration_file or "").name
             self.notes.append(f"Agreement with people is from {name}, on {entry.labels:,} labels.")
@@ -125,7 +125,11 @@ class _Part:
         carried = Estimate.undefined(f"in the calibration, {figures.NOT_RANDOM}")
         if entry.design:
             carried = carried_rate(entry.design, rate["value"], rate["n"])
-        if own and own.value is not None and (own.n >= entry.labels or _width(own) <= _width(carried)):
+        if (
+            own
+            and own.value is not None
+            and (own.n >= min(entry.labels, ENOUGH_ALONE) or _width(own) <= _width(carried))
+        ):
             return
         self.metrics[CORRECTED] = carried
         if carried.value is not None:
