@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -73,6 +74,21 @@ class Parser:
             yield from ((name, value, place_of(node, [name], place)) for name, value in node.items())
         elif node is not None:
             self.complain(f"`{what}` needs a mapping of `name: settings`, and got {excerpt(node)}", place)
+
+    def names(self, parts: Sequence[tuple[str | None, str, Place]], taken: Iterable[str]) -> list[str]:
+        """A distinct name for each (given name, kind, place). A second unnamed `contains` becomes `contains_2`."""
+        used = set(taken)
+        for given, _, place in parts:
+            if given in used:
+                self.complain(f"another check is named `{given}`", place)
+            used.update(filter(None, [given]))
+        names = []
+        for given, kind, _ in parts:
+            names.append(
+                given or next(name for n in count(1) if (name := f"{kind}_{n}" if n > 1 else kind) not in used)
+            )
+            used.add(names[-1])
+        return names
 
     def options(self, model: type[OptionsT], node: Any, place: Place, also: Sequence[str] = ()) -> OptionsT | None:
         """Validates a mapping. `also` names keys that are valid here, though not part of this model."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from itertools import count
 from typing import Any
 
 from msgspec.structs import replace as changed
@@ -40,17 +39,14 @@ _NOISE_METRICS = ("noise_rate", "excess_violation_rate")
 def parse_relations(node: Any, taken_names: Collection[str], place: Place, parser: Parser) -> tuple[Relation, ...]:
     """A relation without a `name` is named after its transform, and a second of one kind `typos_2`."""
     parsed = (_parse_relation(entry, where, parser) for entry, where in parser.entries(node, "relations", place))
-    relations, used = [relation for relation in parsed if relation], set(taken_names)
-    for relation in relations:
-        if relation.options.name in used:
-            parser.complain(f"another check or relation is named `{relation.name}`", relation.place)
-        used.update(filter(None, [relation.options.name]))
-    for at, relation in enumerate(relations):
-        if not relation.options.name:
-            kind = relation.kind
-            used.add(name := next(name for n in count(1) if (name := f"{kind}_{n}" if n > 1 else kind) not in used))
-            relations[at] = replace(relation, name=name, info=changed(relation.info, name=name))
-    return tuple(relations)
+    relations = [relation for relation in parsed if relation]
+    names = parser.names(
+        [(relation.options.name, relation.kind, relation.place) for relation in relations], taken_names
+    )
+    return tuple(
+        replace(relation, name=name, info=changed(relation.info, name=name))
+        for relation, name in zip(relations, names, strict=True)
+    )
 
 
 def _parse_relation(entry: Any, place: Place, parser: Parser) -> Relation | None:

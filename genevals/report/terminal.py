@@ -97,7 +97,7 @@ def _print_checks(out: Console, summary: Figures) -> None:
 
 def _print_other_metrics(out: Console, summary: Figures) -> None:
     drawn = table(["check", "metric"], ["value", "95% interval", "n"], [""])
-    signatures = {}
+    signatures: dict[str, None] = {}
     for title, figures in _each_check(summary):
         elsewhere = {headline_metric(figures), *_ONLY_IN_THE_SUMMARY, *_CLASS_METRICS * ("confusion" in figures)}
         shown = [name for name in figures["metrics"] if name not in elsewhere and not name.startswith("gold_")]

@@ -63,7 +63,8 @@ class Mask:
         return self._without_fragments(data) if quoting else data
 
     def _without_fragments(self, text: str) -> str:
-        pieces, kept_from = [], 0
+        pieces: list[str] = []
+        kept_from = 0
         for start in range(len(text) - FRAGMENT + 1):
             if text[start : start + FRAGMENT].lower() in self.fragments:
                 if start > kept_from or not pieces:

@@ -65,7 +65,8 @@ class Pipeline:
             raise
         except Exception as error:
             failure = Verdict.raised(error)
-            errors = [record(part.name, failure) for part in (*rules, *relations)]
+            names = [rule.name for rule in rules] + [relation.name for relation in relations]
+            errors = [record(name, failure) for name in names]
             return self._result(job, request, _NO_OUTPUT, errors, own, failure.reason)
         context = Context.of(case, output, self, subject.name, repeat, request.prompt if request.messages else None)
         checks = [await rule.apply(context) for rule in rules]

@@ -150,7 +150,7 @@ class Workers:
 
     async def _elsewhere(self, batch: list[Work]) -> Batch:
         try:
-            return await asyncio.wrap_future(self.executor.submit(compute_batch, batch))
+            return cast(Batch, await asyncio.wrap_future(self.executor.submit(compute_batch, batch)))
         except Exception:  # A lost pool or cluster, or a check that cannot be sent, loses no case.
             return await self._in_thread(batch)
 

@@ -11,6 +11,7 @@ from genevals.checks.parse import parse_rules
 from genevals.checks.rule import Rule
 from genevals.errors import InvalidInput, Place
 from genevals.files import place_of, read_yaml
+from genevals.options import Options
 from genevals.parsing import Parser, option_names, pick, signature
 from genevals.suite.cases import CaseFile, Cases, cases_from_file
 from genevals.suite.coherence import incoherences
@@ -56,12 +57,12 @@ class _Loader:
         judges = parse_targets(document.get("judges"), "judges", at("judges"), parser)
         rules = named(parse_rules(document.get("checks"), at("checks"), parser), (), parser)
         relations = self.relations(rules)
-        readers = [*rules, *relations, *prompts.values(), *(subject.target for subject in targets.values())]
+        checking: list[Rule | Relation] = [*rules, *relations]
+        readers: list[Rule | Relation | Options] = [*checking, *prompts.values(), *(s.target for s in targets.values())]
         wanted = {name for reader in readers for name in reader.field_names()}
         wanted.update(filter(None, (*settings.by, settings.cluster, settings.split, settings.time)))
         sampled = bool(settings.pass_at) and not any(subject.target.live for subject in targets.values())
-        taken = [part.name for part in (*rules, *relations)]
-        cases = self.cases(wanted, sampled, taken)
+        cases = self.cases(wanted, sampled, [part.name for part in checking])
         well_formed = not parser.problems
         if cases is None:
             describe_all(rules, self.case_rules, parser)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
 
 from msgspec.structs import replace as changed
 
@@ -15,20 +14,10 @@ from genevals.parsing import Parser
 
 
 def named(rules: Sequence[Rule], taken: Collection[str], parser: Parser) -> tuple[Rule, ...]:
-    """A second unnamed `contains` becomes `contains_2`."""
-    used = set(taken)
-    for rule in rules:
-        if rule.common.name in used:
-            parser.complain(f"another check is named `{rule.name}`", rule.place)
-        used.update(filter(None, [rule.common.name]))
-    distinct = []
-    for rule in rules:
-        if not rule.common.name:
-            name = next(name for n in count(1) if (name := f"{rule.kind}_{n}" if n > 1 else rule.kind) not in used)
-            rule = replace(rule, name=name)
-            used.add(name)
-        distinct.append(rule)
-    return tuple(distinct)
+    names = parser.names([(rule.common.name, rule.kind, rule.place) for rule in rules], taken)
+    return tuple(
+        rule if rule.name == name else replace(rule, name=name) for rule, name in zip(rules, names, strict=True)
+    )
 
 
 def describe_all(

@@ -91,7 +91,8 @@ def _model(kind: str, main: Any) -> str | None:
 
 def recorded_from(field: str | None) -> Subject:
     """The default target. With no field, its outputs are empty: the checks read only the case."""
-    return Subject("recorded", "recorded", Recorded.model_construct(recorded=Template.of_field(field) if field else ""))
+    output: Any = Template.of_field(field) if field else ""
+    return Subject("recorded", "recorded", Recorded.model_construct(recorded=output))
 
 
 def with_rows(targets: dict[str, Subject], cases: Cases, parser: Parser) -> dict[str, Subject]:

@@ -47,28 +47,31 @@ class UnitTests(Check):
 
     fixed = frozenset({"sandbox", "readable", "command"})
 
-    tests: TextOrFile
-    """Plain asserts or a pytest file; with `command`, source in any language."""
-    setup: OptionalSource = None
-    """Put before the code. An output may be just the body of its last function."""
-    timeout: Annotated[Number, Field(gt=0, le=3600)] = 10
-    """Seconds for the code and all its tests. Waiting for a free core does not count."""
-    memory: Annotated[Number, Field(ge=64, le=1 << 20)] = 1024
-    """Megabytes for all its processes."""
-    sandbox: Mechanism = "auto"
-    """`auto` takes bubblewrap, else Landlock. `none` runs the code unconfined."""
-    processes: Annotated[int, Field(ge=1, le=4096)] = 128
-    """Processes and threads at one time."""
-    files: dict[FileName, TextOrFile | Text] = Field(default_factory=dict)
-    """More files for the tests, by name."""
-    readable: Paths = ()
-    """More folders that the code may read and import from, such as a compiler's."""
-    command: Commands | None = None
-    """Runs tests in another language: one command, or several in turn, without a shell."""
-    code_file: FileName | None = None
-    """With `command`: where the code is written."""
-    tests_file: FileName | None = None
-    """With `command`: where the tests are written. By default they follow the code in its file."""
+    tests: TextOrFile = Field(description="Plain asserts or a pytest file; with `command`, source in any language.")
+    setup: OptionalSource = Field(
+        None, description="Put before the code. An output may be just the body of its last function."
+    )
+    timeout: Annotated[Number, Field(gt=0, le=3600)] = Field(
+        10, description="Seconds for the code and all its tests. Waiting for a free core does not count."
+    )
+    memory: Annotated[Number, Field(ge=64, le=1 << 20)] = Field(1024, description="Megabytes for all its processes.")
+    sandbox: Mechanism = Field(
+        "auto", description="`auto` takes bubblewrap, else Landlock. `none` runs the code unconfined."
+    )
+    processes: Annotated[int, Field(ge=1, le=4096)] = Field(128, description="Processes and threads at one time.")
+    files: dict[FileName, TextOrFile | Text] = Field(
+        default_factory=dict, description="More files for the tests, by name."
+    )
+    readable: Paths = Field(
+        (), description="More folders that the code may read and import from, such as a compiler's."
+    )
+    command: Commands | None = Field(
+        None, description="Runs tests in another language: one command, or several in turn, without a shell."
+    )
+    code_file: FileName | None = Field(None, description="With `command`: where the code is written.")
+    tests_file: FileName | None = Field(
+        None, description="With `command`: where the tests are written. By default they follow the code in its file."
+    )
 
     _suite_folder: Path | None = PrivateAttr(None)
 

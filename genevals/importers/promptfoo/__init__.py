@@ -86,7 +86,8 @@ class _Importer:
         cases: dict[str, Entry] = {}
         tests = self.config.get("tests") or [{}]
         for number, (case, place) in enumerate(cases_of(tests, defaults, self.at("tests"), self.source), 1):
-            id_ = _distinct(as_text(case["id"]).strip() or str(number), cases)
+            id_ = as_text(case["id"]).strip() or str(number)
+            id_ = _distinct(f"{id_} ({number})" if id_ in cases else id_, cases)
             fields = (
                 dict.fromkeys(sorted(self.fields), "") | case["vars"]
             )  # promptfoo renders a missing var as nothing.
