@@ -26,6 +26,8 @@ _GUESSES = {True: 0.93, False: 0.4}
 _GUESS_WEIGHT = 4
 _SMALLEST_STRATUM = 20
 _FEWEST_TO_CARRY = 5
+_LABELS_TO_CARRY = 40
+"""With fewer, the samples that show a weak check to be better than chance are those that flatter it."""
 
 
 class Stratum(Struct, frozen=True):
@@ -121,8 +123,10 @@ def carried_rate(design: Design, rate: float, n: int) -> Estimate:
     It assumes that the check passes good outputs, and bad ones, as often as it did in the sample.
     """
     failed = sum(stratum.tp + stratum.fn for stratum in design.strata)
-    if min(failed, sum(stratum.labelled for stratum in design.strata) - failed) < _FEWEST_TO_CARRY:
-        return Estimate.undefined(f"the calibration needs {_FEWEST_TO_CARRY} labels that pass and as many that fail", n)
+    labelled = sum(stratum.labelled for stratum in design.strata)
+    if labelled < _LABELS_TO_CARRY or min(failed, labelled - failed) < _FEWEST_TO_CARRY:
+        needs = f"{_LABELS_TO_CARRY} labels, with {_FEWEST_TO_CARRY} that pass and as many that fail"
+        return Estimate.undefined(f"the calibration needs {needs}", n)
     tp, fp, fn, tn = design.table()
     of_good, of_bad = _pass_rates(design.tables())
     if np.quantile(of_good - of_bad, ALPHA / 2) <= 0 or tn / (fp + tn) <= fn / (tp + fn):

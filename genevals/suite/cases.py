@@ -30,9 +30,9 @@ class Join(Options):
 
     fixed: ClassVar = frozenset({"file", "key", "sheet"})
 
-    file: Filled
+    file: Filled = Field(description="The other file.")
     key: Filled = Field("id", description="The field to match. On a side that lacks it, the id stands in.")
-    sheet: Filled | None = None
+    sheet: Filled | None = Field(None, description="Which sheet of a workbook.")
 
 
 class CaseFile(Options):
@@ -40,13 +40,15 @@ class CaseFile(Options):
 
     fixed: ClassVar = frozenset({"file", "id", "target", "output", "repeats", "sheet"})
 
-    file: Filled
+    file: Filled = Field(description="Its format goes by its suffix.")
     id: Filled | None = Field(None, description="The field that identifies a case. Default: `id`, else the row number.")
     target: Filled | None = Field(None, description="Long form: the field that says whose output the row holds.")
     output: Filled = Field("output", description="The field with the recorded output, when there are no `targets`.")
     repeats: Truth = Field(False, description="Rows that share an id are samples of one case, even without `target`.")
     sheet: Filled | None = Field(None, description="Which sheet of a workbook.")
-    join: Annotated[tuple[Join, ...], BeforeValidator(as_list, json_schema_input_type=Join | list[Join])] = ()
+    join: Annotated[tuple[Join, ...], BeforeValidator(as_list, json_schema_input_type=Join | list[Join])] = Field(
+        (), description="A join, or a list of them."
+    )
 
 
 @dataclass

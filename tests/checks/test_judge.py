@@ -187,4 +187,5 @@ def test_a_verdict_that_flips_with_the_order_is_a_tie(judged, endpoint):
     )
     assert (done.verdict["score"], done.check("pairwise")["metrics"]["position_bias"]["value"]) == (0.5, 1)
     assert "changed with the order" in done.output
+    assert done.exit_code == 3
     assert "no target `recordde`" in judged({"rubric": "Good.", "against": "recordde"}, kind="pairwise").output

@@ -12,6 +12,7 @@ from genevals.analysis.calibration.population import populations
 from genevals.analysis.calibration.sample import ENOUGH_ALONE, Sample, sample_of
 from genevals.analysis.calibration.stored import NotApplicable, TargetCalibration, applicable, target_signature
 from genevals.analysis.columns import Observed
+from genevals.analysis.gates import GateResult
 from genevals.analysis.metrics import Metrics, as_json
 from genevals.analysis.sections import Study
 from genevals.checks.gate import agreement_name
@@ -22,6 +23,7 @@ from genevals.store.labels import LabelStore
 
 CORRECTED = "corrected_pass_rate"
 MANY_FLIPS = 0.25
+MOST_FLIPS = 0.5
 
 
 def section(study: Study) -> dict[str, Any]:
@@ -31,7 +33,24 @@ def section(study: Study) -> dict[str, Any]:
         for name, known in described["checks"].items():
             part = _Part(study, study.manifest.checks[name], target, known)
             targets.setdefault(target, {"checks": {}})["checks"][name] = part.build(samples.get((name, target)))
-    return {"targets": targets}
+    return {"targets": targets, "gates": list(_position_gates(study))}
+
+
+def _position_gates(study: Study) -> Iterator[GateResult]:
+    """A judge that goes by position makes ties of everything, and ties pass."""
+    for target, described in study.summary["targets"].items():
+        for name, known in described["checks"].items():
+            flips, gate = known["metrics"].get("position_bias", {}).get("value"), study.manifest.checks[name].gate
+            if not (gate and described["gated"] and flips and flips > MOST_FLIPS):
+                continue
+            if all(requirement.metric != "position_bias" for requirement in gate.requirements):
+                yield GateResult(
+                    target=target,
+                    check=name,
+                    requirement=f"position_bias ≤ {MOST_FLIPS}",
+                    status="undecided",
+                    reason=f"{flips:.0%} of the verdicts changed with the order, so the judge cannot tell the two apart",
+                )
 
 
 def _samples(study: Study) -> dict[tuple[str, str], Sample]:
