@@ -14,6 +14,7 @@ Decision = Literal["pass", "fail", "undecided"]
 EXIT_CODES: dict[Decision, int] = {"pass": 0, "fail": 1, "undecided": 3}
 EVERY_CASE = "every case passes"
 NO_ERRORS = "no errors"
+_HELD = {0: "no gates: it only measures", 1: "the gate holds", 2: "both gates hold"}
 
 
 class GateResult(TypedDict):
@@ -113,4 +114,4 @@ def decide(manifest: Manifest, targets: Mapping[str, Any], gates: Sequence[GateR
         if not held:
             return "undecided", "no gate can be judged on this selection of the cases"
         return "pass", "every selected case passes; rates are not judged on a selection"
-    return "pass", "the gate holds" if held == 1 else f"all {held} gates hold" if held else "no gates: it only measures"
+    return "pass", _HELD.get(held, f"all {held} gates hold")

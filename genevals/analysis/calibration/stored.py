@@ -43,9 +43,9 @@ class Calibration(Struct, frozen=True, kw_only=True):
     def of(cls, manifest: Manifest, info: CheckInfo, targets: dict[str, TargetCalibration]) -> Calibration:
         names = [name or next(iter(manifest.judges)) for name in info.traits.judges]
         judges = {name: manifest.judges[name].signature for name in names}
-        return cls(
-            check=info.name, signature=digest(info.signature, info.traits.signature), judges=judges, targets=targets
-        )
+        # Upgrading genevals does not by itself make a calibration stale.
+        method = info.traits.signature and info.traits.signature.partition("|genevals:")[0]
+        return cls(check=info.name, signature=digest(info.signature, method), judges=judges, targets=targets)
 
     def change_since(self, earlier: Calibration) -> str | None:
         if list(self.judges.values()) != list(earlier.judges.values()):

@@ -49,7 +49,7 @@ def _position_gates(study: Study) -> Iterator[GateResult]:
                     check=name,
                     requirement=f"position_bias ≤ {MOST_FLIPS}",
                     status="undecided",
-                    reason=f"{flips:.0%} of the verdicts changed with the order, so the judge cannot tell the two apart",
+                    reason=f"{flips:.0%} of the verdicts changed with the order: the judge cannot tell them apart",
                 )
 
 

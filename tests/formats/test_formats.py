@@ -1,0 +1,56 @@
+"""What users stored opens in every later release. The specimens in `1/` are never written again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import genevals
+
+
+@pytest.fixture
+def stored(project):
+    """A suite with a run, a labels file, a calibration, a baseline and a cache, all of format 1."""
+    shutil.copytree(Path(__file__).with_name("1"), project.folder, dirs_exist_ok=True)
+    (project.folder / "cache").rename(project.folder / ".genevals")
+    return json.loads(Path("run/summary.json").read_text())["targets"]["smol"]["checks"]
+
+
+def values(checks):
+    return {
+        (name, key): figures[key] if key in figures else figures["metrics"].get(key, {}).get("value")
+        for name, figures in checks.items()
+        for key in ("passed", "failed", "errors", "pass_rate", "corpus", "accuracy", "kappa", "corrected_pass_rate")
+    }
+
+
+def test_a_run_with_its_labels_opens_whole(project, stored):
+    assert project.cli("report", "run").exit_code == 0
+    run = genevals.load_run("run")
+    assert values(run.summary["targets"]["smol"]["checks"]) == pytest.approx(values(stored))
+    assert stored["right"]["metrics"]["corrected_pass_rate"]["value"] is not None
+    lines = [json.loads(line) for line in Path("run/results.jsonl").read_text().splitlines()]
+    assert [(r.case, r.output, r.usage.output_tokens) for r in run.results()] == [
+        (line["case"], line["output"], line["usage"]["output_tokens"]) for line in lines
+    ]
+
+
+def test_the_cache_the_calibration_and_the_baseline_serve_a_new_run(stored):
+    run = genevals.run("suite.yaml", offline=True, baseline="baseline.json")
+    target = run.summary["targets"]["smol"]
+    assert (run.ok, target["cached"], target["errors"]) == (True, 8, 0)
+    assert target["checks"]["right"]["calibration"]["source"] == "file"
+    assert run.summary["comparison"]["checks"]["right"]["paired"] == 8
+
+
+def test_a_labels_file_applies_to_the_same_outputs(stored):
+    run = genevals.run("suite.yaml", offline=True)
+    found = genevals.calibrate(run, "right", "labels.jsonl", out="new.json")
+    assert found["confusion"]["counts"] == stored["right"]["confusion"]["counts"]
+
+
+def test_a_newer_format_is_refused(project, stored):
+    manifest = Path("run/run.json")
+    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 99'))
+    assert "written by a newer genevals" in project.cli("report", "run").output
