@@ -50,6 +50,7 @@ class _Row(Struct, gc=False):
     checks: list[_Verdict]
     tags: tuple[str, ...] = ()
     slices: dict[str, str] = {}
+    cluster: str | None = None
 
 
 class Packer:
@@ -128,6 +129,7 @@ def _columns(block: list[_Row]) -> dict[str, Any]:
     return {
         "case": [row.case for row in block],
         "index": [row.index for row in block],
+        "cluster": [row.cluster for row in block],
         "kind": [
             kinds[row.target, row.repeat, row.status, len(row.checks), row.tags, *row.slices.items()] for row in block
         ],

@@ -18,10 +18,11 @@ from genevals.text.printable import printable
 
 # The scripts share one scope, so each comes after those whose constants it reads as it loads.
 SCRIPTS = (
-    *("dom", "format", "data", "router", "figures", "matrix", "charts", "threshold", "decisions", "overview", "check"),
-    *("filters", "cases", "marks", "evidence", "case", "calibration", "comparison", "review", "main"),
+    *("dom", "format", "data", "router", "figures", "matrix", "charts", "measures", "threshold", "decisions"),
+    *("overview", "check", "filters", "cases", "marks", "evidence", "case", "calibration", "comparison", "review"),
+    "main",
 )
-STYLES = ("base", "figures", "cases", "print")
+STYLES = ("base", "controls", "tables", "figures", "cases", "phone", "print")
 
 _HERE = Path(__file__).parent
 _PAGE = """<!doctype html>

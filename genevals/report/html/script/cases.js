@@ -1,6 +1,7 @@
 // The case list: search, filters, sorting and pages.
 
 const PAGE = 50;
+const MOST_SLICES_OFFERED = 1000;
 const CELL_KEYS = ["table", "inner", "row", "column", "cut", "change"];
 
 views.set("cases", async (filter) => {
@@ -33,8 +34,17 @@ views.set("cases", async (filter) => {
     fill(chips, filterChips(filter, update));
     fill(
       list,
-      rows.length ? caseTable(rows.slice((page - 1) * PAGE, page * PAGE), filter, lines) : h("p.card.padded.muted", "No output matches."),
-      pages > 1 && h("nav.pager", { "aria-label": "Pages" }, turnTo("← Previous", page - 1), h("span.muted", `Page ${whole(page)} of ${whole(pages)}`), turnTo("Next →", page + 1)),
+      rows.length
+        ? caseTable(rows.slice((page - 1) * PAGE, page * PAGE), filter, lines)
+        : h("p.card.padded.muted", "No output matches."),
+      pages > 1 &&
+        h(
+          "nav.pager",
+          { "aria-label": "Pages" },
+          turnTo("← Previous", page - 1),
+          h("span.muted", `Page ${whole(page)} of ${whole(pages)}`),
+          turnTo("Next →", page + 1),
+        ),
     );
   }
 
@@ -43,7 +53,13 @@ views.set("cases", async (filter) => {
     clearTimeout(typing);
     typing = setTimeout(() => search.isConnected && update({ q: search.value || null }), 150);
   };
-  const search = h("input", { type: "search", name: "search", value: filter.q, placeholder: "Ids, inputs, outputs and reasons", oninput });
+  const search = h("input", {
+    type: "search",
+    name: "search",
+    value: filter.q,
+    placeholder: "Ids, inputs, outputs and reasons",
+    oninput,
+  });
   shortcuts.set("/", () => search.focus());
   await draw();
   return [
@@ -58,23 +74,43 @@ views.set("cases", async (filter) => {
 function filterControls(filter, update) {
   // An option's value is its place in the list, as any text may be a name.
   const pick = (label, options) => {
-    const current = options.findLastIndex(([, changes]) => Object.entries(changes).every(([key, value]) => (filter[key] ?? null) === value));
-    return choice(label, options.map(([text], at) => [at, text]), current, (at) => update(options[at][1]));
+    const current = options.findLastIndex(([, changes]) =>
+      Object.entries(changes).every(([key, value]) => (filter[key] ?? null) === value),
+    );
+    return choice(
+      label,
+      options.map(([text], at) => [at, text]),
+      current,
+      (at) => update(options[at][1]),
+    );
   };
   const among = (key, values) => [["All", { [key]: null }], ...values.map((value) => [value, { [key]: value }])];
   const slices = new Map(
     studied.flatMap(({ figures }) =>
-      Object.entries(figures.slices).flatMap(([field, parts]) => Object.keys(parts).map((value) => [`${field}: ${value}`, { field, value }])),
+      Object.entries(figures.slices).flatMap(([field, parts]) =>
+        Object.keys(parts).map((value) => [`${field}: ${value}`, { field, value }]),
+      ),
     ),
   );
+  const offered = [...slices].filter(
+    ([, { field, value }], at) => at < MOST_SLICES_OFFERED || (field === filter.field && value === filter.value),
+  );
   const hasScores = studied.some(({ name, info }) => name === filter.check && info.traits.scored);
-  const byScore = hasScores ? [["Lowest score", { sort: "lowest" }], ["Highest score", { sort: "highest" }]] : [];
-  const targets = [["All", { target: null, differ: null }], ["Where they differ", { target: null, differ: "1" }]];
+  const byScore = hasScores
+    ? [
+        ["Lowest score", { sort: "lowest" }],
+        ["Highest score", { sort: "highest" }],
+      ]
+    : [];
+  const targets = [
+    ["All", { target: null, differ: null }],
+    ["Where they differ", { target: null, differ: "1" }],
+  ];
   return [
     pick("Status", among("status", STATUS_ORDER)),
     pick("Check", among("check", unique(studied.map(({ name }) => name)))),
     severalTargets && pick("Target", [...targets, ...targetNames.map((target) => [target, { target, differ: null }])]),
-    slices.size > 0 && pick("Slice", [["All", { field: null, value: null }], ...slices]),
+    slices.size > 0 && pick("Slice", [["All", { field: null, value: null }], ...offered]),
     pick("Order", [["Failures first", { sort: null }], ["As in the suite", { sort: "suite" }], ...byScore]),
   ];
 }
@@ -83,8 +119,19 @@ function filterControls(filter, update) {
 function filterChips(filter, update) {
   if (filter.row == null) return null;
   const check = findCheck(filter.check, filter.target);
-  const [down, across] = filter.change ? ["before", "after"] : check?.info.kind === "relation" ? ["original", "changed"] : ["gold", "labels"].includes(filter.table) ? ["labels", "check"] : ["truth", "predicted"];
-  const text = `${filter.inner ? `${filter.inner}, ` : ""}${down}: ${filter.row}, ${across}: ${filter.column}${filter.cut ? `, at threshold ${filter.cut}` : ""}`;
+  const [down, across] = filter.change
+    ? ["before", "after"]
+    : check?.info.kind === "relation"
+      ? ["original", "changed"]
+      : ["gold", "labels"].includes(filter.table)
+        ? ["labels", "check"]
+        : ["truth", "predicted"];
+  const cut = !filter.cut
+    ? ""
+    : Math.abs(filter.cut) === Number.MAX_VALUE
+      ? ", doing nothing"
+      : `, at threshold ${filter.cut}`;
+  const text = `${filter.inner ? `${filter.inner}, ` : ""}${down}: ${filter.row}, ${across}: ${filter.column}${cut}`;
   const onclick = () => update(Object.fromEntries(CELL_KEYS.map((key) => [key, null])));
   return h("button.chip", { onclick, title: "Remove this filter" }, text, h("span", { "aria-hidden": "true" }, " ✕"));
 }
@@ -103,16 +150,23 @@ function caseTable(rows, filter, lines) {
     const { status: kind, score } = standing(row, filter.check);
     const result = resultOf(row, lines);
     const opened = link("case", { ...filter, id: row.id }, row.id);
-    const where = [severalTargets && row.kind.target, hasRepeats && `repeat ${row.kind.repeat}`].filter(Boolean).join(", ");
+    const where = [severalTargets && row.kind.target, hasRepeats && `repeat ${row.kind.repeat}`]
+      .filter(Boolean)
+      .join(", ");
     const onclick = (event) => !event.target.closest("a") && getSelection().isCollapsed && opened.click();
-    const brieflyShown = (label, text) => h("td", { "data-label": text ? label : null }, h("div.lines", { dir: "auto" }, clipped(text, 300)));
+    const brieflyShown = (label, text) =>
+      h("td", { "data-label": text ? label : null }, h("div.lines", { dir: "auto" }, clipped(text, 300)));
     return h(
       "tr",
       { onclick },
-      h("td", status(kind), score != null && h("div.muted", brief(score))),
+      h("td", verdictMark(kind, manifest.checks[filter.check]), score != null && h("div.muted", scoreText(score))),
       h("th", { scope: "row" }, opened, where && h("div.muted", where)),
       result
-        ? [brieflyShown("Input", inputOf(result)), brieflyShown("Output", result.output || (result.tool_calls ?? []).map(callText).join(" ")), h("td", reasonsOf(result, filter.check))]
+        ? [
+            brieflyShown("Input", inputOf(result)),
+            brieflyShown("Output", result.output || (result.tool_calls ?? []).map(callText).join(" ")),
+            h("td", reasonsOf(result, filter.check)),
+          ]
         : h("td.muted", { colspan: 3 }, "Its text is left out of this page."),
     );
   };
@@ -121,9 +175,19 @@ function caseTable(rows, filter, lines) {
 
 function reasonsOf(result, name) {
   if (result.error) return h("div.lines", clipped(result.error, 300));
-  const faults = result.checks.filter((check) => (name == null || check.name === name) && ["fail", "error"].includes(check.status));
-  const shown = faults.slice(0, 2).map((check) =>
-    h("div.lines", h("b", check.name), uncalibrated(findCheck(check.name, result.target)?.figures), " ", clipped(check.reason ?? "", 300)),
+  const faults = result.checks.filter(
+    (check) => (name == null || check.name === name) && ["fail", "error"].includes(check.status),
   );
+  const shown = faults
+    .slice(0, 2)
+    .map((check) =>
+      h(
+        "div.lines",
+        h("b", check.name),
+        uncalibrated(findCheck(check.name, result.target)?.figures),
+        " ",
+        clipped(check.reason ?? "", 300),
+      ),
+    );
   return [shown, faults.length > 2 && h("div.muted", `and ${faults.length - 2} more`)];
 }

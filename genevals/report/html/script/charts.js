@@ -2,8 +2,8 @@
 
 const SIDE = 200;
 
-/** `points` are [x, y]; `chance` is the line that guessing gives. `mark(x, y)` moves the dot. */
-function curveChart({ title, remark, axes, points, chance }) {
+/** `points` are [x, y]; `chance` has the two ends of the line that guessing gives. `mark(x, y)` moves the dot. */
+function curveChart(title, remark, axes, points, chance) {
   const place = ([x, y]) => `${(x * SIDE).toFixed(1)},${((1 - y) * SIDE).toFixed(1)}`;
   const dot = svg("circle.dot", { r: 4.5, visibility: "hidden" });
   const ticks = [0, 0.5, 1].map((tick) => [
@@ -15,7 +15,7 @@ function curveChart({ title, remark, axes, points, chance }) {
     "svg.curve",
     { viewBox: `-44 -10 ${SIDE + 56} ${SIDE + 46}`, role: "img", "aria-label": title },
     ticks,
-    svg("polyline.chance", { points: chance.map(place).join(" ") }),
+    svg("polyline.chance", { points: chance.map((y, x) => place([x, y])).join(" ") }),
     svg("polyline.line", { points: points.map(place).join(" ") }),
     dot,
     svg("text", { x: SIDE / 2, y: SIDE + 31, "text-anchor": "middle" }, axes[0]),
@@ -26,12 +26,12 @@ function curveChart({ title, remark, axes, points, chance }) {
     dot.setAttribute("cx", (x ?? 0) * SIDE);
     dot.setAttribute("cy", (1 - (y ?? 0)) * SIDE);
   }
-  return { mark, element: h("figure.card.padded", h("figcaption", h("b", title), " ", remark), chart) };
+  return { mark, element: h("figure.card.padded", h("figcaption", h("b", title), h("p.muted", remark)), chart) };
 }
 
-/** A range with round ends that holds the ascending `scores`, a step for a slider, and a number of bins. */
+/** A range with round ends that holds the `scores`, a step for a slider, and a number of bins. */
 function scoreAxis(scores) {
-  let [least, most] = [scores[0], scores.at(-1)];
+  let [least, most] = [Math.min, Math.max].map((pick) => scores.reduce((a, b) => pick(a, b)));
   if (most - least <= 40 && scores.every(Number.isInteger)) {
     return { least: least - 1, most: most + 1, step: 1, bins: most - least + 2, discrete: true };
   }
@@ -53,14 +53,30 @@ function histogram(scores, axis, tone) {
     const where = axis.discrete ? from : `${brief(from)} to ${brief(from + width)}`;
     const [offset, size] = axis.discrete ? [-0.3, 0.6] : [0.06, 0.88];
     const height = Math.max(2, 100 * Math.sqrt(count / highest));
-    return count ? svg("rect", { x: bin + offset, width: size, y: 100 - height, height }, svg("title", `${where}: ${whole(count)}`)) : null;
+    return count
+      ? svg(
+          "rect",
+          { x: bin + offset, width: size, y: 100 - height, height },
+          svg("title", `${where}: ${whole(count)}`),
+        )
+      : null;
   });
-  const attributes = { viewBox: `0 0 ${axis.bins} 100`, preserveAspectRatio: "none", role: "img", "aria-label": "Distribution of the scores" };
+  const attributes = {
+    viewBox: `0 0 ${axis.bins} 100`,
+    preserveAspectRatio: "none",
+    role: "img",
+    "aria-label": "Distribution of the scores",
+  };
   return svg(`svg.histogram.${tone}`, attributes, bars);
 }
 
 function axisLabels({ least, most, discrete, bins }) {
   const count = discrete && bins <= 12 ? bins : 4;
-  const label = (at) => h("span", { style: { left: `${(100 * at) / count}%` } }, brief(least + ((most - least) * at) / count));
-  return h("div.ticks", { "aria-hidden": "true" }, Array.from({ length: count + 1 }, (_, at) => label(at)));
+  const label = (at) =>
+    h("span", { style: { left: `${(100 * at) / count}%` } }, brief(least + ((most - least) * at) / count));
+  return h(
+    "div.ticks",
+    { "aria-hidden": "true" },
+    Array.from({ length: count + 1 }, (_, at) => label(at)),
+  );
 }

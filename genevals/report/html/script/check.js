@@ -8,22 +8,52 @@ const AVERAGES = ["macro_f1", "micro_f1", "weighted_f1"];
 
 views.set("check", async (parameters) => {
   const named = studied.filter(({ name }) => name === parameters.check);
-  const check = named.find(({ target }) => target === parameters.target) ?? named[0] ?? studied.find(({ figures }) => figures.confusion) ?? studied[0];
+  const check =
+    named.find(({ target }) => target === parameters.target) ??
+    named[0] ??
+    studied.find(({ figures }) => figures.confusion) ??
+    studied[0];
   if (!check) return notice("No check has a result yet.");
   const { name, target, info, figures } = check;
   const tables = tablesOf(check);
   const beside = tables.flatMap((each) => [...each.metrics, ...each.averages]);
-  const own = Object.keys(figures.metrics).filter((metric) => !beside.includes(metric));
-  const counts = tallies.filter(([key]) => figures[key]).map(([key, kind]) => link("cases", { check: name, target, status: kind }, status(kind, `${whole(figures[key])} ${kind}`)));
+  const names = [
+    headlineMetric(figures),
+    "corrected_pass_rate",
+    ...Object.keys(figures.metrics).filter((metric) => metric !== "error_rate"),
+    "error_rate",
+  ];
+  const own = unique(names).filter((metric) => metric in figures.metrics && !beside.includes(metric));
+  const matrices = tables.map((each) => matrixSection(check, each));
+  const counts = tallies
+    .filter(([key]) => figures[key])
+    .map(([key, kind]) =>
+      link("cases", { check: name, target, status: kind }, verdictMark(kind, info, `${whole(figures[key])} `)),
+    );
   return [
     checkPicker(check),
     h("header.title", h("h1", titleOf(check), h("span.tag", info.kind), uncalibrated(figures)), h("p.row", counts)),
-    h("div.stack", gatesOf(check).length > 0 && gateList(gatesOf(check)), noteList(figures.notes), metricsTable(check, own)),
-    tables.map((each) => matrixSection(check, each)),
+    h(
+      "div.stack",
+      gatesOf(check).length > 0 && gateList(gatesOf(check)),
+      noteList(figures.notes),
+      metricsTable(check, own),
+    ),
+    info.kind === "relation" && tables.length > 0 ? h("div.matrices", matrices) : matrices,
     await scoreSection(check),
     decisionSections(check),
     sliceSections([check]),
-    section("As written", info.place, h("div.card.padded", facts([...Object.entries(info.options ?? {}).map(([key, value]) => [key, passage(asText(value))]), ["signature", figures.signature]]))),
+    section(
+      "As written",
+      info.place,
+      h(
+        "div.card.padded",
+        facts([
+          ...Object.entries(info.options ?? {}).map(([key, value]) => [key, foldedIfLong(value)]),
+          ["signature", figures.signature],
+        ]),
+      ),
+    ),
   ];
 });
 
@@ -32,16 +62,29 @@ function checkPicker({ name, target }) {
   const targets = studied.filter((check) => check.name === name).map((check) => check.target);
   const pills = (label, values, current, parameters) =>
     values.length > 1 &&
-    h("nav.pills", { "aria-label": label }, h("span.muted", label), values.map((value) => h("a", { href: address("check", parameters(value)), "aria-current": value === current && "true" }, value)));
-  return [pills("Check", names, name, (check) => ({ check, target })), pills("Target", targets, target, (other) => ({ check: name, target: other }))];
+    h(
+      "nav.pills",
+      { "aria-label": label },
+      h("span.muted", label),
+      values.map((value) =>
+        h("a", { href: address("check", parameters(value)), "aria-current": value === current && "true" }, value),
+      ),
+    );
+  return [
+    pills("Check", names, name, (check) => ({ check, target })),
+    pills("Target", targets, target, (other) => ({ check: name, target: other })),
+  ];
 }
 
 /** The check's confusion tables. `table` names the rule in `CELLS` that puts a verdict into a cell. */
 function tablesOf({ name, target, info, figures }) {
   const tables = [];
   const present = (names, prefix) =>
-    names.map((name) => (prefix && (info.traits.classifies || `gold_${name}` in figures.metrics) ? `gold_${name}` : name)).filter((name) => name in figures.metrics);
-  const add = (confusion, table, title, axes, more) => confusion && tables.push({ confusion, table, title, axes, metrics: [], averages: [], ...more });
+    names
+      .map((name) => (prefix && (info.traits.classifies || `gold_${name}` in figures.metrics) ? `gold_${name}` : name))
+      .filter((name) => name in figures.metrics);
+  const add = (confusion, table, title, axes, more) =>
+    confusion && tables.push({ confusion, table, title, axes, metrics: [], averages: [], ...more });
   if (info.kind === "relation") {
     add(figures.confusion, "classes", "Answers before and after the change", ["Original", "Changed"]);
     for (const [inner, confusion] of Object.entries(figures.check_confusions ?? {})) {
@@ -51,26 +94,44 @@ function tablesOf({ name, target, info, figures }) {
   }
   if (info.traits.classifies) {
     const averages = present(AVERAGES);
-    add(figures.confusion, "classes", "Confusion matrix", ["Truth", "Predicted"], { metrics: present(CLASS_METRICS), averages });
+    add(figures.confusion, "classes", "Confusion matrix", ["Truth", "Predicted"], {
+      metrics: present(CLASS_METRICS),
+      averages,
+    });
   }
   const agreement = { metrics: present(CLASS_METRICS, "gold"), averages: present(AVERAGES, "gold"), isAgreement: true };
   const hasLabels = about.labelled.some((each) => each.check === name && each.target === target && each.outputs.length);
   // A calibration from a file counts another run's outputs.
   const rule = figures.calibration?.source === "file" ? null : hasLabels ? "labels" : "gold";
-  add(figures.gold_confusion ?? (!info.traits.classifies && figures.confusion), rule, "Agreement with the labels", ["Labels", "Check"], agreement);
+  add(
+    figures.gold_confusion ?? (!info.traits.classifies && figures.confusion),
+    rule,
+    "Agreement with the labels",
+    ["Labels", "Check"],
+    agreement,
+  );
   return tables;
 }
 
-function matrixSection(check, { confusion, table, title, axes, metrics, averages, inner }) {
-  const cases = (row, column) => table && { check: check.name, target: check.target, table, inner, row, column };
+/** After an uneven draw it counts the labels, not the estimates, as only those have cases to list. */
+function linkedMatrix({ name, target }, { confusion, table, axes, inner }) {
+  const cases = (row, column) => table && { check: name, target, table, inner, row, column };
+  return matrix({ ...confusion, counts: confusion.drawn ?? confusion.counts }, axes, cases);
+}
+
+function matrixSection(check, described) {
+  const { confusion, table, title, metrics, averages } = described;
+  const hasPositive = confusion.positive != null;
   const remark = [
     table ? "Click a cell for its cases." : "These are the outputs of the calibration, not of this run.",
-    confusion.positive != null ? `The positive class is ${confusion.positive}.` : metrics.length > 0 && "Precision, recall and F1 are macro averages.",
-    check.info.kind === "relation" && "It counts variants, of which an output may have several.",
-    confusion.drawn && "The labels were drawn unevenly: cells count them, and the metrics are weighted to the whole run.",
+    hasPositive && `The positive class is ${confusion.positive}.`,
+    !hasPositive && metrics.length > 0 && "Precision, recall and F1 are macro averages.",
+    check.info.kind === "relation" && "It counts variants.",
+    confusion.drawn &&
+      "The labels were drawn unevenly: cells count them, and the metrics are weighted to the whole run.",
   ];
-  const drawn = matrix(confusion.drawn ? { ...confusion, counts: confusion.drawn } : confusion, axes, cases);
-  const names = confusion.positive == null ? [...metrics, ...averages.filter((name) => name !== "macro_f1")] : metrics;
+  const names = hasPositive ? metrics : [...metrics, ...averages.filter((name) => name !== "macro_f1")];
   const isWide = confusion.labels.length > 6 && confusion.labels.length <= LARGEST_AT_FIRST;
-  return section(title, remark.filter(Boolean).join(" "), h(isWide ? "div.stack" : "div.beside", drawn, names.length > 0 && metricsTable(check, names)));
+  const content = [linkedMatrix(check, described), names.length > 0 && metricsTable(check, names)];
+  return section(title, remark.filter(Boolean).join(" "), h(isWide ? "div.stack" : "div.beside", content));
 }

@@ -38,12 +38,18 @@ const loadRows = once(async () => {
       const groups = [...slices, ...tags.map((tag) => ["tags", tag])];
       return { target, place: targetNames.indexOf(target), repeat, status, checks, groups };
     });
-    const verdicts = block.verdicts.map(([name, status, classes, gold, moves]) => ({ name, status, classes, gold, moves }));
+    const verdicts = block.verdicts.map(([name, status, classes, gold, moves]) => ({
+      name,
+      status,
+      classes,
+      gold,
+      moves,
+    }));
     const shared = { verdicts: block.verdict.map((at) => verdicts[at]), scores: block.score };
     let first = 0;
     block.case.forEach((id, at) => {
       const kind = kinds[block.kind[at]];
-      rows.push({ at: rows.length, id, index: block.index[at], kind, shared, first });
+      rows.push({ at: rows.length, id, index: block.index[at], cluster: block.cluster[at], kind, shared, first });
       first += kind.checks;
     });
   }

@@ -12,7 +12,11 @@ function tunedSection({ figures: { threshold: tuned } }) {
     ["Tuned, on the cases it saw", tuned.in_sample],
   ].filter(Boolean);
   const draw = (metric) =>
-    h("tr", h("th", { scope: "row" }, capitalized(metricName(metric))), columns.map(([, { metrics }]) => h("td", inline(metrics[metric], metric))));
+    h(
+      "tr",
+      h("th", { scope: "row" }, capitalized(metricName(metric))),
+      columns.map(([, { metrics }]) => h("td", inline(metrics[metric], metric))),
+    );
   return section(
     "A tuned threshold",
     [h("code", tuned.yaml), ` gives ${tuned.goal}. Tested by ${tuned.method}.`],
@@ -42,7 +46,10 @@ function baselinesSection({ figures: { baselines = {} } }) {
     );
   const rows = Object.entries(baselines);
   const headers = ["Baseline", "", "#Difference", ...ESTIMATE_HEADERS.slice(1), ""];
-  return rows.length > 0 && section("Against simple baselines", "The tick is no difference.", table("table.rates", headers, rows, draw));
+  return (
+    rows.length > 0 &&
+    section("Against simple baselines", "The tick is no difference.", table("table.rates", headers, rows, draw))
+  );
 }
 
 function foldsSection({ figures: { cross_validation: folds, split } }) {
@@ -51,11 +58,17 @@ function foldsSection({ figures: { cross_validation: folds, split } }) {
     ["Mean and standard deviation", `${number(folds.mean, folds.metric)} ± ${number(folds.sd, folds.metric)}`],
   ];
   const ofSplit = split && [
-    ...[split.train, split.test].map((part) => [`${metricName(split.metric)} on ${part.name}`, inline(part, split.metric)]),
+    ...[split.train, split.test].map((part) => [
+      `${metricName(split.metric)} on ${part.name}`,
+      inline(part, split.metric),
+    ]),
     ["Gap", inline(split.gap, split.metric, signed)],
     ["Diagnosis", split.diagnosis && status("undecided", split.diagnosis)],
   ];
-  return (folds || split) && section("On cases it has not seen", null, h("div.card.padded", facts([...(ofFolds ?? []), ...(ofSplit ?? [])])));
+  return (
+    (folds || split) &&
+    section("On cases it has not seen", null, h("div.card.padded", facts([...(ofFolds ?? []), ...(ofSplit ?? [])])))
+  );
 }
 
 function bestSection() {
@@ -65,12 +78,24 @@ function bestSection() {
       nameCell(false, name, uncalibrated(findCheck(name, best.target)?.figures)),
       h("td.name", best.target),
       h("td.muted.metric", metricName(best.metric)),
-      estimateCells(best.out_of_fold, best.metric, { range: rangeOf(best.metric, [best.out_of_fold], manifest.checks[name]) }),
-      h("td.muted", `picked in ${best.picks.filter((pick) => pick === best.target).length} of ${counted(best.picks.length, "fold")}`),
+      estimateCells(best.out_of_fold, best.metric, {
+        range: rangeOf(best.metric, [best.out_of_fold], manifest.checks[name]),
+      }),
+      h(
+        "td.muted",
+        `picked in ${best.picks.filter((pick) => pick === best.target).length} of ${counted(best.picks.length, "fold")}`,
+      ),
     );
   const rows = Object.entries(summary.best ?? {});
   const remark = "What picking the best earns on cases that had no say in the pick.";
-  return rows.length > 0 && section("The best target", remark, table("table.rates", ["Check", "Target", "Metric", ...ESTIMATE_HEADERS, ""], rows, draw));
+  return (
+    rows.length > 0 &&
+    section(
+      "The best target",
+      remark,
+      table("table.rates", ["Check", "Target", "Metric", ...ESTIMATE_HEADERS, ""], rows, draw),
+    )
+  );
 }
 
 function caseLinks(ids, filter = {}, limit = 40) {
@@ -80,7 +105,13 @@ function caseLinks(ids, filter = {}, limit = 40) {
 
 function leakageSection() {
   const { prompt, split } = summary.leakage ?? {};
-  const found = (leak, what) => [`${counted(leak?.count ?? 0, "case")} ${what}`, leak?.count > 0 && caseLinks(unique(leak.cases.map((each) => each.case)))];
+  const found = (leak, what) => [
+    `${counted(leak?.count ?? 0, "case")} ${what}`,
+    leak?.count > 0 && caseLinks(unique(leak.cases.map((each) => each.case))),
+  ];
   const pairs = [found(prompt, "in the prompt"), found(split, "like a training case")];
-  return pairs.some(([, links]) => links) && section("Leaked cases", "The target may know their answers.", h("div.card.padded", facts(pairs)));
+  return (
+    pairs.some(([, links]) => links) &&
+    section("Leaked cases", "The target may know their answers.", h("div.card.padded", facts(pairs)))
+  );
 }

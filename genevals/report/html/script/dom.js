@@ -65,12 +65,32 @@ function table(selector, headers, items, draw, limit = 40) {
 /** Names and values. A pair without a value is left out. */
 function facts(pairs) {
   const given = pairs.filter(([, value]) => value != null && value !== false && value !== "");
-  return h("dl.facts", given.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    "dl.facts",
+    given.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 /** A user's or a model's text. A long one scrolls in its box. */
 function passage(...content) {
   return h("div.passage", { dir: "auto" }, content);
+}
+
+/** A value of any kind. A long one is folded under its start. */
+function foldedIfLong(value) {
+  const text = asText(value);
+  const lines = text.trim().split("\n").length;
+  if (text.length <= 700 && lines <= 6) return passage(text);
+  const start = [
+    h("span.tag", lines > 6 ? counted(lines, "line") : counted(text.length, "character")),
+    " ",
+    clipped(text, 400),
+  ];
+  return h(
+    "details.long",
+    h("summary", start),
+    typeof value === "string" && !/^ {4}/m.test(text) ? passage(text) : h("pre.passage", text),
+  );
 }
 
 function folded(title, ...content) {
@@ -85,7 +105,11 @@ function notice(...content) {
 function choice(label, options, value, onchange) {
   const drawn = options.map(([each, text]) => h("option", { value: each, selected: each === value }, text));
   const attributes = { name: label, "aria-label": label, onchange: (event) => onchange(event.target.value) };
-  return h("label.control", h("span", label), h("select", attributes, drawn));
+  return control(label, h("select", attributes, drawn));
+}
+
+function control(label, input) {
+  return h("label.control", h("span", label), input);
 }
 
 function keyHint(key) {

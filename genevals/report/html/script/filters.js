@@ -43,7 +43,12 @@ function textsIn(value) {
 function searchTest(query, lines) {
   const wanted = query.toLowerCase();
   // Most lines are ruled out unparsed. JSON spells the query in one way, unless it holds an escape.
-  const spelled = new RegExp(JSON.stringify(query).slice(1, -1).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
+  const spelled = new RegExp(
+    JSON.stringify(query)
+      .slice(1, -1)
+      .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"),
+    "i",
+  );
   return (row) => {
     if (row.id.toLowerCase().includes(wanted)) return true;
     if (!spelled.test(lines.get(row.at) ?? "")) return false;
@@ -91,7 +96,8 @@ async function filtered(filter) {
   const changed = filter.change && changeTest(filter, all);
   const tests = [
     filter.target != null && ((row) => row.kind.target === filter.target),
-    filter.field != null && ((row) => row.kind.groups.some(([field, value]) => field === filter.field && value === filter.value)),
+    filter.field != null &&
+      ((row) => row.kind.groups.some(([field, value]) => field === filter.field && value === filter.value)),
     ofVerdict ?? (filter.status && ((row) => row.kind.status === filter.status)),
     disputed && ((row) => disputed.has(row.index)),
     changed,

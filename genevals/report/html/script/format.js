@@ -30,7 +30,7 @@ function counted(count, noun) {
 }
 
 function isRate(metric) {
-  return metric.startsWith("pass") || (metric.endsWith("_rate") && !metric.includes("false_positive"));
+  return /^(pass|position_bias)/.test(metric) || (metric.endsWith("_rate") && !metric.includes("false_positive"));
 }
 
 function number(value, metric = "") {
@@ -48,6 +48,10 @@ function number(value, metric = "") {
 /** Without trailing zeros. */
 function brief(value, digits = 4) {
   return String(Number(value.toPrecision(digits)));
+}
+
+function scoreText(score) {
+  return Math.abs(score) >= 1000 ? whole(score) : brief(score);
 }
 
 /** A difference of rates is in percentage points. */
@@ -69,7 +73,12 @@ function certainty(estimate, metric = "", write = number) {
 }
 
 function inline(estimate, metric = "", write = number) {
-  return h("span", h("b", write(estimate.value, metric)), " ", h("span.muted", `(${certainty(estimate, metric, write)})`));
+  return h(
+    "span",
+    h("b", write(estimate.value, metric)),
+    " ",
+    h("span.muted", `(${certainty(estimate, metric, write)})`),
+  );
 }
 
 function pValue(value) {

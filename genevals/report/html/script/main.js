@@ -19,7 +19,9 @@ async function drawView(event) {
   const drawing = ++drawings;
   const { view, parameters } = route();
   const tab = view === "case" ? "cases" : view;
-  const tabs = TABS.filter(([, , wanted]) => wanted).map(([name, text]) => h("a", { href: address(name), "aria-current": name === tab && "page" }, text));
+  const tabs = TABS.filter(([, , wanted]) => wanted).map(([name, text]) =>
+    h("a", { href: address(name), "aria-current": name === tab && "page" }, text),
+  );
   fill(document.getElementById("views"), tabs);
   shortcuts.clear();
   stage.setAttribute("aria-busy", "true");

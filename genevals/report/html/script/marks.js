@@ -1,15 +1,16 @@
 // Marks parts of a text: the words it shares with another, what an edit changed, and where JSON went wrong.
 
-const WORD = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}]|(?:(?![\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}])[\p{L}\p{N}\p{M}])+/gu;
+const WORD =
+  /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}]|(?:(?![\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}])[\p{L}\p{N}\p{M}])+/gu;
 const MOST_WORD_PAIRS = 4e6;
 
-/** Wraps each [start, end] of the ascending `ranges` in a `tag`. Ranges with only a space between them join. */
-function marked(text, ranges, tag) {
+/** Wraps each [start, end] of the ascending `ranges` in a `tag`. Ranges with only a `gap` between them join. */
+function marked(text, ranges, tag, gap = /^ ?$/) {
   const parts = [];
   let done = 0;
   for (let at = 0; at < ranges.length; at++) {
     let [start, end] = ranges[at];
-    while (at + 1 < ranges.length && /^ ?$/.test(text.slice(end, ranges[at + 1][0]))) end = ranges[++at][1];
+    while (at + 1 < ranges.length && gap.test(text.slice(end, ranges[at + 1][0]))) end = ranges[++at][1];
     parts.push(text.slice(done, start), h(tag, text.slice(start, end)));
     done = end;
   }
@@ -23,7 +24,7 @@ function spanOf(match) {
 function sharedWords(text, others) {
   const known = new Set(others.flatMap((other) => other.toLowerCase().match(WORD) ?? []));
   const shared = [...text.matchAll(WORD)].filter(([word]) => known.has(word.toLowerCase()));
-  return marked(text, shared.map(spanOf), "mark");
+  return marked(text, shared.map(spanOf), "mark", /^[ '’-]?$/);
 }
 
 /** Both texts, with what is not in their longest common run of words marked as deleted or inserted. */

@@ -23,11 +23,17 @@ function cellLink(filter, title, ...content) {
 function cellMeaning({ labels, positive }, row, column) {
   if (positive == null || labels.length !== 2) return null;
   if (row === positive) return column === positive ? "caught" : "missed";
-  return column === positive ? "false alarm" : "rightly let by";
+  return column === positive ? "false alarm" : "let through";
+}
+
+/** Of two classes, the positive one comes first, so that such matrices all read alike. */
+function ordered({ labels, counts, positive }) {
+  if (labels.length !== 2 || labels[1] !== positive) return { labels, counts };
+  return { labels: labels.toReversed(), counts: counts.map((row) => row.toReversed()).toReversed() };
 }
 
 function grid(confusion, [down, across], cases) {
-  const { labels, counts } = confusion;
+  const { labels, counts } = ordered(confusion);
   const rows = labels.map((label, row) => {
     const total = sum(counts[row]);
     if (!total && labels.length > 2) return null;
@@ -41,12 +47,21 @@ function grid(confusion, [down, across], cases) {
       const style = { "--share": Math.sqrt(count / total) };
       return h(`td.${tone}`, { style }, cellLink(cases(label, other), title, content));
     });
-    return h("tr", h("th", { scope: "row", title: label }, h("span", clipped(label, 48))), cells, h("td.total", whole(total)));
+    return h(
+      "tr",
+      h("th", { scope: "row", title: label }, h("span", clipped(label, 32))),
+      cells,
+      h("td.total", whole(total)),
+    );
   });
-  const heads = labels.map((label) => h("th", { scope: "col", title: label }, h("span", clipped(label, 48))));
+  const heads = labels.map((label) => h("th", { scope: "col", title: label }, h("span", clipped(label, 32))));
   return h(
     labels.length > 7 ? "table.matrix.upright" : "table.matrix",
-    h("thead", h("tr", h("td"), h("th.axis", { colspan: labels.length }, across)), h("tr", h("th.axis", down), heads, h("th.total", "all"))),
+    h(
+      "thead",
+      h("tr", h("td"), h("th.axis", { colspan: labels.length }, across)),
+      h("tr", h("th.axis", down), heads, h("th.total", "all")),
+    ),
     h("tbody", rows),
   );
 }
@@ -54,7 +69,9 @@ function grid(confusion, [down, across], cases) {
 function confusedPairs({ labels, counts }, [down, across], cases) {
   const pairs = counts.flatMap((cells, row) => {
     const total = sum(cells);
-    return cells.flatMap((count, column) => (count && row !== column ? [{ row: labels[row], column: labels[column], count, total }] : []));
+    return cells.flatMap((count, column) =>
+      count && row !== column ? [{ row: labels[row], column: labels[column], count, total }] : [],
+    );
   });
   if (!pairs.length) return h("p.card.padded", "No class was ever taken for another.");
   pairs.sort((a, b) => b.count - a.count);
@@ -63,7 +80,11 @@ function confusedPairs({ labels, counts }, [down, across], cases) {
       "tr",
       h("td", row),
       h("td", column),
-      h("td.number", cellLink(cases(row, column), `${row} taken for ${column}: ${count}`, h("b", whole(count))), h("span.muted", ` of ${whole(total)}`)),
+      h(
+        "td.number",
+        cellLink(cases(row, column), `${row} taken for ${column}: ${count}`, h("b", whole(count))),
+        h("span.muted", ` of ${whole(total)}`),
+      ),
     );
   return table("table.pairs", [down, across, "#Most confused"], pairs, draw, 10);
 }

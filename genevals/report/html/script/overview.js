@@ -1,17 +1,30 @@
 // The first screen: did it pass, why not, what changed, how sure is that, and what did it cost.
 
+const MATRICES_AT_FIRST = 4;
+
 views.set("overview", () => {
   const unmet = summary.gates.filter((gate) => gate.status === "fail" || gate.status === "undecided");
   return [
     scopeNotices(),
     h("div.tiles", passingTile(), gatesTile(), baselineTile(), costTile()),
-    unmet.length > 0 && section(summary.status === "fail" ? "Why it failed" : "Why it is undecided", null, gateList(unmet)),
-    section("Checks", "The dot is the value, the band its 95% interval, and the tick what the gate needs.", checksTable()),
+    unmet.length > 0 &&
+      section(summary.status === "fail" ? "Why it failed" : "Why it is undecided", null, gateList(unmet)),
+    section(
+      "Checks",
+      ["The dot is the value, the band its 95% interval, and the tick what the gate needs. ", unitRemark()],
+      checksTable(),
+    ),
     about.notes.length > 0 && section("Worth knowing", null, noteList(about.notes)),
+    firstMatrices(),
     bestSection(),
     leakageSection(),
     sliceSections(studied),
-    unmet.length < summary.gates.length && section("Other gates", null, gateList(summary.gates.filter((gate) => !unmet.includes(gate)))),
+    unmet.length < summary.gates.length &&
+      section(
+        unmet.length ? "Other gates" : "Gates",
+        null,
+        gateList(summary.gates.filter((gate) => !unmet.includes(gate))),
+      ),
     runSection(),
   ];
 });
@@ -19,10 +32,16 @@ views.set("overview", () => {
 const outputCount = sum(Object.values(summary.targets).map((target) => target.results));
 
 function scopeNotices() {
-  const [planned, all] = ["planned", "whole"].map((key) => sum(Object.values(manifest.targets).map((target) => target[key] ?? 0)));
+  const [planned, all] = ["planned", "whole"].map((key) =>
+    sum(Object.values(manifest.targets).map((target) => target[key] ?? 0)),
+  );
   const share = `${whole(planned)} of the suite's ${counted(all, "output")}`;
   return [
-    summary.partial && notice(h("b", "A partial run. "), `The figures cover ${whole(outputCount)} of ${counted(planned, "planned output")}.`),
+    summary.partial &&
+      notice(
+        h("b", "A partial run. "),
+        `The figures cover ${whole(outputCount)} of ${counted(planned, "planned output")}.`,
+      ),
     manifest.shard
       ? notice(h("b", `Shard ${manifest.shard.join(" of ")}. `), `It covers ${share}.`)
       : summary.selection && notice(h("b", "A selection. "), `It covers ${share}, so rate gates are not judged.`),
@@ -30,12 +49,27 @@ function scopeNotices() {
   ];
 }
 
+function unitRemark() {
+  const { cluster, repeats } = manifest.settings;
+  if (cluster) return `In n, the cases that share ${cluster} count as one.`;
+  return (
+    (repeats > 1 || studied.some(({ info }) => info.kind === "relation")) &&
+    "In n, a case's repeats and variants count as one."
+  );
+}
+
 function tile(title, value, ...lines) {
-  return h("div.tile.card", h("h2", title), h("p.big", value), lines.map((line) => line && h("p.muted", line)));
+  return h(
+    "div.tile.card",
+    h("h2", title),
+    h("p.big", value),
+    lines.map((line) => line && h("p.muted", line)),
+  );
 }
 
 function passingTile() {
-  const rated = Object.entries(summary.targets).filter(([, target]) => target.metrics.pass_rate?.value != null);
+  const judged = Object.entries(summary.targets).filter(([, target]) => target.metrics.pass_rate?.value != null);
+  const rated = judged.some(([, target]) => target.gated) ? judged.filter(([, target]) => target.gated) : judged;
   const errors = sum(Object.values(summary.targets).map((target) => target.errors));
   const erred = errors > 0 && link("cases", { status: "error" }, status("error", counted(errors, "error")));
   if (!rated.length) return tile("Outputs", whole(outputCount), "No pass rate", erred);
@@ -53,13 +87,26 @@ function passingTile() {
 function gatesTile() {
   const count = (kind) => summary.gates.filter((gate) => gate.status === kind).length;
   if (!summary.gates.length) return tile("Gates", "None", "This run only measures");
-  const others = [["fail", "failed"], ["undecided", "undecided"], ["skip", "not judged"]].filter(([kind]) => count(kind));
+  const others = [
+    ["fail", "failed"],
+    ["undecided", "undecided"],
+    ["skip", "not judged"],
+  ].filter(([kind]) => count(kind));
   const marks = others.map(([kind, word]) => [status(kind, `${count(kind)} ${word}`), " "]);
-  return tile("Gates that hold", `${count("pass")} of ${summary.gates.length}`, marks.length ? marks : status("pass", "all hold"));
+  return tile(
+    "Gates that hold",
+    `${count("pass")} of ${summary.gates.length}`,
+    marks.length ? marks : status("pass", "all hold"),
+  );
 }
 
 function baselineTile() {
-  if (!summary.comparison) return tile("Since the baseline", h("span.muted", "No baseline"), ["Add ", h("code", "--baseline RUN"), " to compare"]);
+  if (!summary.comparison)
+    return tile("Since the baseline", h("span.muted", "No baseline"), [
+      "Add ",
+      h("code", "--baseline RUN"),
+      " to compare",
+    ]);
   const changes = Object.values(summary.comparison.checks);
   const verdicts = ["worse", "better", "lower", "higher"].flatMap((verdict) => {
     const count = changes.filter((change) => change.verdict === verdict).length;
@@ -79,16 +126,33 @@ function costTile() {
   const total = (key) => sum(spending.map((each) => each[key] ?? 0));
   const tokens = total("input_tokens") + total("output_tokens");
   const unpriced = spending.some((each) => each.calls && each.spent == null);
-  const cost = !unpriced ? dollars(total("spent")) : total("spent") ? `Over ${dollars(total("spent"))}` : "Price unknown";
-  const calls = spending.length ? `${counted(total("calls"), "call")}, ${whole(total("cached"))} cached` : "No model was called";
-  return tile("Cost", cost, calls + (tokens ? `, ${counted(tokens, "token")}` : ""), `${counted(outputCount, "output")} in ${duration(summary.seconds)}`);
+  const cost = !unpriced
+    ? dollars(total("spent"))
+    : total("spent")
+      ? `Over ${dollars(total("spent"))}`
+      : "Price unknown";
+  const calls = spending.length
+    ? `${counted(total("calls"), "call")}, ${whole(total("cached"))} cached`
+    : "No model was called";
+  return tile(
+    "Cost",
+    cost,
+    calls + (tokens ? `, ${counted(tokens, "token")}` : ""),
+    `${counted(outputCount, "output")} in ${duration(summary.seconds)}`,
+  );
 }
 
 /** A check's main figure, and under it any other that a gate holds or that corrects it. */
 function checkRows(check) {
   const gated = (check.info.gate?.requirements ?? []).map((requirement) => requirement.metric);
   const others = [...gated, "corrected_pass_rate"].filter((metric) => metric in check.figures.metrics);
-  return unique([headlineMetric(check.figures), ...others]).map((metric, at) => ({ check, metric, main: !at }));
+  // A classifier's accuracy is its pass rate under another name.
+  const isSame = check.info.traits.classifies && others.includes("accuracy") && !check.info.negated;
+  return unique([isSame ? "accuracy" : headlineMetric(check.figures), ...others]).map((metric, at) => ({
+    check,
+    metric,
+    main: !at,
+  }));
 }
 
 function checksTable() {
@@ -97,27 +161,66 @@ function checksTable() {
     const judged = Object.entries(summary.targets).filter(([, figures]) => figures.metrics.pass_rate);
     rows.push(...judged.map(([target, figures]) => ({ check: { target, figures }, metric: "pass_rate", main: true })));
   }
-  const headers = ["Check", ...(severalTargets ? ["Target"] : []), "Metric", ...ESTIMATE_HEADERS, ...TALLY_HEADERS, "Gate"];
+  const headers = [
+    "Check",
+    ...(severalTargets ? ["Target"] : []),
+    "Metric",
+    ...ESTIMATE_HEADERS,
+    ...TALLY_HEADERS,
+    "Gate",
+  ];
   const draw = ({ check, metric, main }, at) => {
     const { name, target, info, figures } = check;
     const repeats = at > 0 && rows[at - 1].check.name === name;
     const peers = studied.filter((other) => other.name === name).map((other) => other.figures.metrics[metric]);
     const options = { range: rangeOf(metric, peers, info), bounds: info ? boundsOf(check, metric) : [] };
-    const shown = info ? checkLink(check) : [h("i", "all checks"), Object.values(figures.checks).map(uncalibrated).find(Boolean)];
+    const shown = info
+      ? checkLink(check)
+      : [h("i", "all checks"), Object.values(figures.checks).map(uncalibrated).find(Boolean)];
     return h(
       `tr${repeats ? ".continued" : ""}${main ? "" : ".minor"}`,
       nameCell(repeats, shown),
       severalTargets && h("td.name", main && (info ? link("check", { check: name, target }, target) : target)),
       h("td.muted.metric", metric && metricName(metric)),
       estimateCells(figures.metrics[metric], metric, options),
-      main ? [tallyCells(figures, { check: name, target }), h("td.gate", info && gateMark(check))] : h("td", { colspan: tallies.length + 1 }),
+      main
+        ? [tallyCells(figures, { check: name, target }), h("td.gate", info && gateMark(check))]
+        : h("td", { colspan: tallies.length + 1 }),
     );
   };
   return table("table.rates", headers, rows, draw, 200);
 }
 
+/** Each check's page has the rest, and the metrics. */
+function firstMatrices() {
+  const found = studied
+    .filter(({ info, target }) => info.kind !== "relation" && summary.targets[target].kind !== "baseline")
+    .flatMap((check) => tablesOf(check).map((table) => ({ check, table })));
+  const draw = ({ check, table }) =>
+    section(
+      [titleOf(check), uncalibrated(check.figures)],
+      [
+        table.table ? table.title : "Agreement in the calibration's run",
+        ". ",
+        link("check", { check: check.name, target: check.target }, "Precision, recall and more →"),
+      ],
+      linkedMatrix(check, table),
+    );
+  return found.length > 0 && h("div.matrices", found.slice(0, MATRICES_AT_FIRST).map(draw));
+}
+
 function runSection() {
-  const models = (infos) => Object.entries(infos).map(([name, info]) => h("div", name, h("span.muted", ` · ${[info.kind, info.model].filter(Boolean).join(" ")}${info.gated === false ? ", not gated" : ""}`)));
+  const models = (infos) =>
+    Object.entries(infos).map(([name, info]) =>
+      h(
+        "div",
+        name,
+        h(
+          "span.muted",
+          ` · ${[info.kind, info.model].filter(Boolean).join(" ")}${info.gated === false ? ", not gated" : ""}`,
+        ),
+      ),
+    );
   const judges = models(manifest.judges);
   const shown = facts([
     ["Suite", manifest.path],
@@ -126,7 +229,6 @@ function runSection() {
     ["Targets", models(manifest.targets)],
     ["Judges", judges.length > 0 && judges],
     ["Spending", about.spending.length > 0 && about.spending.map((line) => h("div", line))],
-    ["Unit of intervals", manifest.settings.cluster && `cases that share ${manifest.settings.cluster}`],
     ["Run", `${manifest.id}, genevals ${manifest.version}`],
   ]);
   return section("This run", null, h("div.card.padded", shown));

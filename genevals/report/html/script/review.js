@@ -52,7 +52,8 @@ function shellWord(text) {
 
 views.set("review", (parameters) => {
   const samples = about.samples.filter((sample) => sample.items.length);
-  const sample = samples.find(({ check, target }) => check === parameters.check && target === parameters.target) ?? samples[0];
+  const sample =
+    samples.find(({ check, target }) => check === parameters.check && target === parameters.target) ?? samples[0];
   if (!sample) return notice("This run has no judged outputs to rate.");
   if (review.isKept) review.load();
   const { items, choices } = sample;
@@ -60,29 +61,85 @@ views.set("review", (parameters) => {
   const file = `labels-${sample.check.replace(/[^\w-]+/g, "_")}.jsonl`;
   const stage = h("div.stack", { tabindex: -1 });
   const progress = h("div.stack");
-  let at = Math.max(0, items.findIndex((item) => !isRated(item)));
+  let at = Math.max(
+    0,
+    items.findIndex((item) => !isRated(item)),
+  );
 
   function show(next) {
     at = Math.max(0, Math.min(next, items.length - 1));
     const item = items[at];
     const done = items.filter(isRated).length;
-    const note = h("input", { name: "note", value: review.of(item).note, oninput: () => review.set(item, { note: note.value }) });
-    note.addEventListener("keydown", (event) => ["Enter", "Escape"].includes(event.key) && !event.isComposing && stage.focus({ preventScroll: true }));
+    const note = h("input", {
+      name: "note",
+      value: review.of(item).note,
+      oninput: () => review.set(item, { note: note.value }),
+    });
+    note.addEventListener(
+      "keydown",
+      (event) => ["Enter", "Escape"].includes(event.key) && !event.isComposing && stage.focus({ preventScroll: true }),
+    );
     shortcuts.set("n", () => note.focus());
     const buttons = choices.map(({ label, key, text }) =>
-      h("button.choice", { "aria-pressed": String(review.of(item).choice === label), onclick: () => rate(label) }, capitalized(text), " ", keyHint(key)),
+      h(
+        "button.choice",
+        { "aria-pressed": String(review.of(item).choice === label), onclick: () => rate(label) },
+        capitalized(text),
+        text !== key && [" ", keyHint(key)],
+      ),
     );
-    const steps = [["Previous", "k", -1], ["Next", "j", 1]].map(([text, key, step]) => h("button", { disabled: !items[at + step], onclick: () => move(at + step) }, text, " ", keyHint(key)));
+    const steps = [
+      ["Previous", "k", -1],
+      ["Next", "j", 1],
+    ].map(([text, key, step]) =>
+      h("button", { disabled: !items[at + step], onclick: () => move(at + step) }, text, " ", keyHint(key)),
+    );
     const dot = (each, place) =>
-      h(isRated(each) ? "button.rated" : "button", { tabindex: -1, "aria-current": place === at && "true", "aria-label": `Item ${place + 1}`, onclick: () => move(place) });
+      h(isRated(each) ? "button.rated" : "button", {
+        tabindex: -1,
+        "aria-current": place === at && "true",
+        "aria-label": `Item ${place + 1}`,
+        onclick: () => move(place),
+      });
     fill(
       progress,
-      h("div.row", h("p.grow", { role: "status" }, h("b", `${done} of ${items.length} rated`), h("span.muted", ` · item ${at + 1}`)), h(done === items.length ? "button.primary" : "button", { disabled: !done, onclick: () => download(file, labelsFile(sample)) }, "Download labels")),
+      h(
+        "div.row",
+        h(
+          "p.grow",
+          { role: "status" },
+          h("b", `${done} of ${items.length} rated`),
+          h("span.muted", ` · item ${at + 1}`),
+        ),
+        h(
+          done === items.length ? "button.primary" : "button",
+          { disabled: !done, onclick: () => download(file, labelsFile(sample)) },
+          "Download labels",
+        ),
+      ),
       h("div.progress", items.map(dot)),
       !review.isKept && notice("This browser keeps nothing for this page. Download your labels before you leave it."),
-      done === items.length && notice("All are rated. Download the labels, then run ", h("code", `genevals calibrate RUN --check ${shellWord(sample.check)} --labels ${file}`)),
+      done === items.length &&
+        notice(
+          "All are rated. Download the labels, then run ",
+          h("code", `genevals calibrate RUN --check ${shellWord(sample.check)} --labels ${file}`),
+        ),
     );
-    fill(stage, reviewItem(item), h("div.card.answer", h("b.question", sample.question), h("div.row", buttons), h("label.control.grow", h("span", "Note ", keyHint("n")), note), h("div.row", steps)));
+    fill(
+      stage,
+      reviewItem(item),
+      h(
+        "div.card.answer",
+        h(
+          "p.question",
+          h("b", sample.question),
+          h("span.muted.keys", ` Press ${choices.map(({ key }) => key).join(", ")}.`),
+        ),
+        h("div.row", buttons),
+        h("label.control.grow", h("span", "Note ", keyHint("n")), note),
+        h("div.row", steps),
+      ),
+    );
   }
 
   function move(next) {
@@ -97,16 +154,36 @@ views.set("review", (parameters) => {
   }
 
   for (const { key, label } of choices) if (key) shortcuts.set(key, () => rate(label));
-  for (const [key, step] of [["j", 1], ["ArrowRight", 1], ["k", -1], ["ArrowLeft", -1]]) shortcuts.set(key, () => move(at + step));
+  for (const [key, step] of [
+    ["j", 1],
+    ["ArrowRight", 1],
+    ["k", -1],
+    ["ArrowLeft", -1],
+  ])
+    shortcuts.set(key, () => move(at + step));
   show(at);
-  const rater = h("input", { name: "rater", value: review.state.rater, oninput: () => review.change((state) => (state.rater = rater.value)) });
+  const rater = h("input", {
+    name: "rater",
+    value: review.state.rater,
+    oninput: () => review.change((state) => (state.rater = rater.value)),
+  });
   const options = samples.map(({ check, target }, place) => [place, titleOf({ name: check, target })]);
   return [
     h(
       "header.toolbar",
-      h("div.grow", h("h1", `Review ${options[samples.indexOf(sample)][1]}`), h("p.muted", "A random sample, without the judge's verdicts. Your work stays in this browser until you download it.")),
-      samples.length > 1 && choice("Sample", options, samples.indexOf(sample), (place) => go("review", { check: samples[place].check, target: samples[place].target })),
-      h("label.control", h("span", "Your name"), rater),
+      h(
+        "div.grow",
+        h("h1", `Review ${options[samples.indexOf(sample)][1]}`),
+        h(
+          "p.muted",
+          "A random sample, without the judge's verdicts. Your work stays in this browser until you download it.",
+        ),
+      ),
+      samples.length > 1 &&
+        choice("Sample", options, samples.indexOf(sample), (place) =>
+          go("review", { check: samples[place].check, target: samples[place].target }),
+        ),
+      control("Your name", rater),
     ),
     h("div.stack", progress, stage),
   ];
@@ -114,7 +191,16 @@ views.set("review", (parameters) => {
 
 function reviewItem({ rubric, material, outputs }) {
   const given = Object.entries(material).map(([name, text]) => labelled(capitalized(name), asText(text)));
-  const cards = outputs.map((text, at) => h("div.card.padded.rated", labelled(outputs.length > 1 ? `Output ${"AB"[at]}` : "Output", text || h("i.muted", "No text"))));
+  const cards = outputs.map((text, at) =>
+    h(
+      "div.card.padded.rated",
+      labelled(outputs.length > 1 ? `Output ${"AB"[at]}` : "Output", text || h("i.muted", "No text")),
+    ),
+  );
   const context = given.length > 0 && h("div.card.padded.stack", given);
-  return h("div.stack.item", rubric && h("div.card.padded", labelled("Rubric", rubric)), outputs.length > 1 ? [context, h("div.pair", cards)] : h("div.pair", context, cards));
+  return h(
+    "div.stack.item",
+    rubric && h("div.card.padded", labelled("Rubric", rubric)),
+    outputs.length > 1 ? [context, h("div.pair", cards)] : h("div.pair", context, cards),
+  );
 }

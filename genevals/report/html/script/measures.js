@@ -1,0 +1,104 @@
+// The slider's counts and metrics: the only figures that the page computes. The tests hold them to the core's.
+
+const Z = 1.959963984540054;
+
+/** How a check's score is cut: its option, its present value, its two classes, and which scores are flagged. */
+function cutOf({ info }) {
+  const { classifies, positive, labels = [], settings } = info.traits;
+  if (classifies) {
+    return {
+      option: "threshold",
+      current: settings?.threshold,
+      classes: [positive, labels.find((label) => label !== positive) ?? `not ${positive}`],
+      axes: ["Truth", "Predicted"],
+      above: true,
+      truthOf: ({ classes }) => classes && classes[0] === positive,
+      flags: (score, cut) => score >= cut,
+    };
+  }
+  const [above, negated] = [info.higher_passes === false, Boolean(info.negated)];
+  const option = above === negated ? "min" : "max";
+  const isOn = (score, cut) => Math.abs(score - cut) <= 1e-12 * Math.max(Math.abs(score), Math.abs(cut));
+  return {
+    option,
+    current: info[option],
+    classes: ["fail", "pass"],
+    axes: ["Labels", "Check"],
+    above,
+    truthOf: ({ gold }) => (gold == null ? null : !gold),
+    flags: (score, cut) => (isOn(score, cut) ? negated : score > cut === above),
+  };
+}
+
+function cellAtThreshold(check, value) {
+  const { classes, truthOf, flags } = cutOf(check);
+  return (verdict, _filter, _row, score) =>
+    score != null &&
+    truthOf(verdict) != null && [classes[truthOf(verdict) ? 0 : 1], classes[flags(score, value) ? 0 : 1]];
+}
+
+/** A check's scores, each with its truth, if it has one, and the number of its independent unit. */
+function observationsOf(rows, { name, target }, { truthOf }) {
+  const observations = [];
+  const units = new Map();
+  for (const row of rows) {
+    if (row.kind.target !== target) continue;
+    someVerdict(row, (verdict, score) => {
+      if (verdict.name !== name || score == null || !isScored(verdict)) return;
+      const key = row.cluster || row.index;
+      if (!units.has(key)) units.set(key, units.size);
+      observations.push({ score, truth: truthOf(verdict), unit: units.get(key) });
+    });
+  }
+  return observations;
+}
+
+/** The four counts and the metrics, if `isFlagged(score)` decides. */
+function measure(observations, isFlagged) {
+  const units = observations.reduce((most, { unit }) => Math.max(most, unit + 1), 0);
+  const [tp, fn, fp, tn] = Array.from({ length: 4 }, () => new Int32Array(units));
+  for (const { score, truth, unit } of observations) (isFlagged(score) ? (truth ? tp : fp) : truth ? fn : tn)[unit]++;
+  const added = (...parts) => parts.reduce((total, part) => total.map((count, unit) => count + part[unit]));
+  const jaccard = share(tp, added(tp, fp, fn), "no case is or was predicted positive");
+  const [value, low, high] = [jaccard.value, jaccard.low, jaccard.high].map((j) =>
+    j == null ? null : (2 * j) / (1 + j),
+  );
+  return {
+    counts: [
+      [tp, fn],
+      [fp, tn],
+    ].map((row) => row.map(sum)),
+    metrics: {
+      accuracy: share(added(tp, tn), added(tp, fp, fn, tn), "no case was scored"),
+      precision: share(tp, added(tp, fp), "no case was predicted positive"),
+      recall: share(tp, added(tp, fn), "no case is truly positive"),
+      f1: { ...jaccard, value, low, high },
+      false_positive_rate: share(fp, added(fp, tn), "no case is truly negative"),
+    },
+  };
+}
+
+/** A share of hits by unit, with the interval of `stats.intervals.Spread`: on independent cases, Wilson's. */
+function share(hits, sizes, reason) {
+  const total = sum(sizes);
+  if (!total) return { value: null, n: 0, reason };
+  const value = sum(hits) / total;
+  let [n, squares, residuals] = [0, 0, 0];
+  for (let unit = 0; unit < sizes.length; unit++) {
+    n += Math.sign(sizes[unit]);
+    squares += sizes[unit] ** 2;
+    residuals += (hits[unit] - value * sizes[unit]) ** 2;
+  }
+  const [effective, scatter] = [total ** 2 / squares, residuals / squares];
+  const areTrials = Math.abs(scatter - value * (1 - value)) <= 1e-6 * scatter;
+  function end(bound) {
+    const distance = bound - value;
+    if (!distance) return bound;
+    const relative = scatter / distance ** 2;
+    if (!areTrials && relative > 1e-9 && effective < 1.5 * (1 + relative)) return bound + distance * Math.log(0.95);
+    const k = Z ** 2 / effective;
+    const linear = k * (1 - relative);
+    return value + (distance * (linear + Math.sqrt(linear ** 2 + 4 * (1 + k) * k * relative))) / (2 * (1 + k));
+  }
+  return { value, low: end(0), high: end(1), n };
+}
