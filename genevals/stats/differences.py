@@ -44,9 +44,14 @@ def mcnemar(fixed: int, broken: int) -> float:
         raise ValueError(f"counts cannot be negative: {fixed} fixed, {broken} broken")
     if abs(fixed - broken) <= 1:
         return 1.0
-    from scipy.special import betainc
-
-    return min(1.0, 2 * float(betainc(max(fixed, broken), min(fixed, broken) + 1, 0.5)))
+    # Summed by hand: every run with labels gets here, and scipy would cost it a tenth of a second.
+    n, rarer = fixed + broken, int(min(fixed, broken))
+    term = math.exp(math.lgamma(n + 1) - math.lgamma(rarer + 1) - math.lgamma(n - rarer + 1) - n * math.log(2))
+    tail = term = math.comb(int(n), rarer) / 2 ** int(n) if n <= 1000 else term
+    for count in range(rarer, 0, -1):
+        term *= count / (n - count + 1)
+        tail += term
+    return min(1.0, 2 * tail)
 
 
 def paired(
