@@ -8,7 +8,7 @@ from typing import Any
 from genevals.analysis.metrics import VERDICTS
 from genevals.checks.records import CheckResult
 from genevals.report.wording import Figures
-from genevals.store import RunFolder
+from genevals.store import BASELINE, RunFolder
 
 Moves = tuple[tuple[str, str, str], ...]
 
@@ -36,3 +36,21 @@ def labelled_outputs(run: RunFolder) -> Iterator[dict[str, Any]]:
     for key, population in populations(run, {label.check for label in labels} & run.manifest.checks.keys()).items():
         rated = sample_of(population, labels, draws.get(key)).rated
         yield {"check": key[0], "target": key[1], "outputs": [(*one.item.key, one.passed) for one in rated]}
+
+
+def unpaired_cases(run: RunFolder, summary: Figures) -> dict[str, list[str]]:
+    """For each matrix of changes that leaves out some scored cases, the cases that are in none of its cells."""
+    changes = summary.get("comparison", {}).get("checks", {})
+    if not (wanted := {key: change for key, change in changes.items() if change["confusion"] and change["unpaired"]}):
+        return {}
+    from genevals.analysis.comparison.measures import is_scored
+    from genevals.analysis.comparison.pairs import Pair
+    from genevals.analysis.comparison.snapshot import Snapshot
+
+    earlier, later, found = Snapshot.load(run.path / BASELINE), Snapshot.of(run), {}
+    for key, change in wanted.items():
+        pair = Pair(earlier, later, tuple(change["targets"]))
+        before, _ = pair.tables(change["check"], pair.metrics(change["check"])[0])
+        paired = set(pair.match.after[is_scored(before)].tolist())
+        found[key] = [case for place, case in enumerate(pair.after.cases) if place not in paired]
+    return found

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from genevals.report import wording
-from genevals.report.html.cells import labelled_outputs
+from genevals.report.html.cells import labelled_outputs, unpaired_cases
 from genevals.report.html.packing import Packer, pack_results, shortened
 from genevals.report.wording import Figures
 from genevals.store import REPORT, RunFolder, encode, write_whole
@@ -71,6 +71,7 @@ def _about(run: RunFolder, summary: Figures) -> dict[str, Any]:
         "notes": wording.note_lines(summary),
         "spending": wording.spending_lines(summary),
         "samples": _samples(run),
+        "unpaired": unpaired_cases(run, summary),
         "labelled": list(labelled_outputs(run)),
     }
 

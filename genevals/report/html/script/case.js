@@ -161,7 +161,12 @@ function verdictBlock(verdict, row, result) {
         label === kind ? "span.tag" : "span.tag.warn",
         `labelled ${label}${ratings ? ` (${Object.values(ratings).join(", ")})` : ""}`,
       ),
-    score != null && h("span.score", scoreText(score), info?.traits.unit && ` ${info.traits.unit}`),
+    score != null &&
+      h(
+        "span.score",
+        info?.kind === "pairwise" && details?.outcome ? details.outcome : scoreText(score),
+        info?.traits.unit && ` ${info.traits.unit}`,
+      ),
   ];
   // A judge's words stand under its vote, so they are not said here too.
   const quoted =

@@ -44,9 +44,7 @@ views.set("comparison", () => {
 
 function changeSection([key, change]) {
   const filter = { check: change.check, target: change.targets[1] };
-  // Cases that stayed as they were are found by ruling out all others.
-  const isKnown = (row, column) => row !== column || !change.unpaired || change.unpaired_cases;
-  const cases = (row, column) => isKnown(row, column) && { ...filter, change: key, row, column };
+  const cases = (row, column) => ({ ...filter, change: key, row, column });
   const confusion = change.confusion && {
     ...change.confusion,
     meanings: [
@@ -87,7 +85,8 @@ function changeTest({ change: key, row: before, column: after }, rows) {
     const ids = new Set(after === "pass" ? change.fixed_cases : change.broken_cases);
     return (row) => ids.has(row.id);
   }
-  const others = new Set([...change.fixed_cases, ...change.broken_cases, ...(change.unpaired_cases ?? [])]);
+  // Cases that stayed as they were are found by ruling out all others.
+  const others = new Set([...change.fixed_cases, ...change.broken_cases, ...(about.unpaired[key] ?? [])]);
   const statuses = new Map();
   for (const row of rows) {
     if (row.kind.target !== change.targets[1] || others.has(row.id)) continue;

@@ -27,7 +27,8 @@ function labelled(label, ...content) {
 }
 
 function jsonEvidence(details, { output }, info) {
-  const extract = info.options?.extract;
+  // The options of a single case's own check are not kept, so only an output that starts as JSON counts as whole.
+  const extract = info.options ? info.options.extract : !/^\s*[[{]/.test(output);
   // A position or a path is within the extracted part, which is known here only if it is the whole value.
   if (details.position != null) {
     const where = `Line ${details.line}, column ${details.column}`;

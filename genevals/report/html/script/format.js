@@ -33,16 +33,22 @@ function isRate(metric) {
   return /^(pass|position_bias)/.test(metric) || (metric.endsWith("_rate") && !metric.includes("false_positive"));
 }
 
+/** As Python rounds: an exact half goes to the even digit. */
+function fixed(value, digits) {
+  const isHalf = Math.abs(value * 2 ** (digits + 1)) % 2 === 1;
+  return (isHalf ? (2 * Math.round((value * 10 ** digits) / 2)) / 10 ** digits : value).toFixed(digits);
+}
+
 function number(value, metric = "") {
   if (value == null) return "–";
   if (isRate(metric)) {
     // One failure in a million is not 100%.
     const share = value > 0 && value < 1 ? Math.min(Math.max(value, 0.001), 0.999) : value;
-    return `${(100 * share).toFixed(1)}%`;
+    return `${fixed(100 * share, 1)}%`;
   }
   const size = Math.abs(value);
   if (size >= 1000) return whole(Math.round(value));
-  return (size >= 0.01 && size < 10) || !value ? value.toFixed(3) : brief(value, 3);
+  return (size >= 0.01 && size < 10) || !value ? fixed(value, 3) : brief(value, 3);
 }
 
 /** Without trailing zeros. */
@@ -90,7 +96,8 @@ function dollars(amount) {
 }
 
 function duration(seconds) {
-  if (seconds < 100) return `${seconds.toFixed(seconds < 1 ? 2 : 1)} s`;
+  if (seconds < 1) return `${Math.round(1000 * seconds)} ms`;
+  if (seconds < 100) return `${seconds.toFixed(1)} s`;
   return seconds < 6000 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 

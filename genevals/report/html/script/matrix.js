@@ -23,7 +23,7 @@ function cellLink(filter, title, ...content) {
 function cellMeaning({ labels, positive }, row, column) {
   if (positive == null || labels.length !== 2) return null;
   if (row === positive) return column === positive ? "caught" : "missed";
-  return column === positive ? "false alarm" : "let through";
+  return column === positive ? "false alarm" : "rightly cleared";
 }
 
 /** Of two classes, the positive one comes first, so that such matrices all read alike. */

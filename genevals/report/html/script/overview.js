@@ -79,7 +79,7 @@ function passingTile() {
     "Pass every check",
     [number(rate.value, "pass_rate"), Object.values(best.checks).map(uncalibrated).find(Boolean)],
     certainty(rate, "pass_rate"),
-    severalTargets && (rated.length > 1 ? `${name}, the highest of ${rated.length} targets` : name),
+    severalTargets && (rated.length > 1 ? `${name}, the highest of ${rated.length} targets` : `on ${name}`),
     erred,
   );
 }
@@ -142,10 +142,13 @@ function costTile() {
   );
 }
 
-/** A check's main figure, and under it any other that a gate holds or that corrects it. */
+/** A check's main figure, and under it those that a gate holds or that change how it reads. */
 function checkRows(check) {
   const gated = (check.info.gate?.requirements ?? []).map((requirement) => requirement.metric);
-  const others = [...gated, "corrected_pass_rate"].filter((metric) => metric in check.figures.metrics);
+  const sampled = Object.keys(check.figures.metrics).filter((metric) => /^pass[@^](?!1$)/.test(metric));
+  const others = [...gated, ...sampled, "win_rate", "corrected_pass_rate"].filter(
+    (metric) => metric in check.figures.metrics,
+  );
   // A classifier's accuracy is its pass rate under another name.
   const isSame = check.info.traits.classifies && others.includes("accuracy") && !check.info.negated;
   return unique([isSame ? "accuracy" : headlineMetric(check.figures), ...others]).map((metric, at) => ({

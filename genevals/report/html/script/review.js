@@ -31,8 +31,10 @@ const review = {
   },
 };
 
-function labelsFile(sample) {
-  const rated = sample.items.filter((item) => review.of(item).choice != null);
+/** All of a check's targets go into one file, as `calibrate` takes them together. */
+function labelsFile(check) {
+  const items = about.samples.filter((sample) => sample.check === check).flatMap((sample) => sample.items);
+  const rated = items.filter((item) => review.of(item).choice != null);
   const line = (item) => {
     const { choice, note = "" } = review.of(item);
     return { ...item.row, label: item.labels[choice], rater: review.state.rater.trim() || "reviewer", note };
@@ -80,12 +82,11 @@ views.set("review", (parameters) => {
       (event) => ["Enter", "Escape"].includes(event.key) && !event.isComposing && stage.focus({ preventScroll: true }),
     );
     shortcuts.set("n", () => note.focus());
-    const buttons = choices.map(({ label, key, text }) =>
+    const buttons = choices.map(({ label, text }) =>
       h(
         "button.choice",
         { "aria-pressed": String(review.of(item).choice === label), onclick: () => rate(label) },
         capitalized(text),
-        text !== key && [" ", keyHint(key)],
       ),
     );
     const steps = [
@@ -113,7 +114,7 @@ views.set("review", (parameters) => {
         ),
         h(
           done === items.length ? "button.primary" : "button",
-          { disabled: !done, onclick: () => download(file, labelsFile(sample)) },
+          { disabled: !done, onclick: () => download(file, labelsFile(sample.check)) },
           "Download labels",
         ),
       ),
