@@ -56,7 +56,7 @@ function grid(confusion, [down, across], cases) {
   });
   const heads = labels.map((label) => h("th", { scope: "col", title: label }, h("span", clipped(label, 32))));
   return h(
-    labels.length > 7 ? "table.matrix.upright" : "table.matrix",
+    labels.length > 7 || labels.join("").length > 48 ? "table.matrix.upright" : "table.matrix",
     h(
       "thead",
       h("tr", h("td"), h("th.axis", { colspan: labels.length }, across)),

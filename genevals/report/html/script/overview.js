@@ -3,11 +3,14 @@
 const MATRICES_AT_FIRST = 4;
 
 views.set("overview", () => {
+  // In a partial run or a shard, every gate is undecided for the one reason that the headline gives.
+  const isWhole = !summary.partial && !manifest.shard;
   const unmet = summary.gates.filter((gate) => gate.status === "fail" || gate.status === "undecided");
   return [
     scopeNotices(),
     h("div.tiles", passingTile(), gatesTile(), baselineTile(), costTile()),
-    unmet.length > 0 &&
+    isWhole &&
+      unmet.length > 0 &&
       section(summary.status === "fail" ? "Why it failed" : "Why it is undecided", null, gateList(unmet)),
     section(
       "Checks",
