@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import numbers
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
+from math import isnan
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -103,8 +107,12 @@ def explain(error: ErrorDetails) -> str:
 
 
 def _text(value: Any) -> str:
-    if value is None:
+    if isinstance(value, str):
+        return value
+    if value is None or (isinstance(value, float) and isnan(value)):
         raise ValueError("is null, or has no value")
+    if not isinstance(value, numbers.Number | date | Mapping | list | tuple):
+        raise ValueError(f"needs text, and got a {type(value).__name__}")
     return as_text(value)
 
 
@@ -123,7 +131,14 @@ def _several(value: Any) -> list[Any]:
 def _text_or_file(value: Any, info: ValidationInfo) -> str:
     if isinstance(value, Mapping) and set(value) == {"file"}:
         return _filled(read_text(Origin.of(info).path(as_text(value["file"]))))
+    if isinstance(info.context, Origin):
+        refuse_file_name(value, info.context.folder)
     return _filled(value)
+
+
+def refuse_file_name(text: Any, folder: Path) -> None:
+    if isinstance(text, str) and re.fullmatch(r"[\w./-]{1,200}\.\w+", text) and (folder / text).is_file():
+        raise ValueError(f"would be the text `{text}` itself; for that file's content, write `{{file: {text}}}`")
 
 
 @dataclass(frozen=True)

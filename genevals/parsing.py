@@ -125,6 +125,8 @@ def signature(settings: Any, files: set[Path] | None = None) -> str:
 
 
 def _spelled(value: Any) -> Any:
+    if hasattr(value, "to_dict"):  # A data frame prints only some of its rows.
+        value = value.to_dict()
     if isinstance(value, Mapping):
         return {str(key): _spelled(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any, Self
 from unicodedata import normalize
 
@@ -91,6 +92,24 @@ def as_truth(value: Any) -> bool:
     if truth is None:
         raise ValueError(f"needs true/false, yes/no, pass/fail or 1/0, and got {excerpt(value)}")
     return truth
+
+
+def _comparison(compare: Callable[[Any, Any], bool]) -> Callable[[str, Any], bool]:
+    def method(cell: str, other: Any) -> bool:
+        read = as_truth if isinstance(other, bool) else as_number if isinstance(other, int | float) else str
+        return compare(read(str(cell)), str(other) if isinstance(other, str) else other)
+
+    return method
+
+
+class Cell(str):
+    """Text in a condition. It is the truth value or the number that the condition takes it for."""
+
+    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = map(_comparison, (eq, ne, lt, le, gt, ge))
+    __hash__ = str.__hash__
+
+    def __bool__(self) -> bool:
+        return _TRUTHS.get(self.strip().casefold(), not is_blank(self))
 
 
 def as_data(value: Any) -> Any:

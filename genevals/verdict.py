@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from genevals.errors import InstrumentError, describe
+from genevals.errors import InstrumentError, StopRun, describe
 
 Status = Literal["pass", "fail", "error", "skip"]
 
@@ -45,6 +45,16 @@ class Verdict(Struct, frozen=True):
     @classmethod
     def raised(cls, error: BaseException) -> Verdict:
         return cls.error(describe(error), error.code if isinstance(error, InstrumentError) else "exception")
+
+    @classmethod
+    def caught(cls, error: BaseException) -> Verdict:
+        """Whatever a user's coroutine raises is that case's error. What ends the whole run is raised again."""
+        from asyncio import CancelledError, current_task
+
+        is_cancelled = isinstance(error, CancelledError) and (task := current_task()) and task.cancelling()
+        if is_cancelled or isinstance(error, StopRun | GeneratorExit):
+            raise error
+        return cls.raised(error)
 
     @classmethod
     def skipped(cls, reason: str) -> Verdict:

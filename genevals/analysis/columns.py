@@ -83,6 +83,8 @@ class Observed:
     labels: Numbering[str] = field(default_factory=Numbering)
     unbounded: bool = False
     """Some results are bare scores, so there is no pass rate."""
+    unscored: int = 0
+    """How many failures have no score."""
     examples: dict[str, list[tuple[int, int, dict[str, Any]]]] = field(default_factory=dict)
     error_codes: Counter[str] = field(default_factory=Counter)
 
@@ -139,6 +141,8 @@ class Observed:
         if check.score is not None:
             self.column("score").add(row, (score := check.score,))
             self.unbounded |= check.code == SCORE_ONLY
+        elif status == FAIL:
+            self.unscored += 1
         if check.classes:
             truth, guess = check.classes
             guessed = NO_CLASS if guess is None else self.labels[guess]

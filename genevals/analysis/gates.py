@@ -33,7 +33,8 @@ def judge_gates(manifest: Manifest, targets: Mapping[str, Any]) -> list[GateResu
     results = []
     for target, described in targets.items():
         for name, figures in described["checks"].items():
-            for requirement, status, reason in _findings(manifest.checks[name], manifest.targets[target], figures):
+            findings = _findings(manifest.checks[name], manifest.targets[target], figures, bool(manifest.shard))
+            for requirement, status, reason in findings:
                 if manifest.state != "finished" or manifest.shard:
                     status, reason = "undecided", "the run does not have all its results"
                 results.append(
@@ -42,12 +43,12 @@ def judge_gates(manifest: Manifest, targets: Mapping[str, Any]) -> list[GateResu
     return results
 
 
-def _findings(info: CheckInfo, target: TargetInfo, figures: Mapping[str, Any]) -> Iterator[Finding]:
+def _findings(info: CheckInfo, target: TargetInfo, figures: Mapping[str, Any], is_shard: bool) -> Iterator[Finding]:
     requirements = info.gate.requirements if info.gate else ()
-    selected = target.planned < target.whole
+    selected = target.planned < target.whole and not is_shard
     failed, errors, scored = figures["failed"], figures["errors"], figures["failed"] + figures["passed"]
     if info.gate and target.gated:
-        if info.gate.every_case or (selected and "pass_rate" in figures["metrics"]):
+        if info.gate.every_case or (selected and (failed or "pass_rate" in figures["metrics"])):
             if ruling := figures.get("beyond_noise"):  # A relation with repeats is held against the target's noise.
                 yield ruling["requirement"], ruling["status"], ruling["reason"]
             elif failed:
@@ -59,6 +60,8 @@ def _findings(info: CheckInfo, target: TargetInfo, figures: Mapping[str, Any]) -
         for requirement in requirements:
             if selected:
                 yield str(requirement), "skip", "a rate is not judged on a selection of the cases"
+            elif requirement.metric == "mean" and (unscored := figures["unscored"]):
+                yield str(requirement), "undecided", f"{unscored:,} failed with no score, and are missing from the mean"
             elif requirement.role != "errors":
                 yield str(requirement), *_held(requirement, figures["metrics"].get(requirement.metric))
     tolerances = [] if selected else [requirement for requirement in requirements if requirement.role == "errors"]

@@ -96,7 +96,7 @@ class Seen:
         self.skips.update(verdict.code for verdict in verdicts if verdict.status == "skip")
         scored = [(verdict.status, verdict.details or {}) for verdict in verdicts if verdict.status in VERDICTS]
         for status, details in scored:
-            self._add_answers(*(_answer(details, side) for side in ("original", "changed")))
+            self._add_answers(*(short_answer(details, side) for side in ("original", "changed")))
             for check, (before, after) in details.get("checks", {}).items():
                 if after in VERDICTS:
                     self.checks[check][before, after] += 1
@@ -125,8 +125,8 @@ def _count(tally: list[int], hits: int, total: int) -> None:
     tally[1] += total
 
 
-def _answer(details: dict[str, Any], side: str) -> str:
-    return canonical(details.get(f"{side}_answer", details[f"{side}_output"]) or "") or NOTHING
+def short_answer(details: dict[str, Any], side: str) -> str:
+    return canonical(details.get(f"{side}short_answer", details[f"{side}_output"]) or "") or NOTHING
 
 
 def section(study: Study) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from genevals.analysis.metrics import as_json, describe_check, pass_rate, sample
 from genevals.analysis.sections import SECTIONS, Study, merged
 from genevals.checks.gate import SAMPLED
 from genevals.checks.records import CheckInfo
-from genevals.store import FORMAT, Manifest, RunFolder
+from genevals.store import FORMAT, Manifest, RunFolder, TargetInfo
 
 FULL_SLICES = 30
 """With more slices than this, each has only its rates and mean."""
@@ -73,7 +73,7 @@ def _describe_target(manifest: Manifest, name: str, target: ObservedTarget) -> d
         "latency": {"p50": _percentile(latencies, 0.5), "p95": _percentile(latencies, 0.95)} if latencies else None,
         "flaky_count": len(flaky),
         "flaky": [target.repeated_ids[target.rows.index[row]] for row in flaky[:FLAKY_LISTED]],
-        "notes": list(_notes(target, info.live and info.kind != "baseline")),
+        "notes": list(_notes(target, info)),
         "checks": {check: _describe_check(manifest.checks[check], observed, ks) for check, observed in checks.items()},
     }
 
@@ -86,6 +86,7 @@ def _describe_check(info: CheckInfo, observed: Observed, ks: list[int]) -> dict[
     return {
         "kind": info.kind,
         **describe_check(info, observed, () if info.kind == "relation" else ks),
+        "unscored": observed.unscored,
         "signature": info.traits.signature,
         "unit": info.traits.unit,
         "examples": {status: [example for *_, example in kept] for status, kept in sorted(observed.examples.items())},
@@ -109,10 +110,12 @@ def _percentile(ordered: list[float], share: float) -> float:
     return low + (high - low) * between
 
 
-def _notes(target: ObservedTarget, live: bool) -> Iterator[str]:
+def _notes(target: ObservedTarget, info: TargetInfo) -> Iterator[str]:
+    if info.missing:
+        yield f"It has no output for {info.missing:,} of the cases, which are left out of its rates."
     counts: Mapping[str, int] = target.counts
     for reason, meaning in _ABNORMAL.items():
         if counts[reason]:
             yield f"{counts[reason]:,} of {counts['answered']:,} answers were {meaning}."
-    if live and len(target.answers) == 1 and len(set(target.rows.index)) >= 5:
+    if info.live and info.kind != "baseline" and len(target.answers) == 1 and len(set(target.rows.index)) >= 5:
         yield "It gives one and the same answer to every case."

@@ -56,7 +56,7 @@ def assert_output(
     __tracebackhide__ = True
     caller = sys._getframe(1)
     file = Path(os.path.relpath(caller.f_code.co_filename))
-    answer = builtins(output) if isinstance(output, Output) else {"text": output}
+    answer = {"tool_calls": (), **builtins(output)} if isinstance(output, Output) else {"text": output}
     test = os.environ.get("PYTEST_CURRENT_TEST", file.name).rpartition(" (")[0] or file.name
     target = {key: f"{{{{ _answer.{key} }}}}" for key in ("sources", "tool_calls") if key in answer}
     document = {

@@ -126,12 +126,11 @@ def calibrate(
     stored, draws = store.labels(), store.draws()
     samples = {name: sample_of(found[name], stored, draws.get((info.name, name))) for name in found}
     if not (samples := {name: sample for name, sample in samples.items() if sample.rated}):
-        raise InvalidInput(
-            f"`{info.name}` has no labels: give --labels, add `gold`, or rate some with `genevals label`"
-        )
+        advice = "its `gold` is only on errors, skips or no case" if info.has_gold else "add `gold`"
+        raise InvalidInput(f"`{info.name}` has no labels: {advice}; give --labels, or rate some with `genevals label`")
     entries = {name: _entry(folder, info, name, sample) for name, sample in samples.items()}
     path = Path(out) if out else _default_path(folder, info)
-    save(Calibration.of(folder.manifest, info, entries), path)
+    kept = save(Calibration.of(folder.manifest, info, entries), path)
     summary = conclude(folder).summary["targets"]
     targets = {name: _of_target(info, samples[name], entries[name], summary[name]) for name in samples}
     whole = figures.pooled(list(samples.values()))
@@ -153,7 +152,13 @@ def calibrate(
         "ranking": diagnosis.ranking(whole, info, rival_populations),
         "disagreements": diagnosis.disagreements(folder, whole, info),
         "unmatched": [{"place": str(problem.place), "reason": problem.message} for problem in unmatched],
-        "notes": list(sample_notes(whole)),
+        "notes": [
+            *sample_notes(whole),
+            *(
+                f"{path.name} keeps its calibration of {name}, which has more labels; to replace it, delete the file."
+                for name in kept
+            ),
+        ],
         "file": str(path),
         "file_is_used": bool(info.calibration_file) and path.resolve() == Path(info.calibration_file or "").resolve(),
     }

@@ -9,10 +9,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from genevals.api.runs import Run, StrPath, conclude
+from genevals.api.runs import Run, StrPath, conclude, load_run
 from genevals.errors import InvalidInput, Place
 from genevals.runner import Execution, Means, plan_run
-from genevals.store import Manifest, Result, record_run
+from genevals.store import MANIFEST, Manifest, Result, RunFolder, is_same, record_run
 from genevals.suite import Selection, Suite, load_suite
 from genevals.targets import Policy
 
@@ -40,6 +40,14 @@ class Started:
 
 def load_baseline(path: StrPath | None) -> Any:
     return None if path is None else resolve_name("genevals.analysis.comparison:load_baseline")(path)
+
+
+def finished(suite: Suite, folder: Path | None, selection: Selection) -> Run | None:
+    """The finished run of this very suite and selection, if the folder holds one."""
+    if folder is None or not (folder / MANIFEST).is_file():
+        return None
+    earlier = RunFolder.open(folder).manifest
+    return load_run(folder) if earlier.state == "finished" and is_same(earlier, plan_run(suite, selection)) else None
 
 
 @contextmanager
@@ -90,7 +98,7 @@ def run(
 ) -> Run:
     """Runs a suite: a file, a mapping with the same keys, or one from `load_suite`.
 
-    The options are those of `genevals run`. Raises InvalidInput where the command exits with 2.
+    `keyword` is `-k`; the other options are as in `genevals run`. Raises InvalidInput where that exits with 2.
     """
     loaded = suite if isinstance(suite, Suite) else load_suite(suite)
     selection = Selection((targets,) if isinstance(targets, str) else tuple(targets), keyword, limit, shard)

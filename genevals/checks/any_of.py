@@ -61,6 +61,7 @@ class AnyOf(Check):
         inner = [rule.traits for rule in self.checks]
         return Traits(
             reads_output=any(traits.reads_output for traits in inner),
+            reads_calls=any(traits.reads_calls for traits in inner),
             finds_secrets=any(traits.finds_secrets for traits in inner),
             judges=tuple(dict.fromkeys(judge for traits in inner for judge in traits.judges)),
             targets=tuple(dict.fromkeys(target for traits in inner for target in traits.targets)),

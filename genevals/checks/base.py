@@ -56,6 +56,8 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     """JSON data for `Check.corpus` and the report."""
     reads_output: bool = True
     """False if it judges only what the case holds, so that the case needs no output."""
+    reads_calls: bool = False
+    """It judges the target's tool calls, so a target that cannot report any is refused."""
     finds_secrets: bool = False
     """It overrides `Check.secrets`."""
     judges: tuple[str | None, ...] = ()
@@ -141,6 +143,9 @@ class Check(Options):
                     yield self.bind(scope)
 
         return self.settle(bound())
+
+    def require_clear_negation(self) -> None:
+        """Raises InstrumentError if people would disagree on what `not` means with these options."""
 
     def secrets(self, text: str, scope: Scope) -> set[str]:
         """The parts of the text that the run must not write down. Called before binding."""

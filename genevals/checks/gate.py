@@ -100,8 +100,9 @@ def parse_gate(node: Any, offered: Mapping[str, Role], traits: Traits, place: Pl
         elif not isinstance(value, Mapping) and _wants_explicit_bound(metric, traits):
             parser.complain(f"a number alone is a minimum; write `{metric}: {{max: {as_text(value)}}}`", where)
         elif bounds := parser.options(Bounds, value if isinstance(value, Mapping) else {"min": value}, where):
-            if (metric != "mean" or traits.scale == (0, 1)) and max(bounds.min or 0, bounds.max or 0) > 1:
-                parser.complain(f"`{metric}` runs up to 1: write 0.9 for 90%", where)
+            highest = max(bounds.min or 0, bounds.max or 0)
+            if highest > 1 and (metric != "mean" or traits.scale == (0, 1)):
+                parser.complain(f"`{metric}` runs up to 1: write {highest / 100:g} for {highest:g}%", where)
             requirements.append(Requirement(metric, role, bounds.min, bounds.max, bounds.confident))
     if len(requirements) < len(node):
         return None

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from genevals.checks.base import Check, Context
+from genevals.errors import InstrumentError
 from genevals.options import Filled, Texts, Truth
 from genevals.text.patterns import compile_pattern, search
 from genevals.text.tokens import composed
-from genevals.values import excerpt
+from genevals.values import as_data, excerpt
 from genevals.verdict import PASSED, Verdict
 
 IgnoreCase = Annotated[Truth, Field(description="Take upper and lower case for the same.")]
@@ -31,9 +32,11 @@ def _listed(texts: list[str] | tuple[str, ...]) -> str:
     return ", ".join(map(excerpt, texts[:10])) + (", …" if texts[10:] else "")
 
 
-def _literally(value: object) -> object:
-    """`[1]` is a text to find, not a list that holds 1."""
-    return [value] if isinstance(value, str) else value
+def _literally(value: object, info: ValidationInfo) -> object:
+    """`[1]` is a text to find, not a list that holds 1. Only a case's cell with a list of texts is a list."""
+    data = as_data(value) if info.context is None else value
+    is_texts = isinstance(data, list) and all(isinstance(item, str) for item in data)
+    return [value] if isinstance(value, str) and not (is_texts and data) else data
 
 
 def _valid_pattern(source: str) -> str:
@@ -59,7 +62,7 @@ class Contains(Check):
     """The output holds a text, all of several, or at least one of several."""
 
     value: Annotated[Texts, BeforeValidator(_literally, json_schema_input_type=str | list[str])] = Field(
-        (), description="The text to find. Of a list, every one must be there. For a cell with a JSON list, use `all`."
+        (), description="The text to find. Of a list, every one must be there."
     )
     any: Texts = Field((), description="Texts of which at least one must be there.")
     all: Texts = Field((), description="Texts that must all be there.")
@@ -71,6 +74,11 @@ class Contains(Check):
         if not (self.value or self.any or self.all):
             raise ValueError("needs the text to find: `value`, `any` or `all`")
         return self
+
+    def require_clear_negation(self) -> None:
+        if isinstance(self.value, tuple) and len(self.value) > 1:
+            advice = "write `any` to forbid each of the texts, or `all` to forbid only all of them together"
+            raise InstrumentError(f"`not` on a list is ambiguous: {advice}", "bad_option")
 
     def check(self, text: str, context: Context) -> Verdict:
         haystack, find = _comparable(text, self.ignore_case), _FINDERS[self.at]

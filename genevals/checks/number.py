@@ -33,8 +33,8 @@ class NumberCheck(Check):
     value: Annotated[Numeral, PlainValidator(read_numeral, json_schema_input_type=float | str)] = Field(
         description="The expected number, written in any of the same ways."
     )
-    tolerance: Annotated[tuple[Fraction, bool], PlainValidator(read_tolerance, json_schema_input_type=float | str)] = Field(
-        "0", validate_default=True, description="How far off it may be: an amount, or a percentage such as `1%`."
+    tolerance: Annotated[tuple[Fraction, bool], PlainValidator(read_tolerance, json_schema_input_type=float | str)] = (
+        Field("0", validate_default=True, description="How far off it may be: an amount, or a percentage such as `1%`.")
     )
 
     def check(self, text: str, context: Context) -> Verdict:

@@ -9,7 +9,7 @@ from typing import Any
 from genevals.checks.gold import Gold
 from genevals.checks.registry import CHECKS
 from genevals.checks.rule import COMMON_KEYS, EVERY_TARGET, Common, Rule
-from genevals.errors import Place, suggest
+from genevals.errors import InstrumentError, Place, suggest
 from genevals.files import YamlMap, place_of, read_yaml
 from genevals.parsing import Parser, option_names, pick, signature
 from genevals.text.extract import extractor
@@ -35,7 +35,9 @@ def parse_rule(entry: Any, place: Place, parser: Parser) -> Rule | None:
     if kind is None:
         word = next((key for key in entry if key not in COMMON_KEYS), next(iter(entry)))
         hint = suggest(word, [*CHECKS.names(), "include"])
-        if word in COMMON_KEYS:
+        if word.startswith(("not_", "not-")):
+            hint = "; negate a check with `not: true`, as in `contains: {value: VPN, not: true}`"
+        elif word in COMMON_KEYS:
             hint = f"; it is an option, as in `contains: {{value: VPN, {word}: ...}}`"
         parser.complain(f"unknown check `{word}`{hint}", place_of(entry, [word], place))
         return None
@@ -105,6 +107,11 @@ def _bound_mistakes(rule: Rule) -> Iterator[tuple[str, str]]:
             yield key, f"`{key}` is {bound:g}, but the score of `{rule.kind}` runs from {scale[0]:g} to {scale[1]:g}"
     if isinstance(lowest, float) and isinstance(highest, float) and lowest > highest:
         yield "min", "`min` is above `max`, so nothing can pass"
+    try:
+        if rule.common.negated:
+            rule.check.require_clear_negation()
+    except InstrumentError as error:
+        yield "not", error.reason
     if rule.common.negated and not rule.judged:
         yield "not", "`not` has nothing to swap: give the score a `min` or `max`"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,12 +15,12 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from genevals.checks.base import Check, Context, Traits
 from genevals.checks.gold import Gold, passes
 from genevals.checks.records import CheckResult
-from genevals.errors import InstrumentError, Place, StopRun
+from genevals.errors import InstrumentError, Place
 from genevals.options import Filled, Number, Options, Truth
 from genevals.parsing import option_names
 from genevals.templates import Scope, Template, has_template
 from genevals.text.extract import extractor
-from genevals.values import as_text, as_truth, excerpt, is_blank
+from genevals.values import Cell, as_text, excerpt
 from genevals.verdict import Verdict
 
 EVERY_TARGET = "*"
@@ -28,6 +29,8 @@ SCORE_ONLY = "score_only"
 
 
 def _condition(value: Any) -> Template:
+    if has_template(value) and not re.fullmatch(r"\{\{(?:(?!\}\}).)*\}\}|\{%.*%\}", as_text(value).strip(), re.DOTALL):
+        raise ValueError("would be text, and so always true; write one expression, as in `when: lang == 'de'`")
     return Template(value if has_template(value) else f"{{{{ {as_text(value)} }}}}")
 
 
@@ -58,11 +61,9 @@ class Common(Options):
     def applies(self, scope: Scope) -> bool:
         if self.when is None:
             return True
-        value = self.when(scope)
-        try:
-            return as_truth(value)
-        except ValueError:
-            return bool(value) and not is_blank(value)
+        cells = {name: Cell(value) for name in self.when.names if isinstance(value := scope.get(name), str)}
+        value = self.when({**scope, **cells})
+        return bool(Cell(value) if isinstance(value, str) else value)
 
 
 COMMON_KEYS = option_names(Common)
@@ -128,6 +129,8 @@ class Rule:
             if not self.common.applies(context.scope):
                 return Verdict.skipped("`when` is false")
             check = self.check.bind(context.scope)
+            if self.common.negated:
+                check.require_clear_negation()
             part = self.extract(text) if self.extract else text
             if part is None and not (self.traits.classifies or self.traits.measures):
                 return self._nothing_extracted(Verdict("fail"), text)
@@ -143,10 +146,8 @@ class Rule:
             if verdict.score is not None:
                 verdict = self._bounded(verdict, verdict.score, self.common.bind(context.scope))
             return self._negated(verdict, part) if self.common.negated and verdict.status != "error" else verdict
-        except StopRun:
-            raise
-        except Exception as error:
-            return Verdict.raised(error)
+        except BaseException as error:
+            return Verdict.caught(error)
 
     def _nothing_extracted(self, on_nothing: Verdict, text: str) -> Verdict:
         """A failure that keeps the counts of an empty answer and the worst score, lest it flatter a total."""
@@ -161,7 +162,10 @@ class Rule:
 
     @property
     def higher_passes(self) -> bool:
-        return (self.common.min is None and self.common.max is not None) == self.common.negated
+        lowest, highest, gate = self.common.min, self.common.max, self.common.gate
+        if lowest is None and highest is None and isinstance(gate, Mapping) and isinstance(gate.get("mean"), Mapping):
+            return "min" in gate["mean"]
+        return (lowest is None and highest is not None) == self.common.negated
 
     @property
     def _only_measures(self) -> bool:
@@ -176,6 +180,8 @@ class Rule:
         if verdict.status == "fail":
             return verdict
         lowest, highest = common.min, common.max
+        if (lowest is None) != (self.common.min is None) or (highest is None) != (self.common.max is None):
+            return Verdict.error("this case's `min` or `max` is null", "bad_option")
         if lowest is None and highest is None:
             lowest = self.traits.default_min
             if verdict.code == SCORE_ONLY and not self._only_measures:
@@ -191,6 +197,8 @@ class Rule:
             return verdict if verdict.reason is None or self.traits.judges else changed(verdict, reason=None)
         amount = f"{score:.6g} {self.traits.unit} is" if self.traits.unit else f"the score {score:.4g} is"
         reason = f"{amount} {missed}" + (f": {verdict.reason}" if verdict.reason else "")
+        if verdict.reason and common.min is None and lowest == 1:  # All had to be right, so the reason says it all.
+            reason = verdict.reason
         return changed(verdict, status="fail", reason=reason, code=verdict.code or "out_of_bounds")
 
     def _negated(self, verdict: Verdict, text: str) -> Verdict:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
+from typing import Any
 
 from pydantic import Field
 
@@ -12,7 +14,8 @@ from genevals.checks.base import Check, Context, Traits
 from genevals.errors import InstrumentError
 from genevals.options import Texts
 from genevals.targets import MASK
-from genevals.templates import Scope
+from genevals.templates import Scope, Template
+from genevals.values import as_list, as_text
 from genevals.verdict import PASSED, Verdict
 
 _START = r"(?<![A-Za-z0-9_-])"
@@ -67,6 +70,15 @@ class NoSecrets(Check):
 
     def secrets(self, text: str, scope: Scope) -> set[str]:
         found = {value for _, value in _known_secrets(text)}
-        with suppress(InstrumentError):  # The check itself reports it.
-            found.update(self.bind(scope).values)
-        return found
+        return found | {value for value in self._values(scope) if value.strip() and value in text}
+
+    def _values(self, scope: Scope) -> Iterator[str]:
+        """Each by itself: one that is missing makes the check an error, and the others are secrets still."""
+        for template in self._templates:
+            with suppress(InstrumentError):
+                yield from map(as_text, as_list(template(scope)))
+
+    @cached_property
+    def _templates(self) -> list[Template]:
+        written: Any = self.values
+        return [Template(value) for value in as_list(written.source if isinstance(written, Template) else written)]

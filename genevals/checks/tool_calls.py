@@ -88,7 +88,9 @@ class ToolCalls(Check):
     )
 
     def traits(self) -> Traits:
-        return Traits(scored="always", default_min=1, measures=_MEASURES)
+        return Traits(
+            scored="always", default_min=1, measures=_MEASURES, reads_calls=self.calls is None, reads_output=False
+        )
 
     def check(self, text: str, context: Context) -> Verdict:
         if self.ignore_extra and not self.expected:

@@ -70,24 +70,31 @@ def run(
     undecided.
     """
     suites = load_suites(paths)
+    selection = Selection(targets, keyword, limit, shard)
+    folders = [out / folder_name(suite.name) if out and len(suites) > 1 else out for suite in suites]
     if len(suites) > 1 and baseline:
         raise click.UsageError("--baseline is a run of one suite; name only that suite")
-    if len(suites) > 1 and out and len({folder_name(suite.name) for suite in suites}) < len(suites):
+    if out and len(set(folders)) < len(suites):
         raise click.UsageError("two suites have the same name, and would share a folder under --out")
-    selection = Selection(targets, keyword, limit, shard)
+    chosen = list(zip(suites, folders, strict=True))
+    if len(suites) > 1:  # The selection need not match in every suite.
+        chosen = [(suite, folder) for suite, folder in chosen if selection.matches(suite)] or chosen
     if dry_run:
-        for suite in suites:
+        for suite, _ in chosen:
             _print_calls(suite, selection, Policy(cache=not no_cache))
         return
     if threading.current_thread() is threading.main_thread():  # CI cancels a job with SIGTERM.
         usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
         ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, usual))
     runs: list[api.Run] = []
-    for suite in suites:
-        means = Means(Policy(cache=not no_cache, offline=offline, max_cost=max_cost), scheduler, processes)
-        folder = out / folder_name(suite.name) if out and len(suites) > 1 else out
-        with Progress() as progress, api.start(suite, selection, means, progress, folder, baseline, restart) as started:
-            runs.append(done := started.finish())
+    earlier = [None if restart or len(chosen) == 1 else api.finished(*pair, selection) for pair in chosen]
+    is_resumed = any(done is None for done in earlier)
+    for (suite, folder), done in zip(chosen, earlier, strict=True):
+        if done is None or not is_resumed:
+            means = Means(Policy(cache=not no_cache, offline=offline, max_cost=max_cost), scheduler, processes)
+            with Progress() as bar, api.start(suite, selection, means, bar, folder, baseline, restart) as started:
+                done = started.finish()
+        runs.append(done)
         print_summary(console(), done.summary, done.report)
         if done.summary["partial"]:
             break
@@ -98,10 +105,11 @@ def run(
 
         write_ci_files(runs, junit, markdown)
     codes = [done.exit_code for done in runs]
-    if len(suites) > 1:
+    if len(chosen) > 1:
         passed, failed = codes.count(0), codes.count(1)
-        undecided = len(suites) - passed - failed
-        click.echo(f"\n{len(suites)} suites: {passed} passed, {failed} failed, {undecided} undecided.")
+        click.echo(
+            f"\n{len(chosen)} suites: {passed} passed, {failed} failed, {len(chosen) - passed - failed} undecided."
+        )
     ctx.exit(1 if 1 in codes else max(codes))
 
 

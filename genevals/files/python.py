@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import importlib
 import sys
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +13,35 @@ from typing import Any
 
 from genevals.errors import describe, suggest
 from genevals.files.text import read_text
+
+_folders: dict[Path, dict[str, ModuleType]] = {}
+"""The folders that code was loaded from, each with its modules that another folder's have pushed aside."""
+
+
+def enter_folder(folder: Path) -> None:
+    """As for a script, code may import its neighbours. Two suites' folders may each have a `helper.py`."""
+    neighbours = {path.name.removesuffix(".py") for path in folder.iterdir()}
+    for name in [name for name in list(sys.modules) if name.partition(".")[0] in neighbours]:
+        file = Path(getattr(sys.modules[name], "__file__", None) or "")
+        # The folder that it was imported from is a level up for each package that it is in.
+        home = file.parents[name.count(".") + (file.stem == "__init__")] if file.is_absolute() else None
+        if home != folder and home in _folders:
+            _folders[home][name] = sys.modules.pop(name)
+    sys.modules.update(_folders.get(folder, {}))
+    _folders[folder] = {}
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
+
+
+def code_folders(files: Iterable[Path], beside: Path) -> list[Path]:
+    """Those that a suite with these files loaded code from."""
+    candidates = dict.fromkeys((beside, *sorted(file.parent for file in files if file.suffix == ".py")))
+    return [folder.resolve() for folder in candidates if folder.resolve() in _folders]
+
+
+def code_in(folder: Path) -> set[Path]:
+    """The Python files directly in a folder, and those of its packages that are imported."""
+    packages = {name.partition(".")[0] for name in list(sys.modules)} & {path.name for path in folder.iterdir()}
+    return {*folder.glob("*.py"), *(file for package in packages for file in (folder / package).rglob("*.py"))}
 
 
 def load_object(reference: str, folder: Path) -> Any:
@@ -22,8 +52,7 @@ def load_object(reference: str, folder: Path) -> Any:
     is_file = source.endswith(".py")
     code = read_text(folder / source) if is_file else ""
     path = (folder / source).resolve()
-    if (beside := str(path.parent if is_file else folder.resolve())) not in sys.path:
-        sys.path.insert(0, beside)  # As for a script: it may import its neighbours.
+    enter_folder(path.parent if is_file else folder.resolve())
     try:
         module = _run_file(path, code) if is_file else importlib.import_module(source)
     except (Exception, SystemExit) as error:

@@ -26,7 +26,7 @@ MAX_CELL_CHARACTERS = 100_000_000
 
 
 def spelling_key(name: Any) -> str:
-    return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
+    return re.sub(r"[\s_-]+", "_", str(name)[:500].strip().casefold())
 
 
 def csv_rows(path: Path, wanted: Collection[str]) -> Iterator[Row]:
@@ -34,10 +34,11 @@ def csv_rows(path: Path, wanted: Collection[str]) -> Iterator[Row]:
     with open_text(path, newline="") as file:
         head = list(islice(file, HEADER_WITHIN))
 
-        def header_with(separator: str) -> tuple[tuple[int, int], list[str]]:
+        def header_with(separator: str) -> tuple[tuple[int, ...], list[str]]:
             rows = list(csv.reader(head, delimiter=separator)) or [[]]
-            fit, position = _find_header(list(enumerate(rows)), wanted)
-            return fit, rows[position]
+            position, matches = _find_header(list(enumerate(rows)), wanted)
+            width = len(rows[position])
+            return (matches > 0, width > 1 or matches > 0, -position, matches, width), rows[position]
 
         separator = max("\t,;|" if path.suffix.casefold() == ".tsv" else ",;\t|", key=lambda s: header_with(s)[0])
         # A space after each of the header's separators is the file's style, not part of its cells.
@@ -76,12 +77,12 @@ def workbook_rows(path: Path, wanted: Collection[str], sheet: str | None) -> Ite
             grids = {name: _grid(workbook.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
     except CalamineError as error:
         raise InvalidInput(f"is not a readable workbook: {error}", place) from None
-    fits = {name: _find_header(grid[:HEADER_WITHIN], wanted)[0][0] for name, grid in grids.items() if grid}
+    fits = {name: _find_header(grid[:HEADER_WITHIN], wanted)[1] for name, grid in grids.items() if grid}
     best = [name for name, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1:
         raise InvalidInput(f"the sheets {' and '.join(best)} could each hold the rows; choose with `sheet`", place)
-    cells = ((line, [_cell(value) for value in row]) for name in best for line, row in grids[name])
-    return _named(cells, wanted, path)
+    filled = ((line, row) for name in best for line, row in grids[name] if not all(map(is_blank, row)))
+    return _named(((line, [_cell(value) for value in row]) for line, row in filled), wanted, path)
 
 
 def _grid(sheet: CalamineSheet) -> list[Cells]:
@@ -101,24 +102,28 @@ def _cell(value: Any) -> Any:
     return value if isinstance(value, str | int) else str(value)
 
 
-def _find_header(rows: Sequence[Cells], wanted: Collection[str]) -> tuple[tuple[int, int], int]:
-    """How well the best row serves as the header, and its position: the first that names the most wanted
-    columns, or with none of them, the first that has several."""
+def _find_header(rows: Sequence[Cells], wanted: Collection[str]) -> tuple[int, int]:
+    """The header's position, and how many wanted columns it names. With none, it is the first row of several cells."""
     keys = {spelling_key(name) for name in wanted}
-    names = [{spelling_key(cell) for cell in cells if not is_blank(cell) and len(str(cell)) < 200} for _, cells in rows]
-    if not any(row & keys for row in names):
-        first = next((position for position, row in enumerate(names) if len(row) > 1), 0)
-        return (0, len(names[first]) if names else 0), first
-    position = max(range(len(names)), key=lambda position: (len(names[position] & keys), -position))
-    return (len(names[position] & keys), len(names[position])), position
+    candidates, widest = [], 0
+    for position, (_, cells) in enumerate(rows):
+        names = [spelling_key(cell) for cell in cells if not is_blank(cell)]
+        matches = len(keys.intersection(names))
+        # A title is narrower than the header. One cell that looks like a name, such as the language `id`, is data.
+        if len(names) > widest or matches > 1:
+            candidates.append((matches, len(names) > 1, -position))
+        widest = max(widest, len(names))
+    matches, _, place = max(candidates, default=(0, False, 0))
+    return -place, matches
 
 
 def _named(rows: Iterator[Cells], wanted: Collection[str], path: Path) -> Iterator[Row]:
-    filled = (row for row in rows if not all(map(is_blank, row[1])))
+    # A row that is only `""` is the empty cell of a file with one column.
+    filled = (row for row in rows if not all(map(is_blank, row[1])) or row[1] == [""])
     head = list(islice(filled, HEADER_WITHIN))
-    if not head:
+    if all(cells == [""] for _, cells in head):
         return
-    position = _find_header(head, wanted)[1]
+    position = _find_header(head, wanted)[0]
     header_line, header_cells = head[position]
     header = [as_text(cell).strip() for cell in header_cells]
     while not header[-1]:

@@ -54,7 +54,7 @@ def print_calibration(out: Console, report: Figures) -> None:
 
 
 def _line(out: Console, content: str, style: str = "") -> None:
-    out.print(text(content, style), soft_wrap=True)
+    out.print(text(content, style), soft_wrap=not out.is_terminal)
 
 
 def _figure(metrics: Figures, name: str) -> Text:

@@ -30,7 +30,7 @@ def print_comparison(out: Console, comparison: Figures) -> None:
     if not any(check["paired"] for check in checks.values()):
         lines.append(text("Nothing was compared: the two have no case and check in common.", "yellow"))
     for line in [Text(), *lines] if lines else ():
-        out.print(line, soft_wrap=True)
+        out.print(line, soft_wrap=not out.is_terminal)
 
 
 def _signed(value: float, metric: str) -> str:

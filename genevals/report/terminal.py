@@ -44,13 +44,13 @@ def print_summary(out: Console, summary: Figures, report: Path | None = None, ex
     if lines := [*wording.note_lines(summary), *wording.spending_lines(summary)]:
         out.print()
         for line in lines:
-            out.print(text(line), soft_wrap=True)
+            out.print(text(line), soft_wrap=not out.is_terminal)
     out.print()
     if report:
         out.print(text(f"Report: {report}", "dim"), soft_wrap=True)
     word = wording.OUTCOMES[summary["status"]] + f" (exit {summary['exit_code']})" * exiting
     outcome = text(word, f"bold {STYLES[summary['status']]}")
-    out.print(Text.assemble(outcome, text(f": {summary['reason']}")), soft_wrap=True)
+    out.print(Text.assemble(outcome, text(f": {summary['reason']}")), soft_wrap=not out.is_terminal)
 
 
 def _each_check(summary: Figures) -> Iterator[tuple[str, Figures]]:
@@ -84,8 +84,12 @@ def _print_checks(out: Console, summary: Figures) -> None:
     for name in names:
         for position, target in enumerate(target for target in targets if name in targets[target]["checks"]):
             figures, mark = targets[target]["checks"][name], marks.get((target, name))
-            shown = f"{name} (uncalibrated)" if figures.get("uncalibrated") else name
-            labels = [text(shown if not position or shown != name else ""), text(target)][: 1 + several]
+            label = text("" if position else name)
+            if figures.get("uncalibrated"):
+                label.append(
+                    " (uncalibrated)" if out.width >= 100 else "\n" * (not position) + "(uncalibrated)", "yellow"
+                )
+            labels = [label, text(target)][: 1 + several]
             gate = text(_GATE_WORDS[mark], STYLES[mark]) if mark else text("none", "dim")
             drawn.add_row(*labels, *_counts(figures, *keys), *_headline(figures), gate)
     for position, (target, figures) in enumerate(targets.items() if len(names) > 1 else ()):
@@ -96,7 +100,9 @@ def _print_checks(out: Console, summary: Figures) -> None:
 
 
 def _print_other_metrics(out: Console, summary: Figures) -> None:
-    drawn = table(["check", "metric"], ["value", "95% interval", "n"], [""])
+    is_wide = out.width >= 100
+    drawn = table(["check", "metric"], ["value", "95% interval", "n"], [""] * is_wide)
+    remarks: list[str] = []
     signatures: dict[str, None] = {}
     for title, figures in _each_check(summary):
         elsewhere = {headline_metric(figures), *_ONLY_IN_THE_SUMMARY, *_CLASS_METRICS * ("confusion" in figures)}
@@ -110,14 +116,15 @@ def _print_other_metrics(out: Console, summary: Figures) -> None:
                 text(f"{estimate['n']:,}", "dim"),
                 text(remark or "", "dim"),
             )
-            drawn.add_row(text("" if position else title), text(metric), text(value, "bold"), *cells)
+            drawn.add_row(text("" if position else title), text(metric), text(value, "bold"), *cells[: 2 + is_wide])
+            remarks += [f"{title}, {metric}: {remark}"] * bool(remark and not is_wide)
         if "corpus" in figures["metrics"]:
             signatures[f"{figures['kind']}: {figures['signature']}"] = None
     if drawn.rows:
         out.print()
         out.print(drawn)
-    for signature in signatures:
-        out.print(text(signature, "dim"), soft_wrap=True)
+    for line in (*remarks, *signatures):
+        out.print(text(line, "dim"), soft_wrap=not out.is_terminal)
 
 
 def _print_confusions(out: Console, title: str, figures: Figures) -> None:
@@ -183,7 +190,7 @@ def _print_examples(out: Console, summary: Figures) -> None:
         for _, check, example in (found[at] for at in sorted(chosen)):
             case = f"case {example['case']}" + (f", repeat {example['repeat']}" if example["repeat"] else "")
             line = Text.assemble("  ", text(check, STYLES[status]), text(f", {case}: ", "dim"), text(example["reason"]))
-            out.print(line, soft_wrap=True)
+            out.print(line, soft_wrap=not out.is_terminal)
 
 
 def _print_gates(out: Console, summary: Figures) -> None:
@@ -195,5 +202,5 @@ def _print_gates(out: Console, summary: Figures) -> None:
             mark = text(f"  {_GATE_WORDS[gate['status']]}  ", STYLES[gate["status"]])
             out.print(
                 Text.assemble(mark, text(f"{where} needs {gate['requirement']}"), text(f": {gate['reason']}", "dim")),
-                soft_wrap=True,
+                soft_wrap=not out.is_terminal,
             )

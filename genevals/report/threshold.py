@@ -23,16 +23,16 @@ def print_threshold(out: Console, choice: Figures) -> None:
     if choice["at_current"]:
         columns = {f"now, at {choice['current']:g}": choice["at_current"], **columns}
     _print_table(out, list(columns), _rows(list(columns.values())))
-    out.print(text(_method(choice), "dim"), soft_wrap=True)
+    out.print(text(_method(choice), "dim"), soft_wrap=not out.is_terminal)
     if choice["prevalence"]:
         volume = f", in {choice['volume']:,.0f} cases" if choice["volume"] else ""
         heading(out, f"At a prevalence of {choice['prevalence']:g}{volume}")
         _print_table(out, list(columns), _projected([column["projection"] for column in columns.values()]))
     for note in choice["notes"]:
         out.print()
-        out.print(text(note, "yellow"), soft_wrap=True)
-    heading(out, f"Set this on the check at {choice['place']}:")
-    out.print(text(f"  {choice['yaml']}"), soft_wrap=True)
+        out.print(text(note, "yellow"), soft_wrap=not out.is_terminal)
+    heading(out, f"To use it, set this on the check at {choice['place']}:")
+    out.print(text(f"  {choice['yaml']}"), soft_wrap=not out.is_terminal)
 
 
 def _print_table(out: Console, columns: list[str], rows: Rows) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -21,7 +20,7 @@ MATRIX_CLASSES = 12
 
 def console() -> Console:
     """Piped output is plain, and wide enough that no figure is cut."""
-    width = None if sys.stdout.isatty() or "COLUMNS" in os.environ else 160
+    width = None if sys.stdout.isatty() else 160
     return Console(markup=False, highlight=False, emoji=False, width=width)
 
 
@@ -42,7 +41,10 @@ def table(left: Sequence[str], right: Sequence[str] = (), last: Sequence[str] = 
 
 
 def heading(out: Console, title: str, remark: str = "") -> None:
-    out.print(Text.assemble("\n", text(title, "bold"), text(f"  {remark}" if remark else "", "dim")), soft_wrap=True)
+    out.print(
+        Text.assemble("\n", text(title, "bold"), text(f"  {remark}" if remark else "", "dim")),
+        soft_wrap=not out.is_terminal,
+    )
 
 
 def metrics_table(metrics: Figures, names: Iterable[str], per_row: int = 2) -> Table:

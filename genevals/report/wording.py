@@ -17,7 +17,9 @@ def counted(count: int, noun: str) -> str:
 
 
 def is_rate(metric: str) -> bool:
-    return metric.startswith(("pass", "position_bias")) or (metric.endswith("_rate") and "false_positive" not in metric)
+    return metric.startswith(("pass", "position_bias")) or (
+        metric.endswith(("_rate", "_share")) and "false_positive" not in metric
+    )
 
 
 def number(value: float, metric: str = "") -> str:

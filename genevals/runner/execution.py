@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from genevals.errors import StopRun
+from genevals.files.python import enter_folder
 from genevals.runner.pipeline import Pipeline
 from genevals.runner.plan import open_session
 from genevals.runner.workers import Workers
@@ -64,6 +65,8 @@ class Execution:
         self._exhausted = False
 
     def start(self) -> None:
+        for folder in self.suite.code_folders:
+            enter_folder(folder)
         threading.Thread(target=contextvars.copy_context().run, args=(self._in_thread,), daemon=True).start()
 
     def wait(self) -> None:

@@ -2,29 +2,74 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import json
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+import msgspec
+
 from genevals.checks import Check
-from genevals.suite import Suite
+from genevals.checks.rule import Rule
+from genevals.store import Result, builtins, encode
+from genevals.templates import Scope
 
 MASK = "[secret]"
 FRAGMENT = 10
 """A reason may quote a secret cut short or in lower case, so any this many characters of one are masked too."""
 
-_STRUCTURE = frozenset({"target", "case", "status", "name", "code", "kind", "signature", "formula", "role", "metric"})
+_SAID = ("output", "prompt", "vars", "reasoning", "tool_calls", "sources", "earlier")
+_GROUPING = ("slices", "tags", "cluster")
 
 
-def secret_finders(suite: Suite) -> list[Check]:
-    rules = (*suite.all_rules(), *(relation.rule for relation in suite.relations))
+def secret_finders(rules: Iterable[Rule]) -> list[Check]:
     return list({rule.signature: rule.check for rule in rules if rule.traits.finds_secrets}.values())
+
+
+def find_secrets(finders: Sequence[Check], data: Any, scope: Scope) -> set[str]:
+    texts = texts_in(data)
+    together = "\n".join(texts)
+    # Most results have none, and one search shows that. Only in a text by itself does a match end where the text does.
+    suspicious = [check for check in finders if check.secrets(together, scope)]
+    return {secret for check in suspicious for text in texts for secret in check.secrets(text, scope)}
+
+
+class Masker:
+    """Masks the run's own keys, and what its checks find, in each result."""
+
+    def __init__(self, keys: Collection[str], rules: Iterable[Rule]) -> None:
+        self.keys = {key: encode(key)[1:-1] for key in keys}
+        """How each would look in a result's line."""
+        self.finders = secret_finders(rules)
+
+    def __call__(self, result: Result, own: Sequence[Rule], scope: Scope) -> Result:
+        finders = [*self.finders, *secret_finders(own)] if own else self.finders
+        line = encode(result) if self.keys else b""
+        keys = {key for key, written in self.keys.items() if written in line}
+        if not keys and not finders:
+            return result
+        record = builtins(result)
+        if not (secrets := keys | find_secrets(finders, record, scope)):
+            return result
+        mask = Mask(secrets)
+
+        def alone(group: Any) -> Any:
+            """A class or a slice must read the same in every result, whatever else that result holds."""
+            return Mask(keys | find_secrets(self.finders, group, {})).data(group)
+
+        record |= {key: mask.data(record[key]) for key in _SAID if key in record}
+        record |= {key: alone(record[key]) for key in _GROUPING if key in record}
+        record["error"] = mask.data(result.error, quoting=True)
+        for check in record["checks"]:
+            check |= {key: mask.data(check[key], quoting=True) for key in ("reason", "details")}
+            check["classes"] = alone(check.get("classes"))
+        return msgspec.convert(record, Result)
 
 
 def texts_in(data: Any) -> list[str]:
     texts, waiting = [], [data]
     for item in waiting:
-        if isinstance(item, str):
-            texts.append(item)
+        if isinstance(item, str | int):
+            texts.append(str(item))
         elif isinstance(item, dict):
             waiting += (*item, *item.values())
         elif isinstance(item, list | tuple):
@@ -34,27 +79,17 @@ def texts_in(data: Any) -> list[str]:
 
 class Mask:
     def __init__(self, secrets: Collection[str]) -> None:
-        self.secrets = sorted(secrets, key=len, reverse=True)
-        lowered = [secret.lower() for secret in secrets]
+        spellings = {*secrets, *(json.dumps(secret, ensure_ascii=False)[1:-1] for secret in secrets)}
+        self.secrets = sorted(spellings, key=len, reverse=True)
+        lowered = [secret.lower() for secret in spellings]
         self.fragments = {s[i : i + FRAGMENT] for s in lowered for i in range(len(s) - FRAGMENT + 1)}
-
-    def record(self, record: dict[str, Any]) -> dict[str, Any]:
-        """A result or a check's description, without touching the names that hold it together."""
-        return {
-            key: value
-            if key in _STRUCTURE
-            else [self.record(check) for check in value]
-            if key == "checks"
-            else self.data(value, quoting=key in ("reason", "details", "error"))
-            for key, value in record.items()
-        }
 
     def data(self, data: Any, quoting: bool = False) -> Any:
         if isinstance(data, dict):
             return {self.data(key): self.data(value, quoting) for key, value in data.items()}
         if isinstance(data, list | tuple):
             return [self.data(item, quoting) for item in data]
-        if isinstance(data, int) and str(data) in self.secrets:
+        if isinstance(data, int) and not quoting and str(data) in self.secrets:
             return MASK
         if not isinstance(data, str):
             return data

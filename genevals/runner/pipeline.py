@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-import msgspec
-
 from genevals.case import Case
 from genevals.checks import Check, Context
 from genevals.checks.records import CheckResult
 from genevals.checks.rule import Rule, record
-from genevals.errors import InstrumentError, StopRun
+from genevals.errors import InstrumentError
 from genevals.output import Output
-from genevals.runner.masking import Mask, secret_finders, texts_in
+from genevals.runner.masking import Masker
 from genevals.runner.workers import Workers
-from genevals.store import Result, builtins, encode
+from genevals.store import Result
 from genevals.suite import Job, Suite
 from genevals.suite.folding import FOLD
 from genevals.targets import Request, Session
@@ -45,9 +43,7 @@ class Pipeline:
         self.rules = {
             name: tuple(rule for rule in suite.rules if name not in rule.traits.targets) for name in suite.subjects
         }
-        self.finders = secret_finders(suite)
-        self.keys = {key: encode(key)[1:-1] for key in session.secrets()}
-        """The run's own secrets, and how each would look in a result's line."""
+        self.masked = Masker(session.secrets(), (*suite.rules, *(relation.rule for relation in suite.relations)))
 
     async def evaluate(self, job: Job) -> Result:
         """Raises nothing but StopRun."""
@@ -61,10 +57,8 @@ class Pipeline:
         try:
             request = subject.request(case)
             output = await self.session.ask(subject.target_name, request, repeat)
-        except StopRun:
-            raise
-        except Exception as error:
-            failure = Verdict.raised(error)
+        except BaseException as error:
+            failure = Verdict.caught(error)
             names = [rule.name for rule in rules] + [relation.name for relation in relations]
             errors = [record(name, failure) for name in names]
             return self._result(job, request, _NO_OUTPUT, errors, own, failure.reason)
@@ -113,15 +107,7 @@ class Pipeline:
             output.latency,
             output.cached,
         )
-        return self._masked(result, case) if self.keys or self.finders else result
-
-    def _masked(self, result: Result, case: Case) -> Result:
-        line = encode(result) if self.keys else b""
-        secrets = {key for key, written in self.keys.items() if written in line}
-        if self.finders:
-            text = "\n".join(texts_in(builtins(result)))
-            secrets.update(secret for check in self.finders for secret in check.secrets(text, case.vars))
-        return msgspec.convert(Mask(secrets).record(builtins(result)), Result) if secrets else result
+        return self.masked(result, own, fields)
 
     async def ask(self, judge: str | None, request: Request, repeat: int = 0) -> Output:
         return await self.session.ask(judge_key(judge or next(iter(self.suite.judges))), request, repeat)

@@ -7,13 +7,15 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from genevals.errors import InstrumentError, InvalidInput
+from genevals.files.python import code_in
 from genevals.parsing import signature
-from genevals.runner.masking import Mask, secret_finders, texts_in
+from genevals.runner.masking import Mask, find_secrets, secret_finders
 from genevals.runner.pipeline import judge_key
 from genevals.store import Manifest, TargetInfo, builtins
 from genevals.suite import Selection, Subject, Suite
@@ -35,10 +37,14 @@ def plan_run(suite: Suite, selection: Selection) -> Manifest:
         raise InvalidInput(f"the selection matches no case of {suite.path}, and nothing checked is not a pass")
     whole = planned if selection == Selection() else Selection().sizes(suite)
     subjects = [subject for subject in selection.subjects(suite) if planned[subject.name] or selection.shard]
-    targets = {s.name: replace(_describe(s), planned=planned[s.name], whole=whole[s.name]) for s in subjects}
+    missing = {name: suite.cases.count - count for name, count in suite.cases.ids_by_target.items()}
+    targets = {
+        s.name: replace(_describe(s), planned=planned[s.name], whole=whole[s.name], missing=missing.get(s.name, 0))
+        for s in subjects
+    }
     # What the suite says is shown in reports, and a `no_secrets` check may list a password that the prompt holds.
-    said = "\n".join(texts_in(builtins([targets, suite.checks])))
-    mask = Mask({secret for check in secret_finders(suite) for secret in check.secrets(said, {})})
+    finders = secret_finders(chain(suite.all_rules(), (relation.rule for relation in suite.relations)))
+    mask = Mask(find_secrets(finders, builtins([targets, suite.checks]), {}))
     return Manifest(
         id=uuid.uuid4().hex,
         version=__version__,
@@ -46,6 +52,7 @@ def plan_run(suite: Suite, selection: Selection) -> Manifest:
         description=suite.settings.description,
         path=str(suite.path),
         signature=suite.signature,
+        code=signature(None, {file for folder in suite.code_folders for file in code_in(folder)}),
         selection=signature({**asdict(selection), "shard": None, "only": sorted(selection.only or ())}),
         shard=selection.shard,
         targets={name: replace(info, prompt=mask.data(info.prompt)) for name, info in targets.items()},

@@ -2,7 +2,7 @@
 
 from genevals.store.encoding import builtins, encode, write_json, write_whole
 from genevals.store.folder import BASELINE, MANIFEST, REPORT, RESULTS, SUMMARY, RunFolder
-from genevals.store.recorder import Recorder, folder_name, record_run
+from genevals.store.recorder import Recorder, folder_name, is_same, record_run
 from genevals.store.records import FORMAT, Manifest, Result, TargetInfo, added_spending
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "builtins",
     "encode",
     "folder_name",
+    "is_same",
     "record_run",
     "write_json",
     "write_whole",

@@ -100,9 +100,10 @@ def _lock(path: Path) -> FileLock | None:
     return lock
 
 
-def _is_same(earlier: Manifest, manifest: Manifest) -> bool:
+def is_same(earlier: Manifest, manifest: Manifest) -> bool:
     return all(
-        getattr(earlier, key) == getattr(manifest, key) for key in ("signature", "selection", "shard", "version")
+        getattr(earlier, key) == getattr(manifest, key)
+        for key in ("signature", "code", "selection", "shard", "version")
     )
 
 
@@ -122,7 +123,7 @@ def _claim_given(path: Path, manifest: Manifest, restart: bool) -> tuple[Path, F
         if restart:
             _set_aside(path)
             return path, lock, None
-        if earlier.state != "partial" or not _is_same(earlier, manifest):
+        if earlier.state != "partial" or not is_same(earlier, manifest):
             raise InvalidInput("holds an unfinished run of another suite or selection; --restart sets it aside", place)
     except BaseException:
         lock.release()
@@ -141,7 +142,7 @@ def _set_aside(path: Path) -> None:
 def _claim_in(parent: Path, manifest: Manifest, restart: bool) -> tuple[Path, FileLock, Manifest | None]:
     for path in () if restart else runs_in(parent)[:RESUMABLE_WITHIN]:
         with suppress(InvalidInput):
-            if _is_same(earlier := RunFolder.open(path).manifest, manifest):
+            if is_same(earlier := RunFolder.open(path).manifest, manifest):
                 if earlier.state == "partial" and (lock := _lock(path)):
                     # It may have finished between the reading and the locking.
                     if (earlier := RunFolder.open(path).manifest).state == "partial":

@@ -66,6 +66,8 @@ class TargetInfo(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """How many results this run is to have for it."""
     whole: int = 0
     """How many a run of the whole suite has. More than `planned` on a selection or a shard."""
+    missing: int = 0
+    """In long form, how many of the suite's cases have no row for it."""
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
@@ -79,6 +81,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     path: str
     signature: str
     """Of the suite and every file that it names."""
+    code: str = ""
+    """Of the Python files around the suite's own, so that an edit there is not mixed into an interrupted run."""
     selection: str
     """Of the selection but for its shard, so that only the same call resumes the run."""
     shard: tuple[int, int] | None = None

@@ -68,7 +68,7 @@ class Cases:
     count: int = 0
     """How many distinct ids."""
     fields: set[str] = field(default_factory=set)
-    rows_by_target: Counter[str] = field(default_factory=Counter)
+    ids_by_target: Counter[str] = field(default_factory=Counter)
     most_repeats: int = 1
     _kept: list[Case] | None = None
 
@@ -90,7 +90,7 @@ class Cases:
             lines.setdefault(case.id, case.line)
             self.fields.update(case.vars)
             if case.target:
-                self.rows_by_target[case.target] += 1
+                self.ids_by_target[case.target] += not case.repeat
                 self.most_repeats = max(self.most_repeats, case.repeat + 1)
             if self.small:
                 kept.append(case)
@@ -109,15 +109,18 @@ class Cases:
         indexes: dict[str, int] = {}
         repeats: Counter[tuple[int, str]] = Counter()
         for number, (line, row) in enumerate(self.rows()):
+            naming = row
             if "vars" in row and isinstance(row["vars"], Mapping):
-                row = {**{key: value for key, value in row.items() if key != "vars"}, **row["vars"]}
+                # An `id` beside `vars` names the case, and one inside is a field like any other.
+                beside = {key: value for key, value in row.items() if key != "vars"}
+                naming, row = {**row["vars"], **beside}, {**beside, **row["vars"]}
             if isinstance(row.get("checks"), list):
                 raise InvalidInput("`checks` stand only in the suite: data is never code", Place(self.file, line))
-            has_id = self.id_field in row or self.id_field != "id"
-            id_ = self._required(row, self.id_field, line) if has_id else str(number + 1)
+            has_id = self.id_field in naming or self.id_field != "id"
+            id_ = self._required(naming, self.id_field, line) if has_id else str(number + 1)
             for join, others in self.joins:
                 row = {**self._joined(join, others, row, id_, line), **row}
-            tags = _tags(row["tags"]) if "tags" in row else ()
+            tags = _tags(naming.get("tags", row.get("tags"))) if "tags" in row else ()
             if not self.long_form:
                 yield Case(id_, row, tags, number, line)
                 continue
@@ -136,6 +139,9 @@ class Cases:
         self, join: Join, others: Mapping[str, Mapping[str, Any]], row: Mapping[str, Any], id_: str, line: int | None
     ) -> Mapping[str, Any]:
         key = as_text(row[join.key]).strip() if join.key != "id" and join.key in row else id_
+        if join.key != "id" and join.key not in row and join.key not in (other := next(iter(others.values()), {})):
+            hint = suggest(join.key, [*row, *other])
+            raise InvalidInput(f"neither this row nor {join.file} has `{join.key}`{hint}", Place(self.file, line))
         if key not in others:
             raise InvalidInput(f"{join.file} has no row for `{key}`", Place(self.file, line))
         return others[key]

@@ -64,6 +64,8 @@ def _targets(suite: Suite, at: PlaceOf) -> Iterator[Problem]:
             yield from _unknown_fields(suite, subject.target.field_names(), subject.place)
             if subject.target.needs_prompt and not subject.prompt:
                 yield Problem(f"the target `{subject.name}` needs a `prompt`", subject.place)
+        if isinstance(text := getattr(subject.target, "recorded", None), str) and text in suite.cases.fields:
+            yield Problem(f'every output would be the word `{text}`; did you mean "{{{{ {text} }}}}"?', subject.place)
         if subject.prompt:
             yield from _unknown_fields(suite, subject.prompt.field_names(), at("prompt"))
     for judge in suite.judges.values():
@@ -84,6 +86,10 @@ def _rule(suite: Suite, rule: Rule) -> Iterator[Problem]:
     rated = [subject for subject in suite.subjects.values() if subject.name not in rule.traits.targets]
     if not rated:
         yield Problem("this check compares a target with itself only; add another target", rule.place)
+    for subject in rated if rule.traits.reads_calls else ():
+        if "tool_calls" in type(subject.target).model_fields.keys() - subject.target.model_fields_set:
+            advice = "give the target its `tool_calls`, or this check its `calls`"
+            yield Problem(f"the target `{subject.name}` would never show a tool call; {advice}", rule.place)
     place = place_of(rule.written, ["gold"], rule.place)
     for name in rule.gold:
         if name != EVERY_TARGET and name not in suite.subjects:

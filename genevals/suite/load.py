@@ -11,6 +11,7 @@ from genevals.checks.parse import parse_rules
 from genevals.checks.rule import Rule
 from genevals.errors import InvalidInput, Place
 from genevals.files import place_of, read_yaml
+from genevals.files.python import code_folders
 from genevals.options import Options
 from genevals.parsing import Parser, option_names, pick, signature
 from genevals.suite.cases import CaseFile, Cases, cases_from_file
@@ -20,7 +21,7 @@ from genevals.suite.naming import describe_all, named
 from genevals.suite.prompts import Prompt, parse_prompt
 from genevals.suite.settling import settle, settle_by_name
 from genevals.suite.subjects import parse_targets, recorded_from, with_prompts, with_rows
-from genevals.values import excerpt
+from genevals.values import as_text, excerpt
 
 if TYPE_CHECKING:
     from genevals.relations import Relation
@@ -77,7 +78,10 @@ class _Loader:
         subjects = with_prompts(with_rows(targets, cases, parser) if cases.long_form else targets, prompts)
         name = settings.name or self.path.stem.removesuffix(".eval")
         digest = signature(None if self.path in parser.files else document, parser.files)
-        suite = Suite(name, self.path, settings, subjects, judges, cases, rules, case_rules, relations, checks, digest)
+        code = code_folders(parser.files, self.path.parent)
+        suite = Suite(
+            name, self.path, settings, subjects, judges, cases, rules, case_rules, relations, checks, digest, code
+        )
         # A part that could not be read would make the parts that refer to it look wrong too.
         parser.problems += [p for p in incoherences(suite, at) if well_formed or p.message.startswith("no case has")]
         parser.raise_problems()
@@ -107,7 +111,10 @@ class _Loader:
         return parse_relations(self.document["relations"], taken, self.at("relations"), self.parser)
 
     def cases(self, wanted: set[str], sampled: bool, taken: Sequence[str]) -> Cases | None:
-        node, place, parser = self.document.get("cases"), self.at("cases"), self.parser
+        node: Any = self.document.get("cases")
+        place, parser = self.at("cases"), self.parser
+        if hasattr(node, "to_dict"):  # A data frame.
+            node = [{"vars": row} for row in node.to_dict("records")]
         with parser.collecting(place):
             if isinstance(node, list | tuple) or node is None:
                 rows = list(self.inline_rows(node, taken))
@@ -132,13 +139,14 @@ class _Loader:
                 parser.complain("a case's fields go under `vars`, as in `- vars: {output: ...}`", place)
             if not (case := parser.options(InlineCase, entry, place)):
                 continue
-            row = {**case.vars, **{key: entry[key] for key in ("id", "tags") if entry.get(key) is not None}}
-            if isinstance(row.get("checks"), list):
-                del row["checks"]
+            fields = dict(case.vars)
+            row = {key: entry[key] for key in ("id", "tags") if entry.get(key) is not None}
+            if isinstance(fields.get("checks"), list):
+                del fields["checks"]
                 where = place_of(entry, ["vars", "checks"], place)
                 parser.complain(
                     "`checks` is indented under `vars`, where it would be data; put it beside `vars`", where
                 )
             if rules := parse_rules(case.checks, place_of(entry, ["checks"], place), parser):
-                self.case_rules[str(row.get("id", number)).strip()] = named(rules, taken, parser)
-            yield place.line, row
+                self.case_rules[as_text(row.get("id", fields.get("id", number))).strip()] = named(rules, taken, parser)
+            yield place.line, {**row, "vars": fields}

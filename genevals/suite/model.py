@@ -78,6 +78,8 @@ class Suite:
     """Every rule and relation, by name."""
     signature: str
     """Changes with the suite or any file that it names."""
+    code_folders: Sequence[Path] = ()
+    """Where its Python functions come from."""
     folds: Sequence[str] = ()
     """Each case's fold, by index, if a target is fitted."""
 

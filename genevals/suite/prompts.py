@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from genevals.case import Case
 from genevals.errors import Place, suggest
 from genevals.files import read_text, read_yaml
-from genevals.options import Data, Options, Text
+from genevals.options import Data, Options, Text, refuse_file_name
 from genevals.parsing import Parser, pick
 from genevals.targets import Request
 from genevals.values import as_data, as_list, as_text, excerpt, plain
@@ -90,6 +90,10 @@ def parse_prompt(node: Any, place: Place, parser: Parser) -> Prompt | None:
             beside.update(_in_full(read_yaml(path) if is_data else read_text(path)))
             return _validated(beside, place, parser)
         return None
+    try:
+        refuse_file_name(node, Path(place.file).parent)
+    except ValueError as error:
+        parser.complain(f"the prompt {error}", place)
     return _validated(_in_full(node), place, parser)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from genevals.case import Case
@@ -33,17 +33,32 @@ class Selection:
     only: frozenset[tuple[str, str]] | None = None
     """Pairs of a target's name and a case's id."""
 
+    def __post_init__(self) -> None:
+        if self.limit is not None and self.limit < 1:
+            raise InvalidInput("`limit` must be 1 or more")
+        if self.shard is not None and not (len(self.shard) == 2 and 1 <= self.shard[0] <= self.shard[1]):
+            raise InvalidInput("a shard is (I, N), with I from 1 to N")
+
+    def matches(self, suite: Suite) -> bool:
+        """Whether the suite has any of the targets and cases."""
+        return bool(self._named(suite)) and next(replace(self, targets=(), shard=None).jobs(suite), None) is not None
+
+    def _named(self, suite: Suite) -> list[Subject]:
+        return [s for s in suite.subjects.values() if not self.targets or {s.name, s.target_name} & set(self.targets)]
+
     def subjects(self, suite: Suite) -> list[Subject]:
         known = {name for subject in suite.subjects.values() for name in (subject.name, subject.target_name)}
         for name in set(self.targets) - known:
             raise InvalidInput(f"{suite.path} has no target `{name}`{suggest(name, suite.subjects)}")
-        return [s for s in suite.subjects.values() if not self.targets or {s.name, s.target_name} & set(self.targets)]
+        return self._named(suite)
 
     def jobs(self, suite: Suite) -> Iterator[Job]:
         subjects = [(subject, range(suite.repeats_of(subject))) for subject in self.subjects(suite)]
-        newest = -1
+        seen: set[int] = set()
         for case in self._cases(suite):
-            is_new, newest = case.index > newest, max(newest, case.index)
+            is_new = case.index not in seen
+            if suite.cases.long_form:
+                seen.add(case.index)
             for subject, repeats in subjects:
                 if self.only is not None and (subject.name, case.id) not in self.only:
                     continue

@@ -96,23 +96,23 @@ def recorded_from(field: str | None) -> Subject:
 
 
 def with_rows(targets: dict[str, Subject], cases: Cases, parser: Parser) -> dict[str, Subject]:
-    """In long form the rows name the recorded targets. One declared under another name is the pattern for them."""
+    """In long form the rows name the recorded targets. A single one of another name is the pattern for them."""
     recorded = {name: subject for name, subject in targets.items() if not subject.target.live}
     live = {name: subject for name, subject in targets.items() if subject.target.live}
     if not cases.target_field:
         return {name: replace(subject, own_rows=True) for name, subject in recorded.items()} | live
-    patterns = [subject for name, subject in recorded.items() if name not in cases.rows_by_target]
-    for subject in patterns[1:]:
-        hint = suggest(subject.name, cases.rows_by_target)
+    patterns = [subject for name, subject in recorded.items() if name not in cases.ids_by_target]
+    for subject in patterns if len(recorded) > 1 else ():
+        hint = suggest(subject.name, cases.ids_by_target)
         parser.complain(
             f"no row's `{cases.target_field}` is `{subject.name}`{hint}", subject.place or Place(cases.file)
         )
-    for name in live.keys() & cases.rows_by_target.keys():
+    for name in live.keys() & cases.ids_by_target.keys():
         parser.complain(f"`{name}` is the name of recorded rows too; rename it", live[name].place or Place(cases.file))
     pattern = patterns[0] if patterns else recorded_from(cases.output_field)
     return {
         name: replace(recorded.get(name, pattern), name=name, target_name=name, own_rows=True)
-        for name in cases.rows_by_target
+        for name in cases.ids_by_target
     } | live
 
 

@@ -27,6 +27,8 @@ def compile_pattern(source: str, ignore_case: bool = False) -> Pattern[str]:
 
     if not source:
         raise ValueError("is an empty pattern")
+    if "\b" in source:
+        raise ValueError("holds a backspace, which is what `\\b` means in double quotes; use single quotes")
     if _too_large(source):
         raise ValueError(f"is a pattern of over {MAX_SIZE:,} characters, counting its repeats; for size, use `length`")
     try:

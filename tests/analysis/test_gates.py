@@ -133,3 +133,11 @@ def test_copies_in_one_cluster_do_not_narrow_the_interval(project):
     low, high = proportion_confint(15, 20, method="wilson")
     assert (plain["n"], clustered["n"]) == (200, 20)
     assert clustered["high"] - clustered["low"] >= 0.95 * (high - low)
+
+
+def test_failed_extractions_never_flatter_a_mean(project):
+    project.write("c.py", "def f(output, case):\n    return 1.0\n")
+    assert run(project, {"python": "c.py:f", "extract": "regex:a", "gate": {"mean": 0.9}}, ["a", "b"]).exit_code == 3
+    unlike = {"rouge": "a", "extract": "regex:a", "gate": {"mean": {"max": 0.6}}}
+    assert run(project, unlike, ["a", "b"]).exit_code == 1
+    assert run(project, unlike, ["b", "a"], "--limit", 1).exit_code == 1

@@ -59,6 +59,18 @@ def test_a_csv_as_people_save_it(tmp_path, content):
     assert rows_of(tmp_path / "A.CSV", content) == [{"id": "1", "output": "a, b"}, {"id": "2", "output": "c"}]
 
 
+@pytest.mark.parametrize(
+    ("content", "count"),
+    [
+        ("text,lang\nbad,en\nhalo,id\ngood,fr\n", 3),
+        ('output\nAnn\n""\n\nAnn\n', 3),
+        ('question,output\nq,"See:\n| ID | Output | Role |\n| 1 | a | b |"\n', 1),
+    ],
+)
+def test_data_is_not_taken_for_a_header_a_separator_or_an_empty_row(tmp_path, content, count):
+    assert len(rows_of(tmp_path / "a.csv", content)) == count
+
+
 def test_a_workbook_with_a_title_and_a_sheet_of_notes(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Read me first"])

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -208,3 +209,41 @@ def test_a_run_on_recorded_outputs_opens_no_connection_and_imports_nothing_heavy
     """
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert json.loads(printed.splitlines()[-1]) == [[], []]
+
+
+def test_each_suite_gets_its_own_neighbours(project):
+    for name, answer in (("a", "1"), ("b", "x")):
+        project.write(f"{name}/own_helper.py", f"ANSWER = {answer!r}\n")
+        project.write(
+            f"{name}/app.py",
+            """
+            import own_helper as early
+
+            def answer(case):
+                import own_helper
+                return early.ANSWER + own_helper.ANSWER
+            """,
+        )
+        suite = {"targets": {"app": {"python": "app.py:answer"}}, "cases": [{"id": name}], "checks": ["json"]}
+        project.write(f"{name}/{name}.eval.yaml", suite)
+    assert project.cli("run", ".", "--out", "all").exit_code == 1
+    assert [next(genevals.load_run(f"all/{name}").results()).output for name in "ab"] == ["11", "xx"]
+    assert project.cli("run", ".", "-k", "a").exit_code == 0
+    assert "holds a finished run" in project.cli("run", ".", "--out", "all").output
+    shutil.rmtree("all/b")
+    assert "2 suites: 1 passed, 1 failed" in project.cli("run", ".", "--out", "all").output
+
+
+def test_an_edit_beside_the_target_is_not_mixed_into_an_interrupted_run(project, stuck_run):
+    stuck_run.kill()
+    stuck_run.wait()
+    project.write("helper.py", "CHANGED = True\n")
+    project.write("go", "")
+    assert "Resuming" not in project.cli("run", "suite.yaml").output
+
+
+@pytest.mark.parametrize("raised", ["pytest.fail.Exception('no')", "asyncio.CancelledError()", "SystemExit(0)"])
+def test_whatever_an_async_check_raises_is_that_cases_error(project, raised):
+    project.write("c.py", f"import asyncio, pytest\nasync def f(output, case):\n    raise {raised}\n")
+    done = project.run(RECORDED | {"checks": [{"python": "c.py:f"}]})
+    assert (done.summary["partial"], done.check("python")["errors"]) == (False, 2)

@@ -55,3 +55,26 @@ def test_own_values_are_masked_in_the_prompt_and_the_suites_record(project):
 )
 def test_ordinary_text_is_no_secret(project, text):
     assert project.verdict("no_secrets", text)["status"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("output", "values", "leak"),
+    [
+        ("-----BEGIN RSA " + "PRIVATE KEY-----\nZq81mNc4Tx7Lw2Rb", ["z"], "zq81mnc4"),
+        ('Tr0ub"4\\x', ['Tr0ub"4\\x'], "tr0ub"),
+        ("tangerine", ["{{ first }}", "{{ blank }}"], "tangerine"),
+    ],
+)
+def test_a_secret_that_is_cut_off_escaped_or_beside_a_blank_one(project, output, values, leak):
+    project.write("cases.jsonl", [{"output": output, "first": output, "blank": ""}])
+    done = project.run({"cases": "cases.jsonl", "checks": [{"no_secrets": values}, {"equals": "a"}]})
+    assert leak not in everything_written(project, done)
+
+
+def test_masking_changes_no_figure(project):
+    rows = [{"output": output, "truth": "password"} for output in ("postgres://bob:password@db", "password", "1")]
+    project.write("cases.jsonl", rows)
+    done = project.run({"cases": "cases.jsonl", "checks": [{"no_secrets": 1}, {"label": "{{ truth }}"}], "by": "truth"})
+    assert done.check("label")["confusion"]["counts"][0] == [1, 2]
+    assert list(done.check("label")["slices"]["truth"]) == ["password"]
+    assert [result["index"] for result in done.results] == [0, 1, 2]

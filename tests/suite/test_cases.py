@@ -1,5 +1,7 @@
+import pandas
 import pytest
 
+import genevals
 from genevals.errors import InstrumentError
 from genevals.templates import Template
 
@@ -129,3 +131,59 @@ def test_selection(project, arguments, ids):
 @pytest.mark.parametrize("arguments", [["-k", "nothing"], ["-k", "a and"], ["-k", "(1"], ["--target", "recordde"]])
 def test_a_selection_of_nothing_is_invalid(project, arguments):
     assert project.run("{cases: [{vars: {output: 1}}], checks: [json]}", *arguments).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("when", "applies"),
+    [("not public", "10"), ("public", "01"), ("n > 2", "10"), ("n == 2", "01"), ("public == false and n", "10")],
+)
+def test_a_condition_reads_text_cells_as_what_it_needs(project, when, applies):
+    project.write("c.csv", "output,public,n\nx,FALSE,10\nx,true,2\n")
+    done = project.run({"cases": "c.csv", "checks": [{"json": {"when": when}}]})
+    assert "".join(str(int(result["status"] == "fail")) for result in done.results) == applies
+
+
+@pytest.mark.parametrize(
+    ("check", "fields"),
+    [
+        ({"rouge": {"reference": "b", "min": "{{ x }}"}}, {"x": None}),
+        ({"length": {"max": "{{ x }}"}}, {"x": None}),
+        ({"contains": {"value": "{{ x }}", "not": True}}, {"x": '["a", "b"]'}),
+        ({"json": {"schema": "{{ x }}"}}, {"x": None}),
+    ],
+)
+def test_a_doubtful_option_of_one_case_is_an_error(project, check, fields):
+    assert project.verdict(check, '"a"', **fields)["status"] == "error"
+
+
+def test_a_list_in_a_cell_is_a_list(project):
+    assert project.verdict({"contains": {"value": "{{ x }}", "not": True}}, "a VPN", x='["VPN"]')["status"] == "fail"
+
+
+@pytest.mark.parametrize("output", [float("nan"), b"hi", object()])
+def test_what_is_no_answer_is_not_checked_as_text(project, output):
+    cases = pandas.DataFrame({"output": ["fine", output]})
+    assert [result.status for result in genevals.run({"cases": cases, "checks": ["no_secrets"]}).results()] == [
+        "pass",
+        "error",
+    ]
+
+
+def test_a_field_named_id_is_not_the_cases_id(project):
+    case = {"id": True, "vars": {"id": "A77", "output": "A77"}, "checks": [{"equals": "{{ id }}"}]}
+    (result,) = project.run({"cases": [case], "checks": ["no_secrets"]}).results
+    assert (result["case"], [check["status"] for check in result["checks"]]) == ("true", ["pass", "pass"])
+
+
+def test_long_form_names_what_is_missing(project):
+    project.write("c.csv", "id,model,output,tags\n1,a,1,\n2,a,1,k\n1,b,1,k\n")
+    project.write("other.csv", "id,x\n1,a\n2,b\n")
+    project.write("app.py", ECHO)
+    suite = {"cases": {"file": "c.csv", "target": "model"}, "checks": ["json"]}
+    assert "b: It has no output for 1 of the cases" in project.run(suite).output
+    targets = {name: {"recorded": "{{ output }}"} for name in ("a", "new")}
+    assert "no row's `model` is `new`" in project.run(suite | {"targets": targets}).output
+    joined = suite["cases"] | {"join": {"file": "other.csv", "key": "modle"}}
+    assert "did you mean `model`" in project.run(suite | {"cases": joined}).output
+    done = project.run(suite | {"targets": {"app": {"python": "app.py:answer"}}}, "-k", "k")
+    assert {result["case"] for result in done.results if result["target"] == "app"} == {"1", "2"}

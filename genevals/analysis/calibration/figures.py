@@ -103,7 +103,7 @@ def fitness(kappa: Estimate, labels: int, info: CheckInfo) -> Fitness:
         return Fitness(
             "too_few", f"Too few labels: {kappa.reason}, so kappa is unknown. Add about {more:,} more.", more
         )
-    found = f"kappa with people is {kappa.value:.2f} (95%: {kappa.low:.2f} to {kappa.high:.2f})"
+    found = f"kappa with people is {kappa.value:z.2f} (95%: {kappa.low:z.2f} to {kappa.high:z.2f})"
     if kappa.low >= bar:
         return Fitness("fit", f"Fit for use: {found}, above {bar:g}.")
     if kappa.high < bar:

@@ -68,7 +68,8 @@ def _rows(path: Path) -> Iterator[tuple[Place, Row]]:
         first, has_column = first or (place, row), has_column or "label" in row
         if not is_blank(row.get("label")) and row["label"] == row["label"]:  # Data frames write no label as NaN.
             if is_blank(row.get("case")):
-                raise InvalidInput(f"a label needs a `case`, the id; this row has {', '.join(map(str, row))}", place)
+                found = "its cell is empty" if "case" in row else f"this row has {', '.join(map(str, row))}"
+                raise InvalidInput(f"a label needs a `case`, the id; {found}", place)
             yield place, row
     if first and not has_column:
         raise InvalidInput(f"needs a column `label`; it has {', '.join(map(str, first[1]))}", first[0])
@@ -130,6 +131,9 @@ class _Reader:
 
     def _match(self, row: Row) -> tuple[str, Item]:
         case, target, repeat = _cell(row, "case"), _cell(row, "target"), _whole(row, "repeat")
+        if case not in self.by_case:
+            with suppress(ValueError):
+                case = str(_whole(row, "case"))  # Data frames write the id 5 as 5.0.
         if target and target not in self.populations:
             raise Unmatched(f"the check scored no target `{target}`{suggest(target, self.populations)}")
         found = [

@@ -79,8 +79,12 @@ def applicable(manifest: Manifest, info: CheckInfo, target: str) -> TargetCalibr
     return entry
 
 
-def save(calibration: Calibration, path: Path) -> None:
-    """Other targets' entries stay, unless they are stale. No file but this check's calibration is overwritten."""
+def save(calibration: Calibration, path: Path) -> list[str]:
+    """Other targets' entries stay unless they are stale, and so do better ones, whose names it returns.
+
+    No file but this check's calibration is overwritten.
+    """
+    better: dict[str, TargetCalibration] = {}
     with writing(path):
         if path.exists() and path.stat().st_size:
             try:
@@ -88,11 +92,20 @@ def save(calibration: Calibration, path: Path) -> None:
             except ValueError:
                 raise InvalidInput("is not a calibration, and would be overwritten", Place(str(path))) from None
             if not calibration.change_since(earlier):
-                calibration = msgspec.structs.replace(calibration, targets=earlier.targets | calibration.targets)
+                for name, new in calibration.targets.items():
+                    if (
+                        (old := earlier.targets.get(name))
+                        and old.signature == new.signature
+                        and old.labels > new.labels
+                    ):
+                        better[name] = old
+                targets = earlier.targets | calibration.targets | better
+                calibration = msgspec.structs.replace(calibration, targets=targets)
             elif earlier.check != calibration.check:
                 raise InvalidInput(f"is the calibration of `{earlier.check}`; name another file", Place(str(path)))
         path.parent.mkdir(parents=True, exist_ok=True)
         write_json(path, calibration)
+    return list(better)
 
 
 def _checked(content: Any) -> Calibration:

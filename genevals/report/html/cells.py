@@ -15,11 +15,11 @@ Moves = tuple[tuple[str, str, str], ...]
 
 def relation_cells(verdict: CheckResult, figures: Figures) -> tuple[tuple[str, str] | None, Moves]:
     """A variant's answers, and each check's status, before and after the change."""
-    from genevals.analysis.relations import _answer
+    from genevals.analysis.relations import short_answer
 
     if verdict.status not in VERDICTS or not (details := verdict.details):
         return None, ()
-    before, after = (_answer(details, side) if "confusion" in figures else "" for side in ("original", "changed"))
+    before, after = (short_answer(details, side) if "confusion" in figures else "" for side in ("original", "changed"))
     return (before, after), tuple((check, *move) for check, move in details.get("checks", {}).items())
 
 
