@@ -2,7 +2,7 @@
 
     python benchmarks/coverage.py [--trials 200] [--only NAME...] [--cells]
 
-Seeded. Prints the tables of docs/statistics.md, and exits 1 if a coverage is under 0.92 (but see SHORTFALL)
+Seeded. Prints the tables of docs/statistics.md, and exits 1 if a coverage is under 0.92
 or false regressions pass 5%.
 A figure's truth is its value on a very large sample; the tests hold those values to scikit-learn's.
 """
@@ -25,8 +25,6 @@ DESIGNS = ("independent", "repeats", "clusters")
 POPULATION = 600_000
 MOST_BATCHES = 10
 LEAST_COVERAGE, MOST_FALSE_REGRESSIONS = 0.92, 0.05
-# Twenty cases hold about six positives, and on six trials Wilson's interval falls short. This cell has its own floor.
-SHORTFALL, SHORTFALL_COVERAGE = ("2 classes: recall", (20, 0.98, "independent")), 0.88
 
 
 class Sample:
@@ -252,7 +250,7 @@ def main():
     options = parser.parse_args()
     columns = list(itertools.product(SIZES, DESIGNS))
     heads = [f"{n} {design}" for n, design in columns]
-    lowest, shortfall, highest = 1.0, 1.0, 0.0
+    lowest, highest = 1.0, 0.0
 
     print_row("lowest coverage", *heads, "no interval at 20 / 100 / 1000")
     print_row(*["---"] * (len(heads) + 2))
@@ -260,8 +258,7 @@ def main():
         if options.only and scenario.__name__ not in options.only:
             continue
         for name, cells in coverage(scenario, options.trials).items():
-            lowest = min(lowest, *(covered for cell, (covered, _) in cells.items() if (name, cell) != SHORTFALL))
-            shortfall = cells[SHORTFALL[1]][0] if name == SHORTFALL[0] else shortfall
+            lowest = min(lowest, *(covered for covered, _ in cells.values()))
             for group in [(rate,) for rate in RATES] if options.cells else [RATES]:
                 worst = [min(cells[n, rate, design][0] for rate in group) for n, design in columns]
                 absent = [np.mean([cells[n, rate, design][1] for rate in group for design in DESIGNS]) for n in SIZES]
@@ -277,11 +274,7 @@ def main():
             print_row(name, *(f"{max(cells[n, rate, design] for rate in RATES):.3f}" for n, design in columns))
 
     print(f"\nLowest coverage {lowest:.3f}; most false regressions {highest:.3f}.")
-    if shortfall < LEAST_COVERAGE:
-        print(f"Set apart, and under {LEAST_COVERAGE}: {SHORTFALL} covers {shortfall:.3f}.")
-    return int(
-        lowest < LEAST_COVERAGE - 1e-9 or shortfall < SHORTFALL_COVERAGE or highest > MOST_FALSE_REGRESSIONS + 1e-9
-    )
+    return int(lowest < LEAST_COVERAGE - 1e-9 or highest > MOST_FALSE_REGRESSIONS + 1e-9)
 
 
 if __name__ == "__main__":

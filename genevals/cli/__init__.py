@@ -58,4 +58,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    cli(prog_name="genevals")
+    try:
+        cli(prog_name="genevals")
+    finally:
+        gc.freeze()  # Python's last collections would walk every module that was imported, for nothing.

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
+import gc
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -22,6 +23,7 @@ from genevals.targets import Policy
 
 WINDOW = 2048
 """The most cases under way at once. It lets requests run well ahead of a slow check, in bounded memory."""
+COLLECT_EVERY = 50_000
 INTERRUPTED = "interrupted"
 
 
@@ -85,7 +87,8 @@ class Execution:
 
     def _in_thread(self) -> None:
         try:
-            asyncio.run(self._run())
+            with _seldom_collecting():
+                asyncio.run(self._run())
         except BaseException as error:
             self.ended.set_exception(error)
         else:
@@ -144,3 +147,17 @@ class Execution:
         except StopRun as stop:
             self.stopped_by = self.stopped_by or str(stop)
         self._exhausted = True
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Thousands of cases in flight hold many objects and few cycles; walking them often took a third of a run."""
+    usual = gc.get_threshold()
+    if not 0 < usual[0] < COLLECT_EVERY:  # Another run has done this, or the program has its own mind.
+        yield
+        return
+    gc.set_threshold(COLLECT_EVERY, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

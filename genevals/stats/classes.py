@@ -22,6 +22,8 @@ from genevals.stats.resampling import (
 from genevals.stats.units import Units, same_length, unit_index
 
 _OVERALL = ("accuracy", "baseline_accuracy", "macro_f1", "micro_f1", "weighted_f1", "kappa", "mcc")
+_FEWEST_POSITIVES = 10
+"""Positives are often few, and recall near 1. With fewer than this, Wilson's interval covers only 0.91."""
 _FEWEST_PER_CLASS = 5
 
 
@@ -75,20 +77,20 @@ def classification(
     }
 
 
-def _estimate(spread: Spread | None, reason: str) -> Estimate:
-    return Estimate.undefined(reason) if spread is None else spread.within(UNIT_RANGE)
+def _estimate(spread: Spread | None, reason: str, fewest_trials: int = 0) -> Estimate:
+    return Estimate.undefined(reason) if spread is None else spread.within(UNIT_RANGE, fewest_trials)
 
 
 def _of_positive(true: Flags, flagged: Flags, weight: Floats, unit: Indices) -> dict[str, Estimate]:
     cells = (true & flagged, ~true & flagged, true & ~flagged, ~true & ~flagged)
 
-    def of(formula: formulas.Formula, reason: str) -> Estimate:
+    def of(formula: formulas.Formula, reason: str, fewest_trials: int = 0) -> Estimate:
         hit, counted = formula(*cells)
-        return _estimate(weighted_share(hit, weight * counted, unit), reason)
+        return _estimate(weighted_share(hit, weight * counted, unit), reason, fewest_trials)
 
     return {
         "precision": of(formulas.precision, "no case was predicted positive"),
-        "recall": of(formulas.recall, "no case is truly positive"),
+        "recall": of(formulas.recall, "no case is truly positive", _FEWEST_POSITIVES),
         "f1": f1_of_jaccard(of(lambda tp, fp, fn, tn: (tp, tp + fp + fn), "no case is or was predicted positive")),
         "false_positive_rate": of(formulas.false_positive_rate, "no case is truly negative"),
         "specificity": of(formulas.specificity, "no case is truly negative"),

@@ -47,9 +47,11 @@ class Spread(NamedTuple):
         w = (linear + math.sqrt(linear**2 + 4 * (1 + k) * k * scatter)) / (2 * (1 + k))
         return self.value + w * distance
 
-    def within(self, bounds: Bounds) -> Estimate:
+    def within(self, bounds: Bounds, fewest_trials: int = 0) -> Estimate:
+        """With fewer than `fewest_trials`, plain trials get the correction near a bound too."""
         scatter = self.variance * self.effective_n
         trials = math.isclose(scatter, (self.value - bounds[0]) * (bounds[1] - self.value), rel_tol=1e-6)
+        trials &= self.n >= fewest_trials
 
         def end(bound: float) -> float:
             squared = (bound - self.value) ** 2

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import threading
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -16,18 +17,19 @@ class Threads:
     """As many threads as there are calls at once. Unlike an executor's, a hung one does not keep the process alive."""
 
     def __init__(self) -> None:
-        self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
-        self._idle = threading.Semaphore(0)
-        self._count = 0
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]] | None] = SimpleQueue()
+        self._ended: deque[tuple[asyncio.Future[Any], Any, BaseException | None]] = deque()
+        self._count = self._busy = 0
+        self._woken = False
 
     async def run(self, job: Callable[[], T]) -> T:
-        future: Future[T] = Future()
-        future.set_running_or_notify_cancel()
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._jobs.put((job, future))
-        if not self._idle.acquire(blocking=False):
+        self._busy += 1
+        if self._busy > self._count:
             self._count += 1
             threading.Thread(target=self._work, daemon=True).start()
-        return await asyncio.wrap_future(future)
+        return await future
 
     def close(self) -> None:
         for _ in range(self._count):
@@ -37,11 +39,24 @@ class Threads:
         while item := self._jobs.get():
             job, future = item
             try:
-                result, error = job(), None
-            except BaseException as raised:
+                self._ended.append((future, job(), None))
+            except BaseException as error:
                 # An asyncio future cannot carry StopIteration, and would wait for ever.
-                result, error = None, RuntimeError("StopIteration") if isinstance(raised, StopIteration) else raised
-            self._idle.release()  # Before the caller wakes, so that its next call reuses this thread.
+                self._ended.append(
+                    (future, None, RuntimeError(repr(error)) if isinstance(error, StopIteration) else error)
+                )
+            if not self._woken:  # Waking the loop costs more than a quick job, so once serves all that have ended.
+                self._woken = True
+                with suppress(RuntimeError):  # The run is over.
+                    future.get_loop().call_soon_threadsafe(self._deliver)
+
+    def _deliver(self) -> None:
+        self._woken = False
+        while self._ended:
+            future, result, error = self._ended.popleft()
+            self._busy -= 1
+            if future.cancelled():
+                continue
             if error is None:
                 future.set_result(result)
             else:

@@ -90,11 +90,14 @@ class Prose:
 
 
 def _protected(text: str, tokens: bool) -> Iterator[tuple[int, int]]:
+    technical = compile_pattern(_TECHNICAL)
     for match in compile_pattern(_CODE_OR_TOKEN).finditer(text):
+        if (token := match[0]).isalpha() and (token.islower() or token.istitle()):
+            continue  # Most are plain words.
         if match["code"] or match["url"]:
             # One past the end of the text, so that nothing is added to an open block or an address either.
             yield match.start(), match.end() + (match.end() == len(text))
-        elif tokens and compile_pattern(_TECHNICAL).search(token := match[0].rstrip(_SENTENCE_MARKS)):
+        elif tokens and technical.search(token := token.rstrip(_SENTENCE_MARKS)):
             yield match.start(), match.start() + len(token)
 
 

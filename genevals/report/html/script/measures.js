@@ -71,7 +71,7 @@ function measure(observations, isFlagged) {
     metrics: {
       accuracy: share(added(tp, tn), added(tp, fp, fn, tn), "no case was scored"),
       precision: share(tp, added(tp, fp), "no case was predicted positive"),
-      recall: share(tp, added(tp, fn), "no case is truly positive"),
+      recall: share(tp, added(tp, fn), "no case is truly positive", 10),
       f1: { ...jaccard, value, low, high },
       false_positive_rate: share(fp, added(fp, tn), "no case is truly negative"),
     },
@@ -79,7 +79,7 @@ function measure(observations, isFlagged) {
 }
 
 /** A share of hits by unit, with the interval of `stats.intervals.Spread`: on independent cases, Wilson's. */
-function share(hits, sizes, reason) {
+function share(hits, sizes, reason, fewestTrials = 0) {
   const total = sum(sizes);
   if (!total) return { value: null, n: 0, reason };
   const value = sum(hits) / total;
@@ -90,7 +90,7 @@ function share(hits, sizes, reason) {
     residuals += (hits[unit] - value * sizes[unit]) ** 2;
   }
   const [effective, scatter] = [total ** 2 / squares, residuals / squares];
-  const areTrials = Math.abs(scatter - value * (1 - value)) <= 1e-6 * scatter;
+  const areTrials = n >= fewestTrials && Math.abs(scatter - value * (1 - value)) <= 1e-6 * scatter;
   function end(bound) {
     const distance = bound - value;
     if (!distance) return bound;
