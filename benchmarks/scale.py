@@ -1,6 +1,6 @@
-"""A million cases against a hundred thousand, and chrF on all cores against sacrebleu alone.
+"""A million cases against a hundred thousand, chrF on all cores against sacrebleu, and slow cases under pytest.
 
-GENEVALS_DATA=... python benchmarks/scale.py $PEERBENCH [million|chrf]
+GENEVALS_DATA=... python benchmarks/scale.py $PEERBENCH [million|chrf|slow]
 """
 
 import json
@@ -59,6 +59,17 @@ def chrf():
     print(f"sacrebleu: {theirs[0]:.1f} s, {float(theirs[2]):.9f}; {theirs[0] / ours[0]:.1f}x")
 
 
-for benchmark in (million, chrf):
+def slow():
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "app.py").write_text("import time\ndef answer(case):\n    time.sleep(0.2)\n    return '1'\n")
+        suite = {"targets": {"app": {"python": "app.py:answer"}}, "cases": [{}] * 200, "checks": ["json"]}
+        Path(folder, "b.eval.yaml").write_text(json.dumps(suite))
+        seconds, _, printed = timed(folder, "-m", "pytest", "-q")
+    print(
+        f"200 cases of 200 ms under pytest: {seconds:.1f} s, {seconds / 40:.3f} of serial. {printed.splitlines()[-1]}"
+    )
+
+
+for benchmark in (million, chrf, slow):
     if sys.argv[2:] in ([], [benchmark.__name__]):
         benchmark()

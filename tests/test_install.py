@@ -24,7 +24,7 @@ def test_a_clean_install_runs(tmp_path, version, source):
     pythons = dict(entry.split("=") for entry in os.environ.get("GENEVALS_PYTHONS", "").split())
     if version not in pythons:
         pytest.skip(f"GENEVALS_PYTHONS has no {version}=PATH; this test downloads every dependency")
-    uv = [sys.executable, "-m", "uv", "--native-tls", "--quiet"]
+    uv = [sys.executable, "-m", "uv", "--quiet"]
     if source == "wheel":
         call(*uv, "build", "--out-dir", tmp_path, ROOT)  # Builds the wheel from the source distribution.
     package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}"

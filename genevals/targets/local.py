@@ -26,7 +26,13 @@ def require_local(purpose: str) -> None:
 
 
 def load_model(
-    name: str, auto_class: str | Callable[[Any], str], purpose: str, *, revision: str = "main", device: str = "cpu"
+    name: str,
+    auto_class: str | Callable[[Any], str],
+    purpose: str,
+    *,
+    revision: str = "main",
+    device: str = "cpu",
+    offline: bool = False,
 ) -> LocalModel:
     """A model from the Hugging Face hub or a folder, ready for inference. Blocks for seconds; raises InstrumentError.
 
@@ -42,7 +48,7 @@ def load_model(
 
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        options = {"revision": revision, "trust_remote_code": False}
+        options = {"revision": revision, "trust_remote_code": False, "local_files_only": offline}
         try:
             config = transformers.AutoConfig.from_pretrained(name, **options)
             kind = getattr(transformers, auto_class if isinstance(auto_class, str) else auto_class(config))

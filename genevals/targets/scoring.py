@@ -40,7 +40,7 @@ class Scorer(ABC, Generic[Item, Result]):
     result_type: ClassVar[Any]
 
     def __init__(self, name: str, device: str, policy: Policy) -> None:
-        self.name, self.device = name, device
+        self.name, self.device, self.offline = name, device, policy.offline
         files = [(file.name, file.stat().st_mtime_ns) for file in sorted(Path(name).glob("*"))]
         self._identity = (type(self).__name__, self.version, name, files)
         self._cache = Cache(cache_folder()) if policy.cache else None
@@ -102,7 +102,9 @@ class Scorer(ABC, Generic[Item, Result]):
 
     @cached_property
     def local(self) -> LocalModel:
-        return load_model(self.name, self.auto_class, f"the model {self.name}", device=self.device)
+        return load_model(
+            self.name, self.auto_class, f"the model {self.name}", device=self.device, offline=self.offline
+        )
 
     def offsets(self, text: str) -> list[tuple[int, int]]:
         """The span of each token."""

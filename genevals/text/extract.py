@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -89,13 +88,6 @@ def json_spans(text: str) -> Iterator[tuple[int, int]]:
     while opening := _OPENING.search(text, end):
         end = next((end for depth, end in _depths(text, opening.start()) if not depth), len(text))
         yield opening.start(), end
-
-
-def json_values(text: str) -> Iterator[Any]:
-    """Each valid outermost object or list in a text, in order."""
-    for start, end in json_spans(text):
-        with suppress(NotJson):
-            yield parse_json(text[start:end])
 
 
 def find_json(text: str) -> str | None:

@@ -84,3 +84,14 @@ def test_similar_gives_the_cosines_that_sentence_transformers_publishes(project)
     assert [each["score"] for each in found] == pytest.approx([0.6660, 0.1046, 0.6660, 1, 0], abs=1e-4)
     assert [each["status"] for each in found] == ["pass", "fail", "pass", "pass", "fail"]
     assert long["score"] < 0.8, "the end of a long text counts"
+
+
+def test_offline_downloads_no_model(project, monkeypatch):
+    import socket
+
+    looked_up = []
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *_, **__: looked_up.append(host) or [])
+    (verdict,) = run(
+        project, {"similar": {"reference": "a", "min": 0.5, "model": "no/model"}}, [{"output": "a"}], "--offline"
+    )
+    assert (verdict["status"], looked_up) == ("error", [])

@@ -197,3 +197,27 @@ def test_with_no_suite_the_plugin_loads_and_writes_nothing(tests, pytester):
     loaded = {name for name in json.loads((pytester.path / "modules").read_text()) if name.startswith("genevals")}
     assert loaded == {"genevals", "genevals.version", "genevals.pytest_plugin"}
     assert not tests.runs()
+
+
+@pytest.mark.parametrize(("answer", "exit_code"), [("calls[prompt] % 4 == 0", 0), ("prompt.isupper()", 1)])
+def test_a_relation_fails_its_cases_only_beyond_the_noise(tests, pytester, cli, answer, exit_code):
+    app = f"""if True:
+        import collections, zlib
+        calls = collections.defaultdict(int)
+
+        async def answer(prompt):
+            calls[prompt] += 1 if prompt in calls else zlib.crc32(prompt.encode()) % 7
+            return str({answer})
+    """
+    suite = {
+        "prompt": "{{ text }}",
+        "targets": {"app": {"python": "app.py:answer"}},
+        "repeats": 2,
+        "cases": [{"vars": {"text": f"parcel {n} is late"}} for n in range(12)],
+        "relations": [{"transform": "uppercase", "field": "text", "shrink": 0}],
+    }
+    (pytester.path / "app.py").write_text(app)
+    (pytester.path / "r.eval.yaml").write_text(json.dumps(suite))
+    result = tests.run()
+    assert result.ret == cli("run", "r.eval.yaml").exit_code == exit_code
+    assert result.parseoutcomes().get("xfailed" if exit_code == 0 else "failed")

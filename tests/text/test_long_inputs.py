@@ -2,7 +2,7 @@
 
 import pytest
 
-from genevals.text.extract import find_code, find_json, json_values
+from genevals.text.extract import find_code, find_json, json_spans
 from genevals.text.numbers import last_number
 from genevals.text.reasoning import split_reasoning
 from genevals.text.sentences import sentences
@@ -19,7 +19,7 @@ def test_an_answer_is_read_around_a_long_run_of_one_piece(piece):
     assert words(f"a{noise} end")[-1] == "end"
     assert count_words(f"a{noise} end") >= 2
     assert split_reasoning(f"<think>{noise}</think>{noise}x")[1].endswith("x")
-    assert next(json_values('{"a": 1} [' + noise)) == {"a": 1}
+    assert next(json_spans('{"a": 1} [' + noise)) == (0, 8)
     assert find_json("x {" + noise) is None
     assert find_code(f"```py\nx\n```\n{noise}") == "x"
 
