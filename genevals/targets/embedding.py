@@ -45,7 +45,12 @@ class Embedding(Scorer[str, list[float]]):
         """As the model's sentence-transformers settings say. Without them, tokens are averaged."""
         from transformers.utils import cached_file
 
-        path = cached_file(self.name, "1_Pooling/config.json", _raise_exceptions_for_missing_entries=False)
+        path = cached_file(
+            self.name,
+            "1_Pooling/config.json",
+            local_files_only=self.offline,
+            _raise_exceptions_for_missing_entries=False,
+        )
         settings = json.loads(Path(path).read_bytes()) if path else {}
         modes = {
             key.removeprefix("pooling_mode_") if on is True else on

@@ -199,14 +199,16 @@ def test_with_no_suite_the_plugin_loads_and_writes_nothing(tests, pytester):
     assert not tests.runs()
 
 
-@pytest.mark.parametrize(("answer", "exit_code"), [("calls[prompt] % 4 == 0", 0), ("prompt.isupper()", 1)])
+@pytest.mark.parametrize(
+    ("answer", "exit_code"), [("random.Random(f'{prompt} {calls[prompt]}').random() < 0.2", 0), ("prompt.isupper()", 1)]
+)
 def test_a_relation_fails_its_cases_only_beyond_the_noise(tests, pytester, cli, answer, exit_code):
     app = f"""if True:
-        import collections, zlib
+        import collections, random
         calls = collections.defaultdict(int)
 
         async def answer(prompt):
-            calls[prompt] += 1 if prompt in calls else zlib.crc32(prompt.encode()) % 7
+            calls[prompt] += 1
             return str({answer})
     """
     suite = {
