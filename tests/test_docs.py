@@ -43,6 +43,8 @@ def test_the_examples_run(project, editor_schema, page):
             editor_schema.validate(plain(read_yaml(Path(name))))
             # Services are played by the loopback endpoint and real local models in the tests of the targets.
             done = project.cli("validate" if NEEDS_A_SERVICE.search(body) else "run", name)
+            if "needs the `local` extra" in done.output:
+                pytest.skip("the `local` extra is not installed")
             assert done.exit_code == (1 if "# This suite fails" in body else 0), done.output
         elif name.startswith("test_"):
             subprocess.run([sys.executable, "-m", "pytest", "-q", name], check=True)

@@ -1,4 +1,5 @@
 import json
+import sys
 import xml.etree.ElementTree as ElementTree
 
 import pytest
@@ -37,6 +38,10 @@ def tests(pytester, monkeypatch):
         def run(self, *arguments):
             return pytester.runpytest_subprocess("-p", "genevals", "--strict-markers", *arguments)
 
+        def cli(self, suite):
+            """In a process of its own: pytester unloads what a test imports, and numpy cannot be loaded twice."""
+            return pytester.run(sys.executable, "-m", "genevals", "run", suite).ret
+
         def calls(self):
             return sorted((pytester.path / "calls").read_text().split())
 
@@ -74,11 +79,11 @@ def test_a_failure_shows_the_input_the_output_the_reason_and_the_line(tests, pyt
         ('false, all: \'{{ word | replace("b", "") }}\'', {"passed": 3, "failed": 2}),
     ],
 )
-def test_pytest_and_the_cli_agree(tests, cli, gate, outcomes):
+def test_pytest_and_the_cli_agree(tests, gate, outcomes):
     tests.write(gate)
     result = tests.run()
     result.assert_outcomes(**outcomes)
-    assert (result.ret == 0) is (cli("run", "say.eval.yaml").exit_code == 0)
+    assert (result.ret == 0) is (tests.cli("say.eval.yaml") == 0)
 
 
 @pytest.mark.parametrize(
@@ -202,7 +207,7 @@ def test_with_no_suite_the_plugin_loads_and_writes_nothing(tests, pytester):
 @pytest.mark.parametrize(
     ("answer", "exit_code"), [("random.Random(f'{prompt} {calls[prompt]}').random() < 0.2", 0), ("prompt.isupper()", 1)]
 )
-def test_a_relation_fails_its_cases_only_beyond_the_noise(tests, pytester, cli, answer, exit_code):
+def test_a_relation_fails_its_cases_only_beyond_the_noise(tests, pytester, answer, exit_code):
     app = f"""if True:
         import collections, random
         calls = collections.defaultdict(int)
@@ -221,5 +226,5 @@ def test_a_relation_fails_its_cases_only_beyond_the_noise(tests, pytester, cli, 
     (pytester.path / "app.py").write_text(app)
     (pytester.path / "r.eval.yaml").write_text(json.dumps(suite))
     result = tests.run()
-    assert result.ret == cli("run", "r.eval.yaml").exit_code == exit_code
+    assert result.ret == tests.cli("r.eval.yaml") == exit_code
     assert result.parseoutcomes().get("xfailed" if exit_code == 0 else "failed")

@@ -61,6 +61,7 @@ ESCAPES = {
     "memory outside any process": "assert ctypes.CDLL(None).memfd_create(b'x', 0) >= 0",
 }
 ALLOWED = {
+    "close_range": "import ctypes; assert ctypes.CDLL(None).syscall(436, 900, 999, 0) == 0",
     "installed package": "import library; assert library.VALUE == 7",
     "installed package in a new interpreter": "subprocess.run([sys.executable, '-c', 'import library'], check=True)",
     "standard library": "import decimal, hashlib, sqlite3, zlib; sqlite3.connect('db').execute('create table t(a)')",

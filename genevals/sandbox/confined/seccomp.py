@@ -17,6 +17,7 @@ ALLOW, ASK_SUPERVISOR, ERRNO, KILL = 0x7FFF0000, 0x7FF00000, 0x00050000, 0x80000
 NATIVE = 0xC000003E if X86 else 0xC00000B7
 # From here on a job sees Linux 5.0, which every runtime copes with: no io_uring, clone3, openat2 or future call.
 FIRST_NEW_CALL = 424
+CLOSE_RANGE = 436  # But for this one: Python 3.13 starts programs with it, and would else need /proc/self.
 CLONE_ESCAPES = 0x7E820000  # The CLONE_NEW* flags, and CLONE_UNTRACED.
 F_SETOWN, F_SETOWN_EX, F_SETLEASE, F_NOTIFY = 8, 15, 1024, 1026
 
@@ -77,7 +78,8 @@ class Filter:
     def __init__(self) -> None:
         program = [
             *[(LOAD, 0, 0, 4), (IF_EQUAL, 1, 0, NATIVE), *_always(KILL)],
-            *[(LOAD, 0, 0, 0), (IF_AT_LEAST, 0, 1, FIRST_NEW_CALL), *_always(ERRNO | errno.ENOSYS)],
+            *[(LOAD, 0, 0, 0), (IF_EQUAL, 0, 1, CLOSE_RANGE), *_always(ALLOW)],
+            *[(IF_AT_LEAST, 0, 1, FIRST_NEW_CALL), *_always(ERRNO | errno.ENOSYS)],
             *_search(sorted((CALLS[name], rule) for name, rule in _rules().items() if name in CALLS)),
         ]
         self._code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
