@@ -303,3 +303,49 @@ def test_the_example_and_its_committed_calibration(project):
     assert done.exit_code == 0 and "uncalibrated" not in done.output
     report = json.loads(project.cli("calibrate", "run", "--labels", suite / "labels.csv", "--json").output)
     assert report["confusion"] == committed["targets"]["recorded"]["confusion"]
+
+
+AGENT = """
+def act(case):
+    return {"text": "Done.", "tool_calls": [{"name": case["tool"], "arguments": {}}] if case["tool"] else []}
+"""
+
+
+@pytest.mark.parametrize("tool", ["", "look"])
+def test_the_same_text_with_other_tool_calls_is_another_output(bench, tool):
+    bench.project.write("agent.py", AGENT)
+    suite = {"prompt": "Do {{ id }}", "targets": {"agent": {"python": "agent.py:act"}}}
+    bench.use({"id": f"c{n}", "tool": tool, "good": True} for n in range(100))
+    labels = bench.drawn_labels(bench.run(suite=suite).folder, 40)
+    assert bench.calibrate(bench.run(suite=suite).folder, "--labels", labels)["sampling"] == "drawn"
+    bench.use({"id": f"c{n}", "tool": "wipe" if n % 2 else tool} for n in range(100))
+    report = bench.calibrate(bench.run(suite=suite).folder, "--labels", labels)
+    changed = sum(int(json.loads(line)["case"][1:]) % 2 for line in labels.read_text().splitlines())
+    assert 0 < changed == len(report["unmatched"]) == 40 - report["labels"]
+    assert (report["sampling"], report["metrics"]["corrected_pass_rate"]["value"]) == ("unknown", None)
+
+
+def test_a_pairwise_draw_outlasts_a_judges_errors_and_not_another_rival(bench):
+    bench.project.write(
+        "rivals.py", "def judge(prompt):\n    return 'hm' if 'picky' in prompt and '7 here' in prompt else 'tie'"
+    )
+
+    def run(rubric, rival):
+        bench.use({"id": f"c{n}", "output": f"answer #{n} here", "old": rival(n), "good": "win"} for n in range(60))
+        checks = [{"pairwise": {"rubric": rubric, "against": "{{ old }}"}}]
+        return bench.run(suite={"checks": checks, "judges": {"j": {"python": "rivals.py:judge"}}})
+
+    labels = bench.drawn_labels(run("It is better.", str).folder, 30)
+    erring = run("It is better, to the picky.", str)
+    assert erring.check("pairwise")["errors"]
+    assert bench.calibrate(erring.folder, "--labels", labels)["sampling"] == "drawn"
+    other = run("It is better.", lambda n: "new" if n % 2 else str(n))
+    assert bench.calibrate(other.folder, "--labels", labels)["sampling"] == "unknown"
+
+
+def test_no_threshold_is_offered_between_two_bounds(bench):
+    bench.use({"id": f"c{n}", "output": "x", "rating": n / 40, "good": n > 15} for n in range(40))
+    for bounds, offered in (({"min": 0.2}, 0.4), ({"min": 0.2, "max": 0.8}, None)):
+        checks = [{"score": {"value": "{{ rating }}", "gold": "{{ good }}", **bounds}}]
+        threshold = bench.calibrate(bench.run(suite={"checks": checks}).folder)["threshold"]
+        assert (threshold and threshold["value"]) == offered

@@ -126,7 +126,8 @@ def length_bias(sample: Sample, info: CheckInfo) -> dict[str, Any]:
 def threshold(sample: Sample, info: CheckInfo) -> dict[str, Any] | None:
     """The bound with the best kappa, and the agreement of a bound so chosen on labels that had no say in it."""
     fails = np.array([not one.passed for one in sample.rated])
-    if not _are_scored(sample) or info.negated or len(set(sample.units)) < FOLDS or len(set(fails)) < 2:
+    is_one_cut = not info.negated and None in (info.min, info.max)
+    if not (_are_scored(sample) and is_one_cut) or len(set(sample.units)) < FOLDS or len(set(fails)) < 2:
         return None
     scores, weights = np.array(_scores(sample, info)), np.array([one.weight for one in sample.rated])
 

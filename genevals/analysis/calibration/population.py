@@ -51,7 +51,7 @@ class Population:
     @cached_property
     def digest(self) -> str:
         """The same in every run of the same outputs, whatever the judge made of them."""
-        hashes = {key: item.text_hash for key, item in self.items.items()} | self.errors
+        hashes = {key: item.hash for key, item in self.items.items()} | self.errors
         return digest(sorted(hashes.items()))
 
     @property
@@ -70,7 +70,7 @@ def populations(run: RunFolder, checks: Collection[str]) -> dict[tuple[str, str]
         population, key = found[check.name, result.target], (result.case, result.repeat)
         places[result.case] = result.index
         if check.status == "error":
-            population.errors[key] = result.output_hash
+            population.errors[key] = _hash(result, outputs_of(result, check))
         elif check.status != "skip":
             population.items[key] = _item(result, check)
     for population in found.values():
@@ -84,7 +84,8 @@ def verdicts(run: RunFolder, checks: Collection[str]) -> Iterator[tuple[Result, 
 
 def judge_details(check: CheckResult) -> dict[str, Any]:
     """The details of `judge` and `pairwise`; any other check's may be of any form."""
-    return check.details if check.details and {"rubric", "material", "votes"} <= check.details.keys() else {}
+    details = check.details or {}
+    return details if {"rubric", "material"} <= details.keys() and details.keys() & {"votes", "reply"} else {}
 
 
 def outputs_of(result: Result, check: CheckResult) -> list[str]:
@@ -96,13 +97,16 @@ def outputs_of(result: Result, check: CheckResult) -> list[str]:
     return [output] if against is None else [output, against]
 
 
+def _hash(result: Result, outputs: list[str]) -> str:
+    return digest(*outputs) if outputs[1:] or result.tool_calls else result.output_hash
+
+
 def _item(result: Result, check: CheckResult) -> Item:
     output, *others = outputs_of(result, check)
-    text_hash = result.output_hash
     return Item(
         (result.case, result.repeat),
-        digest(output, *others) if others or result.tool_calls else text_hash,
-        text_hash,
+        _hash(result, [output, *others]),
+        result.output_hash,
         f"cluster {result.cluster}" if result.cluster else f"case {result.case}",
         check.status == "pass",
         check.score,

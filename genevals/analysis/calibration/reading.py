@@ -144,7 +144,7 @@ class _Reader:
         if not found:
             raise Unmatched(f"the check has no verdict on a case `{case}`" + f", repeat {repeat}" * bool(repeat))
         if rated := _cell(row, "output_hash"):
-            if not (found := [(name, item) for name, item in found if rated in (item.hash, item.text_hash)]):
+            if not (found := [(name, item) for name, item in found if rated == item.hash]):
                 raise Unmatched(f"case `{case}` has another output than the one that was rated")
         elif len({name for name, _ in found}) > 1:
             raise ValueError("a label rates one output, and the run has several targets: add `target`, or use --target")
