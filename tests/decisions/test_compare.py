@@ -220,6 +220,25 @@ def test_a_bad_baseline_is_refused_before_the_run(project):
     assert "needs a second run" in project.cli("compare", done.folder).output
 
 
+def test_a_run_that_scores_few_of_the_baselines_cases_is_undecided(project):
+    checks = [{"equals": {"value": "right", "when": "response.text != 'wrong'"}}]
+    before = run(project, rows_of([1] * 40), checks=checks).folder
+    skipped, removed = rows_of([1] * 2 + [0] * 38), rows_of([1] * 2)
+    for rows, args, of in ((skipped, (), 40), (removed, (), 40), (skipped, ("--limit", 9), 9)):
+        done = run(project, rows, "--baseline", before, *args, checks=checks, regression="any")
+        assert done.exit_code == 3 and f"only 2 of the baseline's {of}" in done.summary["reason"]
+    for rows, args in ((rows_of([1] * 20), ()), (rows_of([1] * 40), ("--limit", 2))):
+        assert run(project, rows, "--baseline", before, *args, checks=checks).exit_code == 0
+
+
+def test_under_a_ceiling_a_higher_pass_rate_is_the_regression(project):
+    checks = [{"equals": {"value": "right", "gate": {"pass_rate": {"max": 0.9}}}}]
+    low = run(project, rows_of([0] * 40), checks=checks)
+    high = run(project, rows_of([1] * 30 + [0] * 10), "--baseline", low.folder, checks=checks)
+    assert high.exit_code == 1 and "pass_rate went from 0 to 0.75" in high.summary["reason"]
+    assert compared(project, high.folder, low.folder)["checks"]["equals"]["verdict"] == "better"
+
+
 def test_a_selection_is_held_to_the_cases_that_it_has(project):
     before = run(project, rows_of([1] * 30)).folder
     done = run(project, rows_of([1, 0] + [1] * 28), "--baseline", before, "--limit", 3, regression="any")

@@ -43,7 +43,7 @@ def metrics_of(info: CheckInfo, observed: Observed) -> list[Metric]:
     found: list[Metric] = []
 
     def add(name: str, table: str, formula: Any, sign: Any, bounds: tuple[float, float] | None = (0.0, 1.0)) -> None:
-        if (need := needs.get(name)) and name != "pass_rate":
+        if (need := needs.get(name)) and (name != "pass_rate" or need.min is None):
             sign = (need.min is not None) - (need.max is not None)
         # Time, cost and length drift from run to run as a whole, which pairing cannot tell from a change.
         deciding = bool(sign and (need or not found)) and not (name == "mean" and traits.unit)

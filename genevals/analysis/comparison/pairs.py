@@ -177,6 +177,7 @@ def _cases(pair: Pair, check: str, main: Metric) -> dict[str, Any]:
     described: dict[str, Any] = {
         "paired": len(places),
         "unpaired": int(is_scored(pair.after.checks[check].tables[listed.table]).sum()) - len(places),
+        "scored_before": int(is_scored(pair.before.checks[check].tables[listed.table]).sum()),
         "unscored": int((is_scored(before) & ~is_scored(after)).sum()),
         **dict.fromkeys(("fixed", "broken", "still_passing", "still_failing", "confusion")),
         "fixed_cases": [],

@@ -75,6 +75,8 @@ def _held(entry: Mapping[str, Any], strict: bool, whole: bool) -> tuple[str, str
         return "skip", "none of its cases is in this selection"
     if not paired or 2 * paired < scored:
         return "undecided", f"only {paired:,} of its {scored:,} scored cases pair with the baseline's; {_RENEW}"
+    if 2 * paired < (before := entry["scored_before"] if whole else paired + entry["unscored"]):
+        return "undecided", f"only {paired:,} of the baseline's {before:,} scored cases are still scored"
     if strict and entry["broken"] is not None:
         return "pass", f"none of {paired:,} broke"
     if not whole:
