@@ -28,7 +28,10 @@ def read_tolerance(value: Any) -> tuple[Fraction, bool]:
 
 
 class NumberCheck(Check):
-    """The last number in the output is the expected one. It may be written as `-7`, `$1,200.50`, `3/4` or `2e-3`."""
+    """The last number in the output is the expected one. It may be written as `-7`, `$1,200.50`, `3/4` or `2e-3`.
+
+    Citations such as `[1]`, lists of references and web addresses are passed over.
+    """
 
     value: Annotated[Numeral, PlainValidator(read_numeral, json_schema_input_type=float | str)] = Field(
         description="The expected number, written in any of the same ways."

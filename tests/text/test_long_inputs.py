@@ -24,6 +24,11 @@ def test_an_answer_is_read_around_a_long_run_of_one_piece(piece):
     assert find_code(f"```py\nx\n```\n{noise}") == "x"
 
 
+@pytest.mark.parametrize("piece", ["111 ", "[a1,", "([", "【", "is ", "Source:", "Sources:\n"])
+def test_a_number_is_found_after_a_long_run_of_near_citations_or_groups(piece):
+    assert last_number(piece * 50_000 + "\nso 7").value == 7
+
+
 def test_ten_megabytes():
     prose = (
         "The gateway restarted during the night and nobody at the office noticed anything " * 5 + "[1].\n"

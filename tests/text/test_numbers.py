@@ -27,11 +27,44 @@ from genevals.text.numbers import last_number, numbers
         ("24 m^2 of H2O in version 1.2.3", "24"),
         ("答案是37。٤٢ １２", "37 42 12"),
         ("the answer is 12.The end.5", "12 5"),
+        (r"1 000 000 or 12 500 or 250 000 or 10,\!000", "1000000 12500 250000 10000"),
+        ("100 200 or 55 89 144", "100 200 55 89 144"),
+        (r"5 \cdot 10^3, 5 × 10⁻³, 1.5 Million, ‑7", "5000 0.005 1500000 -7"),
+        ("9.8 m s^-2 or 3 s^{-1} of CO_2 for x_{1}, _4_", "9.8 3 4"),
         ("no digits", ""),
     ],
 )
 def test_numbers_as_people_write_them(text, values):
     assert [number.value for number in numbers(text)] == [Fraction(value) for value in values.split()]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It is 42 [1].",
+        "It is 42.[1][2]",
+        "It is 42 metres [1, 3-5] [Source 2] [KB-104] [^12] [[3]].",
+        "42【4:0†source】",
+        "It is 42 [1](https://example.com/7) ([Report 2020](https://example.com/12)).",
+        "It is 42, see https://example.com/7",
+        "It is 42 [1].\n\n[1] Smith, 2020",
+        "It is 42.\n\n**Sources:**\n1. Smith, 2020\n2. Jones, 2021",
+        "It is 42.\nSource: Smith, 2020",
+        "Sources:\n- Smith, 2020\n\nSo it is 42.",
+        "[42]",
+        "6 * 7 = [42]",
+        "Of 50, the answer is **[42]** [1].",
+        "Step 1 done. Rating: [[42]]",
+        "Order 7 is placed.\nReference: 42",
+    ],
+)
+def test_a_citation_is_not_the_answer(text):
+    number = last_number(text)
+    assert (number.value, text[number.start : number.end]) == (42, "42")
+
+
+def test_an_answer_with_only_a_citation_has_no_number():
+    assert last_number("The articles do not say [1].") is None
 
 
 @given(
