@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from genevals.checks.base import Check, Context, Measure, Traits
-from genevals.checks.schemas import Schema, Violation, check_keywords, format_path, read_draft
+from genevals.checks.schemas import Schema, Violation, check_keywords, format_path, read_draft, require_keyword
 from genevals.files import read_text, read_yaml
 from genevals.options import Function, Origin, PythonRef, Truth
 from genevals.stats import Confusion
@@ -55,6 +55,7 @@ def _schema(value: Any, info: ValidationInfo) -> Schema:
         path = Origin.of(info).path(as_text(value["file"]))
         value = read_text(path) if path.suffix == ".json" else read_yaml(path)
     source = _json_data(value)
+    require_keyword(source)
     if in_suite:
         check_keywords(source)
     return Schema(source)
@@ -103,6 +104,8 @@ class Json(Check):
 
     def check(self, text: str, context: Context) -> Verdict:
         compares = "expected" in self.model_fields_set
+        if self.ignore_extra and self.expected == {}:
+            return Verdict.error("`expected` is empty and `ignore_extra` allows any key", "bad_option")
         try:
             value = parse_json(text)
         except NotJson as error:

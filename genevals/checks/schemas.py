@@ -61,21 +61,34 @@ def format_path(path: Iterable[str | int]) -> str:
     return "$" + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
 
 
-def check_keywords(schema: Any, top: bool = True) -> None:
+def require_keyword(schema: Any) -> None:
+    if isinstance(schema, dict) and schema and len(_unknown(schema)) == len(schema):
+        raise ValueError("has no keyword of JSON Schema, so it accepts everything; put fields under `properties`")
+
+
+def _unknown(schema: dict[Any, Any]) -> list[Any]:
+    return [key for key in schema if key not in _KEYWORDS and not str(key).startswith("x-")]
+
+
+def check_keywords(schema: Any) -> None:
     """Validators pass over keywords that they do not know, so a misspelt one would let everything through."""
     if not isinstance(schema, dict):
         return
-    unknown = [str(key) for key in schema if key not in _KEYWORDS and not str(key).startswith("x-")]
-    if top and unknown and len(unknown) == len(schema):
-        raise ValueError("has no keyword of JSON Schema, so it accepts everything; put fields under `properties`")
-    for key in unknown:
-        if close := get_close_matches(key, _KEYWORDS, n=1, cutoff=0.8):
-            raise ValueError(f"has the unknown keyword `{key}`{suggest(key, close)} Start your own keywords with `x-`")
+    for key in _unknown(schema):
+        if close := get_close_matches(str(key), _KEYWORDS, n=1, cutoff=0.8):
+            raise ValueError(
+                f"has the unknown keyword `{key}`{suggest(str(key), close)} Start your own keywords with `x-`"
+            )
+        if isinstance(schema[key], dict) and schema[key].keys() & {"type", "enum", "properties"}:
+            raise ValueError(
+                f"has a schema under `{key}`, which is no keyword and would check nothing; "
+                "put fields under `properties`, and give a tool's parameters alone"
+            )
     for key, value in schema.items():
         if key in _NAMED_SCHEMAS and isinstance(value, dict):
             value = list(value.values())
         for inner in as_list(value) if key in _NAMED_SCHEMAS + _SCHEMAS else ():
-            check_keywords(inner, top=False)
+            check_keywords(inner)
 
 
 class Schema:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PlainValidator
 
 from genevals.checks.base import Check, Context, Measure, Traits
-from genevals.checks.schemas import Schema, format_path
+from genevals.checks.schemas import Schema, check_keywords, format_path, require_keyword
 from genevals.errors import suggest
 from genevals.options import Truth
 from genevals.output import ToolCall
@@ -47,8 +47,11 @@ class ExpectedCall:
         given = written.get("function", written).keys() & {"arguments", "input", "args"}
         if given and not isinstance(call.arguments, Mapping):
             raise ValueError(f"needs a mapping as the arguments of `{call.name}`, and got {excerpt(call.arguments)}")
-        schema = Schema(as_data(written["schema"])) if "schema" in written else None
-        if schema:
+        schema = None
+        if "schema" in written:
+            require_keyword(source := as_data(written["schema"]))
+            check_keywords(source)
+            schema = Schema(source)
             schema.compile(None, False)
         return cls(call.name, call.arguments if given else None, schema)
 

@@ -3,6 +3,8 @@ import socket
 
 import pytest
 
+from genevals.checks.schemas import check_keywords
+
 TICKET = {"type": "object", "required": ["id"], "properties": {"tags": {"items": {"type": "string"}}}}
 
 
@@ -137,3 +139,23 @@ def test_an_output_without_json_counts_against_recall(project, options):
     metrics = done.check("json")["metrics"]
     assert (metrics["precision"]["value"], metrics["recall"]["value"]) == pytest.approx((1 / 3, 1 / 4))
     assert "at $.b expected 2, found 3" in done.results[0]["checks"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [{"type": "object", "name": {"type": "string"}}, {"description": "A tool.", "parameters": {"type": "object"}}],
+)
+def test_a_schema_in_a_place_where_it_checks_nothing_is_refused(schema):
+    with pytest.raises(ValueError, match="would check nothing"):
+        check_keywords(schema)
+
+
+@pytest.mark.parametrize("options", [{"schema": "{{ shape }}"}, {"expected": "{{ none }}", "ignore_extra": True}])
+def test_a_cell_that_would_accept_anything_is_an_error(project, options):
+    verdict = project.verdict({"json": options}, '{"name": 5}', shape='{"name": "string"}', none="{}")
+    assert (verdict["status"], verdict["code"]) == ("error", "bad_option")
+
+
+def test_a_quoted_reasoning_tag_does_not_cut_the_output(project):
+    value = {"note": "it ends with </think> here"}
+    assert project.verdict({"json": {"expected": value}}, json.dumps(value))["status"] == "pass"

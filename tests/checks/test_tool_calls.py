@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import LCSseq
 from scipy.optimize import linear_sum_assignment
 
-from genevals.checks.tool_calls import _in_any_order, _in_order
+from genevals.checks.tool_calls import ExpectedCall, _in_any_order, _in_order
 
 
 def call(name, **arguments):
@@ -111,3 +111,9 @@ def test_ordered_matching_is_a_longest_common_subsequence(expected, made):
     pairs = _in_order([[at for at, name in enumerate(made) if name == wanted] for wanted in expected])
     assert len(pairs) == LCSseq.similarity(expected, made)
     assert all(a < c and b < d for (a, b), (c, d) in itertools.pairwise(pairs.items()))
+
+
+@pytest.mark.parametrize("schema", [{"city": "string"}, {"type": "object", "requierd": ["city"]}])
+def test_a_schema_that_would_accept_any_arguments_is_refused(schema):
+    with pytest.raises(ValueError, match="keyword"):
+        ExpectedCall.read({"name": "weather", "schema": schema})
