@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from genevals.checks.unit_tests import UnitTests
+from genevals.checks.unit_tests.blocks import python_blocks
 from genevals.errors import InstrumentError
 from genevals.verdict import Verdict
 
@@ -372,3 +373,8 @@ def test_bad_options_stop_the_load(project, options, message):
     done = project.run({"cases": "cases.jsonl", "checks": [{"unit_tests": {"tests": ASSERTS, **options}}]})
     assert done.exit_code == 2
     assert message in " ".join(done.output.split())
+
+
+def test_a_solution_that_is_named_like_a_test_is_kept():
+    code = "def test_duplicate(items):\n    return len(set(items)) < len(items)"
+    assert python_blocks(f"```python\n{code}\n```\nUse:\n```python\nprint(test_duplicate([1]))\n```") == [code]

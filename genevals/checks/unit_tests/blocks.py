@@ -51,5 +51,7 @@ def _in_language(text: str, suffix: str) -> list[str]:
 
 
 def _only_tests(block: str) -> bool:
+    """A solution may be named like a test, as `test_duplicate` is, but it returns a value and asserts nothing."""
     names = _DEFINED.findall(block)
-    return bool(names) and all(name.startswith(_TEST_NAMES) for name in names)
+    is_solution = "return " in block and "assert" not in block
+    return bool(names) and not is_solution and all(name.startswith(_TEST_NAMES) for name in names)
