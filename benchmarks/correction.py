@@ -37,7 +37,7 @@ WAYS = ("drawn", "at once", "random", "carried")
 
 def population_of(scores, sampling=None):
     info = CheckInfo(name="j", kind="score", place="", signature="", traits=Traits(), gate=None, sampling=sampling)
-    items = {key: Item(key, "", "", key[0], score >= 4, score, 0, None, None, []) for key, score in scores.items()}
+    items = {key: Item(key, "", key[0], score >= 4, score, 0, None, None, []) for key, score in scores.items()}
     return Population(info, "t", items)
 
 

@@ -13,14 +13,16 @@ from msgspec.structs import replace
 from genevals.api.running import load_baseline
 from genevals.api.runs import Run, StrPath, conclude
 from genevals.errors import InvalidInput, Place, StopRun
-from genevals.store import RunFolder, added_spending, record_run
+from genevals.store import BASELINE, RunFolder, added_spending, record_run
 
 
 def merge(runs: Sequence[StrPath], out: StrPath, baseline: StrPath | None = None) -> Run:
     """Every shard must be there, finished, and there only once."""
     shards = sorted((RunFolder.open(run) for run in runs), key=lambda shard: shard.manifest.shard or (0, 0))
     _require_whole(shards)
-    earlier = load_baseline(baseline)
+    # Shards that were held to a baseline keep a copy of it, and their regression gate must not get lost.
+    kept = next((shard.path / BASELINE for shard in shards if (shard.path / BASELINE).exists()), None)
+    earlier = load_baseline(kept if baseline is None else baseline)
     manifests = [shard.manifest for shard in shards]
     first = manifests[0]
     targets = {

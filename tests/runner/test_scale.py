@@ -92,6 +92,16 @@ def test_shards(project, suite):
     assert not (project.folder / "x").exists()
 
 
+def test_merging_keeps_the_shards_baseline(project):
+    def suite(output):
+        project.write("cases.jsonl", [{"output": output}] * 40)
+        return {"cases": "cases.jsonl", "checks": [{"json": {"gate": {"pass_rate": 0}}}]}
+
+    good = project.run(suite("1")).folder
+    shards = [project.run(suite("x"), "--shard", f"{n}/2", "--baseline", good).folder for n in (1, 2)]
+    assert project.cli("merge", *shards, "--out", "whole").exit_code == 1
+
+
 def test_a_dask_cluster_that_loses_a_worker(suite, sent, monkeypatch):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(workers, "MAX_BATCH", 20)

@@ -27,7 +27,6 @@ class Item(Struct, frozen=True):
     key: Key
     hash: str
     """Of all that a rater is shown as the output: with its tool calls, and with the output that it is compared to."""
-    text_hash: str
     unit: str
     passed: bool
     score: float | None
@@ -106,7 +105,6 @@ def _item(result: Result, check: CheckResult) -> Item:
     return Item(
         (result.case, result.repeat),
         _hash(result, [output, *others]),
-        result.output_hash,
         f"cluster {result.cluster}" if result.cluster else f"case {result.case}",
         check.status == "pass",
         check.score,
