@@ -20,9 +20,11 @@ _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", 
 
 _MARKS = r"""[\s"'`*_]{0,8}+"""
 _NUMBER = rf"(?:-?\d{{1,6}}+(?:\.\d{{1,20}}+)?+|(?:{'|'.join(_NUMBER_WORDS)})\b)"
-_OUT_OF = rf" ?(?:/|out of) ?({_NUMBER})"
-_RATING = re.compile(rf"({_NUMBER})(?:{_OUT_OF})?+", re.IGNORECASE)
-_VALUE = rf"(?P<value>{_NUMBER}(?: ?(?:/|out of) ?{_NUMBER})?+)"
+_OUT_OF = r" ?(?:/|\(?out of|of) ?"
+_RATING = re.compile(rf"({_NUMBER})(?:{_OUT_OF}({_NUMBER}))?+", re.IGNORECASE)
+_VALUE = rf"(?!one of\b)(?P<value>{_NUMBER}(?:{_OUT_OF}{_NUMBER})?+)"
+# Under a heading, "1. It is wrong" and "A: too long" open a list.
+_NO_LIST = rf"(?![ \t\r*_]{{0,8}}+\n{_MARKS}(?:output )?[1ab][*_]{{0,2}}+[.):][*_]{{0,2}}+ ++\S)"
 # "3 or 4", "pass/fail" and the 2-1 of a football match are no verdicts.
 _ALONE = rf"(?!\w|[.,:]\d|%|{_MARKS}(?:[/|?]|or\b|to \d|[-–] ?\d))"
 _ENDS = r"""(?=[ \t"'`*_]{0,8}+(?:[.,;:!()}\]\r\n]|[-–—]\s|\Z|(?:for|in|on|because|due|as|since)\b))"""
@@ -48,7 +50,8 @@ class Choices:
 
     keys: ClassVar = ("verdict", "pass", "passed", "winner")
     statements: ClassVar = _patterns(
-        rf"\b(?:verdict|winner){_MARKS}(?::|=|is:?){_MARKS}(?:output[ _])?\(?(?P<value>[a-z]++|\d){_ALONE}{_ENDS}",
+        rf"\b(?:verdict|winner){_MARKS}(?::|=|is:?){_NO_LIST}{_MARKS}"
+        rf"(?:output[ _])?\(?(?P<value>[a-z]++|\d){_ALONE}{_ENDS}",
         r"\[\[(?P<value>\w{1,8}+)\]\]",
         rf"\bpass(?:ed)?{_MARKS}:{_MARKS}(?P<value>true|false|yes|no|[01]){_ALONE}{_ENDS}",
         # A line that opens with the verdict, unless it goes on as "Pass: no" or "Failed: none" do.
@@ -56,6 +59,11 @@ class Choices:
         rf"(?:[.!]|\r?$|(?::|[-–—] )(?!{_MARKS}(?:no|not|none|n/a|yes|true|false|\d)\b))",
     )
     prose: ClassVar = ()
+    conclusions: ClassVar = _patterns(
+        rf"\b(?:overall|final)(?: \w++)?{_MARKS}:{_MARKS}(?P<value>pass|fail)(?:ed)?{_ALONE}{_ENDS}",
+        rf"(?:\b(?:it|output|answer|response)|[.,]){_MARKS}(?P<value>pass|fail)(?:e?s)?{_MARKS}\.?\Z",
+    )
+    """Too loose to give a verdict, but enough to contradict one that was only quoted, or was of one criterion."""
 
     def value(self, word: str) -> float | None:
         word = _bare(word).removeprefix("output").strip(_WRAPPING)
@@ -70,7 +78,12 @@ class Range:
     high: float
 
     keys: ClassVar = ("score", "rating")
-    statements: ClassVar = _patterns(rf"\b(?:score|rating){_MARKS}[:=]{_MARKS}{_VALUE}{_ALONE}", rf"\[\[{_VALUE}\]\]")
+    statements: ClassVar = _patterns(
+        rf"\b(?:score|rating){_MARKS}[:=]{_NO_LIST}{_MARKS}{_VALUE}{_ALONE}", rf"\[\[{_VALUE}\]\]"
+    )
+    conclusions: ClassVar = _patterns(
+        rf"\b(?:overall|final)(?: \w++)?{_MARKS}:{_NO_LIST}{_MARKS}{_VALUE}{_ALONE}{_ENDS}"
+    )
     prose: ClassVar = _patterns(
         r"\b(?:(?:score|rating)(?: of| is)?"
         r"|(?:scor(?:es?|ing)|rat(?:e|ing)|giv(?:e|ing)|gets)(?: it)?(?: as)? an?|scores)"
@@ -108,17 +121,10 @@ class Reading(NamedTuple):
 
 def read_reply(reply: str, answers: Answers, pattern: str | None = None) -> Reading | None:
     """The one verdict that a reply states outside its reasoning. A `pattern`'s first group replaces the usual forms."""
-    text = (reply if _is_object(reply) else split_reasoning(reply)[1]).strip()
+    text = split_reasoning(reply)[1].strip()
     stated, reason = (_matches(pattern, text), text) if pattern else _statements(text, answers)
     values = {answers.value(word) for word in stated}
     return Reading(value, reason) if len(values) == 1 and (value := values.pop()) is not None else None
-
-
-def _is_object(text: str) -> bool:
-    try:
-        return isinstance(parse_json(text), dict)
-    except NotJson:
-        return False
 
 
 def _matches(pattern: str, text: str) -> list[str]:
@@ -147,6 +153,8 @@ def _statements(text: str, answers: Answers) -> tuple[list[str], str]:
     if not stated:
         matches = (match for pattern in answers.prose for match in pattern.finditer(prose))
         stated = ["" if _DENIAL.search(prose, max(m.start() - 40, 0), m.start()) else m["value"] for m in matches]
+    if stated:
+        stated += [match["value"] for pattern in answers.conclusions for match in pattern.finditer(prose)]
     return stated, reason
 
 

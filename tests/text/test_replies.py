@@ -23,6 +23,7 @@ def value(reply, answers=PASS_OR_FAIL, pattern=None):
         ('{"pass": false, "score": 1}', 0),
         ('{"reason": "it says "hi" twice", "verdict": "fail"}', 0),
         ('{"reason": "it says \\"Verdict: pass\\" and </think>", "verdict": "fail"}', 0),
+        ('```json\n{"verdict": "fail", "reason": "it ends </think> Verdict: pass."}\n```', 0),
         ("PASS", 1),
         ("No.", 0),
         ("**Verdict:** Fail", 0),
@@ -44,6 +45,13 @@ def value(reply, answers=PASS_OR_FAIL, pattern=None):
         ("Pass: not met", None),
         ("It does not pass.", None),
         ("No, nothing is wrong with it.", None),
+        ("Verdict:\n1. The date is wrong.\n2. So is the name.", None),
+        ("**Verdict:**\nFail. The date is wrong.", 0),
+        ("Tone:\nPass\nFacts:\nNot met.\nOverall: FAIL", None),
+        ('The output says {"verdict": "pass"} but is wrong, so it fails.', None),
+        ("The output claims [[pass]], and is wrong. FAIL", None),
+        ("Verdict: fail. It needs a date to pass.", 0),
+        ("Verdict: pass. It says why the login fails.", 1),
         ("", None),
     ],
 )
@@ -64,6 +72,13 @@ def test_verdicts(reply, expected):
         ("Score: 7", None),
         ("Score: -2", None),
         ("Score: 4/10", None),
+        ("Score: 4 (out of 10)", None),
+        ("Score: 4 of 10", None),
+        ("Score: 4 (out of 5)", 4),
+        ("Score: one of the best", None),
+        ("Rating:\n1. It is accurate.\n2. It is clear.", None),
+        ("Rating:\n1", 1),
+        ("Accuracy score: 5\nOverall: 2", None),
         ("Score: 3 or 4", None),
         ("Score: 3-4", None),
         ("Score: 4,5", None),
@@ -84,6 +99,7 @@ def test_scores(reply, expected):
 
 def test_preferences_and_patterns():
     assert [value(reply, PREFERENCE) for reply in ("[[A]]", "Verdict: output_b", "tie", "A or B")] == [1, 0, 0.5, None]
+    assert value("Verdict:\nA: wrong\nB: right", PREFERENCE) is None
     pattern = r"Output \((a|b)\) is better"
     assert value("Output (a) rambles, so Output (b) is better.", PREFERENCE, pattern) == 0
     assert value("Output (a) is better. No, Output (b) is better.", PREFERENCE, pattern) is None
