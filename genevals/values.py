@@ -6,6 +6,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from operator import eq, ge, gt, le, lt, ne
 from typing import Any, Self
 from unicodedata import normalize
@@ -115,10 +116,13 @@ class Cell(str):
 def as_data(value: Any) -> Any:
     """A text cell that holds a JSON list or object, as that list or object. Any other value is unchanged."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        try:
+        with suppress(ValueError, RecursionError):
             return json.loads(value, parse_float=read_float)
-        except (ValueError, RecursionError):
-            pass
+        if value.startswith(("['", "[{'", "{'")):  # As pandas writes a column of lists. Only literals are read.
+            from ast import literal_eval
+
+            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                return json.loads(json.dumps(literal_eval(value)))
     return value
 
 

@@ -112,6 +112,8 @@ def _bound_mistakes(rule: Rule) -> Iterator[tuple[str, str]]:
             rule.check.require_clear_negation()
     except InstrumentError as error:
         yield "not", error.reason
+    if rule.kind == "pairwise" and rule.extract:
+        yield "extract", "`extract` would cut only one of the two outputs, and so bias the comparison"
     if rule.common.negated and not rule.judged:
         yield "not", "`not` has nothing to swap: give the score a `min` or `max`"
 

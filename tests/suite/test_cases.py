@@ -156,6 +156,12 @@ def test_a_doubtful_option_of_one_case_is_an_error(project, check, fields):
     assert project.verdict(check, '"a"', **fields)["status"] == "error"
 
 
+def test_a_column_of_lists_as_pandas_writes_it(project):
+    pandas.DataFrame({"output": ["b c"], "references": [["a", "b c"]]}).to_csv("c.csv")
+    done = project.run({"cases": "c.csv", "checks": [{"rouge": {"reference": "{{ references }}", "min": 1}}]})
+    assert done.exit_code == 0
+
+
 def test_a_list_in_a_cell_is_a_list(project):
     assert project.verdict({"contains": {"value": "{{ x }}", "not": True}}, "a VPN", x='["VPN"]')["status"] == "fail"
 
