@@ -88,7 +88,7 @@ class _Engine:
         target = self._target
         with self._lock:
             if not hasattr(self, "_local"):
-                options = {"revision": target.revision, "device": target.device}
+                options: dict[str, Any] = {"revision": target.revision, "device": target.device}
                 self._local = load_model(target.huggingface, self._auto_class, "the huggingface target", **options)
 
     def answer(self, request: Request, params: dict[str, Any], abandoned: threading.Event) -> Output:
