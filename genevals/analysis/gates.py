@@ -103,7 +103,8 @@ def decide(manifest: Manifest, targets: Mapping[str, Any], gates: Sequence[GateR
         return "undecided", "this is shard {} of {}; `genevals merge` judges the gates".format(*manifest.shard)
     for status in ("fail", "undecided"):
         if found := [gate for gate in gates if gate["status"] == status]:
-            first = found[0]
+            # Errors are usually why other gates are undecided, so they are named first.
+            first = min(found, key=lambda gate: gate["requirement"] != NO_ERRORS)
             where = first["check"] if len(targets) == 1 else f"{first['check']} on {first['target']}"
             needs = "" if first["requirement"] in (EVERY_CASE, NO_ERRORS) else f" needs {first['requirement']}"
             more = f" (and {len(found) - 1} more)" if found[1:] else ""

@@ -141,3 +141,8 @@ def test_failed_extractions_never_flatter_a_mean(project):
     unlike = {"rouge": "a", "extract": "regex:a", "gate": {"mean": {"max": 0.6}}}
     assert run(project, unlike, ["a", "b"]).exit_code == 1
     assert run(project, unlike, ["b", "a"], "--limit", 1).exit_code == 1
+
+
+def test_the_last_line_names_the_error_behind_an_undefined_rate(project):
+    done = run(project, contains(gate={"pass_rate": 0.5}), [{"output": None}])
+    assert "1 error, the first: `recorded` is null" in done.output.splitlines()[-1]
