@@ -378,3 +378,17 @@ def test_bad_options_stop_the_load(project, options, message):
 def test_a_solution_that_is_named_like_a_test_is_kept():
     code = "def test_duplicate(items):\n    return len(set(items)) < len(items)"
     assert python_blocks(f"```python\n{code}\n```\nUse:\n```python\nprint(test_duplicate([1]))\n```") == [code]
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+def test_a_child_can_be_signalled_before_it_first_runs(check, sandbox):
+    signalling = """
+import os, signal
+for _ in range(500):
+    if not (child := os.fork()):
+        signal.pause()
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+"""
+    verdict = check(ADD + signalling, sandbox=sandbox)
+    assert verdict.status == "pass", verdict.reason

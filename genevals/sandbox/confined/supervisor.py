@@ -33,10 +33,17 @@ def submit() -> None:
     os.kill(os.getpid(), signal.SIGSTOP)
 
 
+def _event_message(task: int) -> int:
+    message = ctypes.c_ulong()
+    call("ptrace", GET_EVENT_MESSAGE, task, 0, ctypes.byref(message))
+    return message.value
+
+
 class Supervisor:
     def __init__(self, leader: int, limits: Limits, scratch: str, streams: list[int], host: int) -> None:
         self.leader, self.limits, self.scratch, self.streams, self.host = leader, limits, scratch, streams, host
         self.tasks = {leader}
+        self.ended: set[int] = set()
         self.held = False
         self.starts = self.rounds = self.peak_memory = 0
         self.computed = self.slept = 0.0
@@ -83,14 +90,18 @@ class Supervisor:
         if not task:
             return None
         if os.WIFSTOPPED(status):
-            self.starts += task not in self.tasks
-            self.tasks.add(task)
+            self._admit(task)
         else:
             self.tasks.discard(task)
+            self.ended.add(task)
             self.peak_memory = max(self.peak_memory, usage.ru_maxrss * 1024)
             if task == self.leader:
                 self.status = os.waitstatus_to_exitcode(status)
         return task, status
+
+    def _admit(self, task: int) -> None:
+        self.starts += task not in self.tasks
+        self.tasks.add(task)
 
     def _resume(self, task: int, status: int) -> None:
         if not os.WIFSTOPPED(status):
@@ -101,12 +112,13 @@ class Supervisor:
             self.held = True
         elif event == SECCOMP:
             mediate(task, self.tasks, self.scratch)
-        elif event == EXEC:
+        elif event in (FORK, VFORK, CLONE):
+            # The parent may signal its child before that has first stopped.
+            if (child := _event_message(task)) not in self.ended:
+                self._admit(child)
+        elif event == EXEC and (former := _event_message(task)) != task:
             # A thread that starts a program takes over the number of its process.
-            former = ctypes.c_ulong()
-            call("ptrace", GET_EVENT_MESSAGE, task, 0, ctypes.byref(former))
-            if former.value != task:
-                self.tasks.discard(former.value)
+            self.tasks.discard(former)
         call("ptrace", CONTINUE, task, 0, 0 if event or number == signal.SIGSTOP else number)
 
     def _measure(self) -> Overrun | None:
