@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,25 +12,20 @@ from msgspec.structs import replace as changed
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from genevals.checks.base import Check, Context, Traits
+from genevals.checks.conditions import Condition
 from genevals.checks.gold import Gold, passes
 from genevals.checks.records import CheckResult
 from genevals.errors import InstrumentError, Place
 from genevals.options import Filled, Number, Options, Truth
 from genevals.parsing import option_names
-from genevals.templates import Scope, Template, has_template
+from genevals.templates import Scope
 from genevals.text.extract import extractor
-from genevals.values import Cell, as_text, excerpt
+from genevals.values import as_text, excerpt
 from genevals.verdict import Verdict
 
 EVERY_TARGET = "*"
 SCORE_ONLY = "score_only"
 """The code of a bare score from a check that may also give verdicts. Without a bound it says nothing of passing."""
-
-
-def _condition(value: Any) -> Template:
-    if has_template(value) and not re.fullmatch(r"\{\{(?:(?!\}\}).)*\}\}|\{%.*%\}", as_text(value).strip(), re.DOTALL):
-        raise ValueError("would be text, and so always true; write one expression, as in `when: lang == 'de'`")
-    return Template(value if has_template(value) else f"{{{{ {as_text(value)} }}}}")
 
 
 def _extract(spec: str) -> str:
@@ -50,7 +44,7 @@ class Common(Options):
         None, description="The part to check: `json`, `json:JMESPATH`, `code` or `regex:PATTERN`. Nothing there fails."
     )
     negated: Truth = Field(False, alias="not", description="Swaps pass and fail, but never an error.")
-    when: Annotated[Any, BeforeValidator(_condition)] = Field(None, description="Skips the case unless this is true.")
+    when: Annotated[Any, BeforeValidator(Condition)] = Field(None, description="Skips the case unless this is true.")
     min: Number | None = Field(None, description="The lowest score that passes.")
     max: Number | None = Field(None, description="The highest score that passes.")
     gold: Any = Field(None, description="The right verdict, `{ratings, combine, min}`, or either for each target.")
@@ -59,11 +53,7 @@ class Common(Options):
     sampling: Literal["random"] | None = Field(None, description="`random` if the cases with `gold` are a random draw.")
 
     def applies(self, scope: Scope) -> bool:
-        if self.when is None:
-            return True
-        cells = {name: Cell(value) for name in self.when.names if isinstance(value := scope.get(name), str)}
-        value = self.when({**scope, **cells})
-        return bool(Cell(value) if isinstance(value, str) else value)
+        return self.when is None or self.when.holds(scope)
 
 
 COMMON_KEYS = option_names(Common)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from genevals.errors import InstrumentError, suggest
+from genevals.text.fences import Block, fenced_blocks, find_code
 from genevals.text.patterns import compile_pattern, search
 from genevals.values import as_text
 
@@ -17,24 +18,11 @@ Extractor = Callable[[str], str | None]
 MAX_DEPTH = 100
 """How deeply JSON may nest."""
 
-# Beyond Markdown, models open a fence at the end of a line of prose, and close one at the end of a line of code.
-# A line that starts JSON right after the backticks is no fence.
-_FENCE = re.compile(
-    r'^([ \t]*+)(?:[^`\n]*+(?=```\w++\r?$))?(`{3,}+|~{3,}+)(?!\w*+ ?[\[{]++(?:"|\r?$))([^`\n]*+)$', re.MULTILINE
-)
-_CLOSING_FENCE = re.compile(r"(?:^([ \t]*+)|(?<=[^\s`~]))(`{3,}+|~{3,}+)[ \t\r]*+$", re.MULTILINE)
-_NOT_PROGRAMS = frozenset({"bash", "sh", "shell", "console", "text", "txt", "plaintext", "output"})
 # Near misses such as {'a': 1} and {a: 1} open a span too, or a valid part of them would be taken for the whole.
 _OPENING = re.compile(
     r"""\{\s*+(?:["'}]|/[/*]|\w++\s*+:)|\[\s*+(?:["'\[\]{]|(?:-?\d[\d.eE+-]*+|true|false|null|NaN|-?Infinity)\s*+[,\]])"""
 )
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
-
-
-class Block(NamedTuple):
-    language: str
-    """In lower case; empty when the fence names none."""
-    body: str
 
 
 class NotJson(ValueError):
@@ -45,23 +33,6 @@ class NotJson(ValueError):
         self.line = text.count("\n", 0, position) + 1
         self.column = position - text.rfind("\n", 0, position)
         super().__init__(f"{cause} at line {self.line}, column {self.column}")
-
-
-def fenced_blocks(text: str) -> list[Block]:
-    """Markdown's fenced blocks. One that is never closed runs to the end of the text."""
-    blocks, end = [], 0
-    while opening := _FENCE.search(text, end):
-        indent, mark, info = opening.groups()
-        closings = (
-            fence.span()
-            for fence in _CLOSING_FENCE.finditer(text, opening.end())
-            if fence[2].startswith(mark) and len(fence[1] or "") < len(indent) + 4
-        )
-        stop, end = next(closings, (len(text), len(text)))
-        lines = text[opening.end() + 1 : stop].removesuffix("\n").removesuffix("\r").split("\n")
-        body = "\n".join(line.removeprefix(indent) for line in lines)
-        blocks.append(Block(info.strip().partition(" ")[0].lower(), body))
-    return blocks
 
 
 def parse_json(text: str) -> Any:
@@ -101,15 +72,6 @@ def find_json(text: str) -> str | None:
         return text.strip()
     start, end = max(json_spans(text), key=lambda span: span[1] - span[0], default=(0, 0))
     return text[start:end] if _is_json(text[start:end]) else None
-
-
-def find_code(text: str) -> str | None:
-    """The first fenced block, passing over shell commands and printed output if there is another.
-
-    An answer without fences is all code.
-    """
-    blocks = sorted(fenced_blocks(text), key=lambda block: block.language in _NOT_PROGRAMS) or [Block("", text)]
-    return next((block.body for block in blocks if block.body.strip()), None)
 
 
 def extractor(spec: str) -> Extractor:

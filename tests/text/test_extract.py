@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from genevals.errors import InstrumentError
 from genevals.text import patterns
-from genevals.text.extract import MAX_DEPTH, NotJson, extractor, fenced_blocks, find_json, json_spans, parse_json
+from genevals.text.extract import MAX_DEPTH, NotJson, extractor, find_json, json_spans, parse_json
+from genevals.text.fences import fenced_blocks
 from genevals.text.reasoning import split_reasoning
 
 awkward = st.text('{}[]",:\\`~\n 1aé')

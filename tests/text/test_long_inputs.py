@@ -2,7 +2,8 @@
 
 import pytest
 
-from genevals.text.extract import find_code, find_json, json_spans
+from genevals.text.extract import find_json, json_spans
+from genevals.text.fences import find_code
 from genevals.text.numbers import last_number
 from genevals.text.reasoning import split_reasoning
 from genevals.text.sentences import sentences

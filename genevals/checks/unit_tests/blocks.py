@@ -2,7 +2,7 @@
 
 import re
 
-from genevals.text.extract import fenced_blocks
+from genevals.text.fences import fenced_blocks
 
 LABELS = {
     "py": "python python3 py3",
