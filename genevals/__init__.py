@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from genevals.case import Case
     from genevals.checks import Check, Context, Traits
     from genevals.errors import InstrumentError, InvalidInput
-    from genevals.output import Output, ToolCall, Usage
+    from genevals.messages import ToolCall
+    from genevals.output import Output, Usage
     from genevals.suite import Suite, load_suite
     from genevals.targets import Request, Target
     from genevals.verdict import Verdict
@@ -34,7 +35,8 @@ _HOMES = {
     "case": ("Case",),
     "checks": ("Check", "Context", "Traits"),
     "errors": ("InstrumentError", "InvalidInput"),
-    "output": ("Output", "ToolCall", "Usage"),
+    "messages": ("ToolCall",),
+    "output": ("Output", "Usage"),
     "suite": ("Suite", "load_suite"),
     "targets": ("Request", "Target"),
     "verdict": ("Verdict",),

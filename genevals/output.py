@@ -1,4 +1,4 @@
-"""What a target answered."""
+"""One answer of a target."""
 
 from __future__ import annotations
 
@@ -6,12 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-
-class ToolCall(Struct, frozen=True, omit_defaults=True):
-    name: str
-    arguments: Any = None
-    """Parsed JSON, or the raw text when the model's arguments do not parse."""
-    id: str | None = None
+from genevals.messages import Assistant
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
@@ -19,12 +14,9 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     output_tokens: int = 0
 
 
-class Output(Struct, frozen=True, omit_defaults=True):
-    """Only `text` is checked as the answer; a model's reasoning is kept apart from it."""
+class Output(Assistant, frozen=True, omit_defaults=True):
+    """A message from the target, and what is known of how it came about. Its reasoning is not part of the answer."""
 
-    text: str = ""
-    reasoning: str | None = None
-    tool_calls: tuple[ToolCall, ...] = ()
     sources: Any = None
     """What the target retrieved, for `citations` and as `response.sources`."""
     finish_reason: str | None = None
@@ -39,7 +31,7 @@ class Output(Struct, frozen=True, omit_defaults=True):
     """When asked for: each token, with the log-probabilities of the likeliest tokens in its place."""
     scores: dict[str, float] | None = None
     """A classifier's probability for each label."""
-    earlier: tuple[str, ...] = ()
-    """In a scripted conversation, the replies before the last."""
     fields_read: tuple[str, ...] | None = None
     """The case's fields that reached the target other than through the prompt; None if it does not say."""
+    answer_key: str | None = None
+    """If `text` is an object that wraps the answer in other data, the key that seems to hold the answer."""

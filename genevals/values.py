@@ -139,3 +139,16 @@ def excerpt(value: Any, limit: int = 80) -> str:
     text = as_text(value)
     short = text if len(text) <= limit else text[: limit - 1] + "…"
     return json.dumps(short, ensure_ascii=False) if isinstance(value, str) else short
+
+
+def texts_in(data: Any) -> list[str]:
+    """Every text and whole number in JSON data, keys included."""
+    texts, waiting = [], [data]
+    for item in waiting:
+        if isinstance(item, str | int):
+            texts.append(str(item))
+        elif isinstance(item, dict):
+            waiting += (*item, *item.values())
+        elif isinstance(item, list | tuple):
+            waiting += item
+    return texts

@@ -10,6 +10,8 @@ from msgspec import Struct
 from genevals.errors import InstrumentError, StopRun, describe
 
 Status = Literal["pass", "fail", "error", "skip"]
+WORST_FIRST: tuple[Status, ...] = ("fail", "error", "pass", "skip")
+"""A sure failure outranks an error, and an error outranks a pass."""
 
 
 class Verdict(Struct, frozen=True):
@@ -27,11 +29,18 @@ class Verdict(Struct, frozen=True):
     """Named rows of numbers that add up over cases, from which the check's measures are computed."""
     classes: tuple[str, str | None] | None = None
     """The true class and the predicted one (None if it is no known class), for the confusion matrix."""
+    unread: bool = False
+    """It failed because the thing to check was not in the output, which `not` never turns into a pass."""
 
     @classmethod
     def failed(cls, reason: str, code: str | None = None, **more: Any) -> Verdict:
         """A failure, whatever its score and the check's bounds."""
         return cls("fail", reason=reason, code=code, **more)
+
+    @classmethod
+    def not_found(cls, reason: str, code: str, **more: Any) -> Verdict:
+        """A failure to find anything to check, with or without `not`."""
+        return cls("fail", reason=reason, code=code, unread=True, **more)
 
     @classmethod
     def scored(cls, score: float, reason: str | None = None, **more: Any) -> Verdict:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from genevals.runner.masking import texts_in
 from genevals.store import Manifest
+from genevals.values import texts_in
 
 _TAG = re.compile(r"\{[{%](.*?)(?:[}%]\}|\Z)", re.DOTALL)
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")

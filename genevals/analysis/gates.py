@@ -96,7 +96,7 @@ def decide(manifest: Manifest, targets: Mapping[str, Any], gates: Sequence[GateR
     """The run's outcome, and the one line that says why."""
     if manifest.state != "finished":
         have = sum(target["results"] for target in targets.values())
-        advice = "; run it again to continue" if manifest.state == "partial" else ""
+        advice = "; --resume continues it" if manifest.state == "partial" else ""
         cause = manifest.stopped_by or "it was cut off, or is still going"
         return "undecided", f"the run is partial, with {have:,} of {manifest.planned:,} results ({cause}){advice}"
     if manifest.shard:

@@ -111,7 +111,7 @@ def _percentile(ordered: list[float], share: float) -> float:
 
 
 def _notes(target: ObservedTarget, info: TargetInfo) -> Iterator[str]:
-    if info.missing:
+    if info.missing and not info.gated:
         yield f"It has no output for {info.missing:,} of the cases, which are left out of its rates."
     counts: Mapping[str, int] = target.counts
     for reason, meaning in _ABNORMAL.items():

@@ -59,11 +59,14 @@ def start(
     out: StrPath | None = None,
     baseline: StrPath | None = None,
     restart: bool = False,
+    resume: bool = False,
     reports: Path = REPORTS,
 ) -> Iterator[Started]:
+    if restart and resume:
+        raise InvalidInput("--restart and --resume exclude each other")
     manifest = plan_run(suite, selection)
     earlier = load_baseline(baseline)  # Before any model is called.
-    with record_run(manifest, Path(out) if out else None, reports, restart) as recorder:
+    with record_run(manifest, Path(out) if out else None, reports, restart, resume) as recorder:
         watcher.begin(recorder.manifest, recorder.path)
         execution = Execution(suite, selection, means, recorder, watcher.result)
 
@@ -71,7 +74,7 @@ def start(
             try:
                 execution.wait()
             except OSError as error:
-                cause = f"cannot write the run: {error.strerror}; run it again to continue"
+                cause = f"cannot write the run: {error.strerror}; --resume continues it"
                 raise InvalidInput(cause, Place(str(recorder.path))) from None
             return conclude(recorder.folder, earlier)
 
@@ -92,6 +95,7 @@ def run(
     cache: bool = True,
     max_cost: float | None = None,
     restart: bool = False,
+    resume: bool = False,
     processes: int | None = None,
     scheduler: str | None = None,
     watcher: Watcher | None = None,
@@ -103,5 +107,5 @@ def run(
     loaded = suite if isinstance(suite, Suite) else load_suite(suite)
     selection = Selection((targets,) if isinstance(targets, str) else tuple(targets), keyword, limit, shard)
     means = Means(Policy(cache=cache, offline=offline, max_cost=max_cost), scheduler, processes)
-    with start(loaded, selection, means, watcher or Watcher(), out, baseline, restart) as started:
+    with start(loaded, selection, means, watcher or Watcher(), out, baseline, restart, resume) as started:
         return started.finish()

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any, ClassVar, Self
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar, Self, get_args
 
 from pydantic import Field, PlainValidator, ValidationInfo
 
@@ -15,6 +16,7 @@ from genevals.files import place_of
 from genevals.options import Origin
 from genevals.parsing import Parser
 from genevals.templates import Scope
+from genevals.transcript import Flaw
 from genevals.verdict import PASSED, Verdict
 
 
@@ -25,12 +27,13 @@ def _alternatives(node: Any, info: ValidationInfo) -> tuple[Rule, ...]:
     for rule in rules:
         if not rule.judged:
             parser.complain(f"`{rule.kind}` needs `min` or `max` inside `any_of`, or it would always pass", rule.place)
-        for key in rule.written.keys() & {"gate", "gold", "calibration", "sampling"}:
+        for key in rule.written.keys() & {"gate", "gold", "calibration", "sampling", "accept"}:
             parser.complain(f"`{key}` belongs to the `any_of`, not to one of its checks", rule.place)
     parser.raise_problems()
     if not rules:
         raise ValueError("needs at least one check")
-    return tuple(rules)
+    # The `any_of` has decided which outputs are answers.
+    return tuple(replace(rule, common=rule.common.model_copy(update={"accept": get_args(Flaw)})) for rule in rules)
 
 
 class AnyOf(Check):
@@ -55,17 +58,23 @@ class AnyOf(Check):
         failures = [f"{name}: {verdict.reason}" for name, verdict in verdicts if verdict.status == "fail"]
         if not failures:
             return Verdict.skipped("every alternative was skipped")
-        return Verdict.failed(f"no alternative holds. {'; '.join(failures)}", "none_of")
+        unread = any(verdict.unread for _, verdict in verdicts)
+        return Verdict.failed(f"no alternative holds. {'; '.join(failures)}", "none_of", unread=unread)
 
     def traits(self) -> Traits:
         inner = [rule.traits for rule in self.checks]
         return Traits(
             reads_output=any(traits.reads_output for traits in inner),
             reads_calls=any(traits.reads_calls for traits in inner),
+            reads_data=True,
+            searches=any(traits.searches and traits.scored != "always" for traits in inner),
             finds_secrets=any(traits.finds_secrets for traits in inner),
             judges=tuple(dict.fromkeys(judge for traits in inner for judge in traits.judges)),
             targets=tuple(dict.fromkeys(target for traits in inner for target in traits.targets)),
         )
+
+    def forbidden(self) -> Sequence[Self]:
+        return [self.model_copy(update={"checks": tuple(replace(rule, is_forbidden=True) for rule in self.checks)})]
 
     def field_names(self) -> set[str]:
         return {name for rule in self.checks for name in rule.field_names()}

@@ -6,21 +6,27 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVar
 
 from msgspec import Struct
 
 from genevals.case import Case
+from genevals.checks.response import Response
 from genevals.errors import InstrumentError
+from genevals.messages import readable
 from genevals.options import Options
 from genevals.output import Output
 from genevals.templates import Scope
+from genevals.transcript import Flaw, Transcript
 from genevals.verdict import Verdict
 
 if TYPE_CHECKING:
+    from genevals.drivers import Driver
     from genevals.targets import Request
 
 T = TypeVar("T")
+
+USUAL_TIME_LIMIT = 300
 
 Pace = Literal["quick", "heavy", "blocking"]
 """`heavy` is pure computation, which may move to another process. `blocking` may wait, so it runs in a thread."""
@@ -58,6 +64,12 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     """False if it judges only what the case holds, so that the case needs no output."""
     reads_calls: bool = False
     """It judges the target's tool calls, so a target that cannot report any is refused."""
+    reads_data: bool = False
+    """It can judge JSON data as a whole, where other checks need the text of the answer in it."""
+    searches: bool = True
+    """It looks for something in a text. When it forbids that, it searches the arguments of tool calls too."""
+    forbids: bool = False
+    """It passes when it finds nothing, so it covers every reply, as other checks do under `not`."""
     finds_secrets: bool = False
     """It overrides `Check.secrets`."""
     judges: tuple[str | None, ...] = ()
@@ -72,11 +84,11 @@ class Models(Protocol):
     async def ask(self, judge: str | None, request: Request, repeat: int = 0) -> Output:
         """Asks one of the suite's judges, by default the first, through its cache and retries."""
 
-    async def answer(self, target: str, case: Case, repeat: int = 0) -> Output:
-        """A target's output for this case or a changed copy of it. One request is made only once."""
+    async def converse(self, target: str, case: Case, repeat: int = 0) -> Transcript:
+        """What a target makes of this case or a changed copy of it. One request is made only once."""
 
-    def request(self, target: str, case: Case) -> Request:
-        """What `answer` would send."""
+    def driver(self, target: str, case: Case) -> Driver:
+        """What `converse` would send."""
 
     async def compute(self, check: Check, text: str, context: Context) -> Verdict | Awaitable[Verdict]:
         """Calls a check that is not `quick` where it holds up nothing else."""
@@ -85,31 +97,36 @@ class Models(Protocol):
         """One resource for the whole run. Its `close()`, plain or async, is called at the end if it has one."""
 
 
-def response_of(output: Output) -> dict[str, Any]:
-    """An output as templates see it."""
-    calls = [{"name": call.name, "arguments": call.arguments} for call in output.tool_calls]
-    return {"text": output.text, "sources": output.sources, "tool_calls": calls, "scores": output.scores}
-
-
 @dataclass(slots=True)
 class Context:
     """What a check may know besides the text."""
 
     case: Case
+    transcript: Transcript
     output: Output
+    """The transcript's `answer`."""
+    flaws: Sequence[Flaw]
     scope: Scope
     """What templates see: the case's fields and `response`."""
     models: Models
     target: str = ""
     repeat: int = 0
-    prompt: str | None = None
+    whole: bool = False
+    """The text is all the replies together, rather than the last."""
 
     @classmethod
-    def of(
-        cls, case: Case, output: Output, models: Models, target: str, repeat: int, prompt: str | None = None
-    ) -> Context:
-        """A field of the case that is named `response` hides the output's."""
-        return cls(case, output, {"response": response_of(output), **case.vars}, models, target, repeat, prompt)
+    def of(cls, case: Case, transcript: Transcript, models: Models, target: str, repeat: int) -> Context:
+        """A field of the case that is named `response` hides the target's."""
+        scope = {"response": Response(transcript), **case.vars}
+        return cls(case, transcript, transcript.answer, transcript.flaws, scope, models, target, repeat)
+
+    def about(self, transcript: Transcript) -> Context:
+        """The same case with another transcript, such as one of its turns."""
+        return self.of(self.case, transcript, self.models, self.target, self.repeat)
+
+    @property
+    def prompt(self) -> str | None:
+        return readable(self.transcript.opening) or None
 
     def shared(self, key: object, create: Callable[[], T]) -> T:
         return self.models.shared(key, create)
@@ -118,9 +135,17 @@ class Context:
 class Check(Options):
     """The first field is the main option. `min`, `max`, `not`, `extract` and the like are applied around it."""
 
+    refuses: ClassVar[Mapping[str, str]] = {}
+    """The options of every check that this one cannot take, each with the reason."""
+
     @property
     def pace(self) -> Pace:
         return "quick"
+
+    @property
+    def time_limit(self) -> float:
+        """Seconds after which a `blocking` check is given up."""
+        return USUAL_TIME_LIMIT
 
     @abstractmethod
     def check(self, text: str, context: Context) -> Verdict | Awaitable[Verdict]:
@@ -144,8 +169,13 @@ class Check(Options):
 
         return self.settle(bound())
 
-    def require_clear_negation(self) -> None:
-        """Raises InstrumentError if people would disagree on what `not` means with these options."""
+    def forbidden(self) -> Sequence[Self]:
+        """What `not` forbids: the checks of which none may hold, such as one for each item of a list."""
+        return [self]
+
+    def on_nothing(self, context: Context) -> Verdict | Awaitable[Verdict]:
+        """The `counts` and `classes` of a missing answer, so that it flatters no total."""
+        return self.check("", context)
 
     def secrets(self, text: str, scope: Scope) -> set[str]:
         """The parts of the text that the run must not write down. Called before binding."""
@@ -155,3 +185,7 @@ class Check(Options):
     def corpus(cls, totals: Sequence[float], settings: Mapping[str, Any]) -> float | None:
         """The score of many cases together, from the sums of their counts."""
         raise NotImplementedError
+
+
+def overdue(check: Check) -> Verdict:
+    return Verdict.error(f"the check gave no verdict within the `timeout` of {check.time_limit:g} s", "timeout")

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 import math
+import os
 import traceback
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from functools import cached_property
 from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, get_args
@@ -13,13 +16,16 @@ from typing import Annotated, Any, ClassVar, get_args
 import msgspec
 from pydantic import AfterValidator, Field
 
-from genevals.checks.base import Check, Context, Traits
+from genevals.checks.base import USUAL_TIME_LIMIT, Check, Context, Traits, overdue
+from genevals.checks.response import Response
 from genevals.checks.rule import SCORE_ONLY
 from genevals.errors import InstrumentError, describe, suggest
 from genevals.options import Function, Number, PythonRef
+from genevals.targets.threads import SideLoop
 from genevals.values import as_text, excerpt
 from genevals.verdict import PASSED, Status, Verdict
 
+_OWN_CODE = str(Path(__file__).parent.parent) + os.sep
 _KEYS = ("pass", "passed", "score", "reason", "details")
 
 
@@ -52,45 +58,71 @@ class Score(Check):
 
 def _takes_two(function: PythonRef) -> PythonRef:
     try:
-        inspect.signature(function.value).bind("output", "case")
+        _call(inspect.signature(function.value).bind, _parameters(function.value), "output", "case", "response")
     except TypeError:
-        raise ValueError(f"names `{function.reference}`, which must take two arguments: (output, case)") from None
+        wanted = "two arguments, (output, case), and may take `response`"
+        raise ValueError(f"names `{function.reference}`, which must take {wanted}") from None
     return function
+
+
+def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:
+    return tuple(inspect.signature(function).parameters)
+
+
+def _call(function: Callable[..., Any], parameters: tuple[str, ...], text: str, case: Any, response: Any) -> Any:
+    """In `check(response, case)`, the first parameter is still the text."""
+    if "response" not in parameters[1:]:
+        return function(text, case)
+    if parameters[1] == "response":
+        return function(text, response, **({"case": case} if "case" in parameters else {}))
+    return function(text, case, response=response)
 
 
 class Python(Check):
     """Your own function, `def check(output, case)`, plain or async. `output` is the text and `case` maps its fields.
 
     It returns true or false, a score, a `Verdict`, or a dict with `pass` or `score`, and perhaps `reason` and
-    `details`. A failed `assert` is a fail. Any other exception, or returning nothing, is an error.
+    `details`. A failed `assert` is a fail. Any other exception, or returning nothing, is an error. A further
+    parameter named `response` gets the target's `text`, `messages`, `sources`, `tool_calls` and `usage`.
     """
 
     pace: ClassVar = "blocking"
-    fixed: ClassVar = frozenset({"function"})
+    fixed: ClassVar = frozenset({"function", "timeout"})
 
     function: Annotated[Function, AfterValidator(_takes_two)] = Field(description="The function, as `file.py:name`.")
+    timeout: Number = Field(USUAL_TIME_LIMIT, gt=0, description="Seconds after which one call is an error.")
+
+    @property
+    def time_limit(self) -> float:
+        return self.timeout
+
+    @cached_property
+    def _parameters(self) -> tuple[str, ...]:
+        return _parameters(self.function.value)
 
     def traits(self) -> Traits:
-        return Traits(scored="sometimes", scale=None)
+        return Traits(scored="sometimes", scale=None, reads_data=True)
 
     def check(self, text: str, context: Context) -> Verdict | Awaitable[Verdict]:
         try:
-            result = self.function.value(text, context.case)
+            result = _call(self.function.value, self._parameters, text, context.case, Response(context.transcript))
         except (Exception, SystemExit) as error:
             return self._raised(error)
-        return self._awaited(result, text) if inspect.isawaitable(result) else self._returned(result, text)
+        return self._awaited(result, text, context) if inspect.isawaitable(result) else self._returned(result, text)
 
-    async def _awaited(self, pending: Awaitable[Any], text: str) -> Verdict:
+    async def _awaited(self, pending: Awaitable[Any], text: str, context: Context) -> Verdict:
         try:
-            result = await pending
+            async with asyncio.timeout(self.timeout) as limit:
+                result = await context.shared(SideLoop, SideLoop).run(lambda: pending)
         except (Exception, SystemExit) as error:
-            return self._raised(error)
+            return overdue(self) if limit.expired() else self._raised(error)
         return self._returned(result, text)
 
     def _raised(self, error: BaseException) -> Verdict:
         if isinstance(error, InstrumentError):
             return Verdict.error(error.reason, error.code)
-        caller, *frames = traceback.extract_tb(error.__traceback__)
+        caller, *called = traceback.extract_tb(error.__traceback__)
+        frames = [frame for frame in called if not frame.filename.startswith(_OWN_CODE)]
         frame = next((each for each in reversed(frames) if each.filename == frames[0].filename), caller)
         if isinstance(error, AssertionError):
             return Verdict.failed(str(error) or f"failed: {frame.line or 'an assertion'}", "assertion")

@@ -24,6 +24,7 @@ from genevals.files import read_text, read_yaml
 from genevals.options import Function, Origin, PythonRef, Truth
 from genevals.stats import Confusion
 from genevals.text.extract import NotJson, find_json, parse_json
+from genevals.text.tokens import comparable
 from genevals.values import as_text, excerpt, is_blank, plain
 from genevals.verdict import PASSED, Verdict
 
@@ -99,8 +100,8 @@ class Json(Check):
 
     def traits(self) -> Traits:
         if "expected" not in self.model_fields_set:
-            return Traits()
-        return Traits(scored="always", default_min=1, measures=_MEASURES)
+            return Traits(reads_data=True, searches=False)
+        return Traits(scored="always", default_min=1, measures=_MEASURES, reads_data=True)
 
     def check(self, text: str, context: Context) -> Verdict:
         compares = "expected" in self.model_fields_set
@@ -109,7 +110,8 @@ class Json(Check):
         try:
             value = parse_json(text)
         except NotJson as error:
-            failure = _not_json(text, error)
+            # With `not` and nothing more, text that is no JSON is just what is asked for.
+            failure = replace(_not_json(text, error), unread=bool(compares or self.schema_ or self.model))
             if not compares:
                 return failure
             return replace(failure, score=0.0, counts={"fields": (0, 0, len(list(self._fields(self.expected))))})
@@ -155,7 +157,7 @@ class Json(Check):
         """Each leaf with its path, spelled so that `1` and `1.0` are the same, and `true` and `"1"` are not."""
         if value and isinstance(value, dict):
             for key, item in value.items():
-                yield from self._fields(item, (*path, str(key)))
+                yield from self._fields(item, (*path, comparable(str(key))))
         elif value and isinstance(value, list):
             for index, item in enumerate(value):
                 if self.ignore_order:
@@ -171,6 +173,8 @@ def _spelling(value: Any) -> str:
         return "{" + ", ".join(sorted(f"{_spelling(str(key))}: {_spelling(item)}" for key, item in value.items())) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(sorted(map(_spelling, value))) + "]"
+    if isinstance(value, str):
+        return encode(comparable(value)).decode()
     return encode(int(value) if isinstance(value, float) and value.is_integer() else value).decode()
 
 
@@ -190,8 +194,8 @@ def _keys(value: Any, path: Path = ()) -> Iterator[Path]:
     """The path of every key at any depth. The items of a list share its path."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield (*path, str(key))
-            yield from _keys(item, (*path, str(key)))
+            yield (inner := (*path, comparable(str(key))))
+            yield from _keys(item, inner)
     elif isinstance(value, list):
         for item in value:
             yield from _keys(item, path)
@@ -199,7 +203,8 @@ def _keys(value: Any, path: Path = ()) -> Iterator[Path]:
 
 def _only(keys: set[Path], value: Any, path: Path = ()) -> Any:
     if isinstance(value, dict):
-        return {key: _only(keys, item, (*path, key)) for key, item in value.items() if (*path, key) in keys}
+        paths = {key: (*path, comparable(key)) for key in value}
+        return {key: _only(keys, value[key], inner) for key, inner in paths.items() if inner in keys}
     return [_only(keys, item, path) for item in value] if isinstance(value, list) else value
 
 

@@ -10,9 +10,10 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 from pydantic import AfterValidator, Field, PlainValidator, PrivateAttr, model_validator
 
 from genevals.checks.base import Check, Context, Measure, Traits
-from genevals.checks.judging import NoVerdict, Opinion, Question, ask_judge, input_of, shown, total_cost
+from genevals.checks.judging import NoVerdict, Opinion, Question, ask_judge, input_of, judged_part, shown, total_cost
 from genevals.checks.rubrics import RUBRICS, Rubric
 from genevals.errors import InstrumentError
+from genevals.messages import Assistant, readable
 from genevals.options import Data, Filled, TextOrFile, Texts, Truth
 from genevals.text.patterns import compile_pattern
 from genevals.text.replies import PASS_OR_FAIL, Range
@@ -110,15 +111,20 @@ class Judged(Check):
             return [f"{name}: {as_text(passage)}" for name, passage in found.items()]
         return [as_text(passage) for passage in as_list(found)]
 
+    def on_nothing(self, context: Context) -> Verdict:
+        return Verdict("fail")
+
     def material(self, context: Context) -> dict[str, str]:
         """What the judge is shown besides the output."""
         asked = input_of(context, self.input)
         if asked is None and self._ready and "input" in self._ready.needs:
             raise InstrumentError(f"the rubric `{self.rubric}` needs an `input`: what was asked", "bad_option")
         wanted = "context" in self.model_fields_set or (self._ready and "context" in self._ready.needs)
+        before = judged_part(context).opening
+        is_later_turn = any(isinstance(message, Assistant) for message in before)
         parts = {
             "input": asked,
-            "earlier_replies": "\n\n".join(context.output.earlier),
+            "conversation": readable(before) if self.input and is_later_turn else None,
             "context": wanted and ("\n\n".join(self.passages(context)) or "(nothing)"),
             "reference": self.reference,
         }
@@ -193,7 +199,9 @@ class Judge(Judged):
 
     async def _opinion(self, judge: str | None, text: str, material: dict[str, str], context: Context) -> Opinion:
         if not self._each:
-            return await ask_judge(context, self.question, material | {"output": shown(text, context.output)}, judge)
+            return await ask_judge(
+                context, self.question, material | {"output": shown(text, judged_part(context))}, judge
+            )
         if self._each == "passage":
             parts, beside = self.passages(context), {"input": material["input"]}
         else:

@@ -14,9 +14,11 @@ from msgspec.structs import replace as changed
 
 from genevals.checks.base import Context
 from genevals.errors import InstrumentError
+from genevals.messages import Assistant, readable
 from genevals.output import Output
 from genevals.targets import Request
 from genevals.text.replies import PASS_OR_FAIL, PREFERENCE, Answers, Choices, Range, read_reply
+from genevals.transcript import Transcript
 from genevals.values import as_text, excerpt
 
 MAX_REPLY = 20_000
@@ -152,10 +154,15 @@ def _expected(output: Output, answers: Answers, stated: float) -> float:
 def input_of(context: Context, given: str | None) -> str | None:
     """What the target was asked."""
     fields = (as_text(context.case.get(name)) for name in _INPUT_FIELDS)
-    return given or context.prompt or next(filter(str.strip, fields), None)
+    return given or readable(judged_part(context).opening) or next(filter(str.strip, fields), None)
 
 
-def shown(text: str, output: Output) -> str:
-    """An answer as a judge or a person reads it: with its tool calls."""
-    calls = [f"[calls the tool {call.name} with {as_text(call.arguments)}]" for call in output.tool_calls]
-    return "\n".join(filter(None, [text, *calls]))
+def judged_part(context: Context) -> Transcript:
+    """The transcript in which the target's own messages are the ones to judge, and the earlier ones are its input."""
+    return context.transcript if context.whole else context.transcript.turns()[-1]
+
+
+def shown(text: str, transcript: Transcript) -> str:
+    """The target's part as a judge reads it. `text` is what the check took of a single reply."""
+    exchange = transcript.exchange
+    return readable(exchange if len(exchange) > 1 else [Assistant(text, tool_calls=transcript.answer.tool_calls)])

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 from genevals.checks.base import Check, Context, Traits
 from genevals.errors import suggest
 from genevals.options import Filled, Number, Texts
-from genevals.text.tokens import composed
+from genevals.text.tokens import comparable
 from genevals.values import as_number, excerpt
 from genevals.verdict import Verdict
 
@@ -26,7 +26,7 @@ _TRUTHS = {*_OPPOSITES, *_OPPOSITES.values()}
 
 def _key(text: str) -> str:
     """What is left without case, extra space, quotes, bold type and a final full stop."""
-    key = " ".join(composed(text).casefold().split())
+    key = " ".join(comparable(text, ignore_case=True).split())
     bare = key.strip(_WRAPPING).removesuffix(".").removesuffix("。").strip(_WRAPPING)
     return _WHOLE_FLOAT.sub("", bare) or key
 
@@ -123,4 +123,4 @@ class Label(Check):
             reason, code = f"expected {excerpt(truth)}, found no known class in {excerpt(text)}", "no_class"
         else:
             reason, code = f"expected {excerpt(truth)}, found {excerpt(predicted)}{how}", "wrong_class"
-        return Verdict.failed(reason, code, score=self.score, classes=(truth, predicted))
+        return Verdict.failed(reason, code, score=self.score, classes=(truth, predicted), unread=predicted is None)

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from genevals.checks.base import Check, Context
-from genevals.errors import InstrumentError
 from genevals.options import Filled, Texts, Truth
 from genevals.text.patterns import compile_pattern, search
-from genevals.text.tokens import composed
+from genevals.text.tokens import comparable, composed, searchable
 from genevals.values import as_data, excerpt
 from genevals.verdict import PASSED, Verdict
 
 IgnoreCase = Annotated[Truth, Field(description="Take upper and lower case for the same.")]
+Exact = Annotated[Truth, Field(description="Tell look-alikes apart, such as a no-break space and a plain one.")]
 
 _FINDERS: dict[str, Callable[[str, str], bool]] = {
     "anywhere": str.__contains__,
@@ -24,8 +25,17 @@ _FINDERS: dict[str, Callable[[str, str], bool]] = {
 }
 
 
-def _comparable(text: str, ignore_case: bool) -> str:
-    return composed(text).casefold() if ignore_case else composed(text)
+@lru_cache(maxsize=4)  # One output is searched for many texts.
+def _spelled(text: str, ignore_case: bool, exact: bool) -> str:
+    if exact:
+        return composed(text).casefold() if ignore_case else composed(text)
+    return comparable(text, ignore_case)
+
+
+def _alike(text: str, wanted: str, ignore_case: bool, exact: bool) -> tuple[str, str]:
+    """Both in one spelling. A sign alone, such as `’`, is wanted as that very sign."""
+    exact = exact or not any(map(str.isalnum, wanted))
+    return _spelled(text, ignore_case, exact), _spelled(wanted, ignore_case, exact)
 
 
 def _listed(texts: list[str] | tuple[str, ...]) -> str:
@@ -50,10 +60,11 @@ class Equals(Check):
     value: Filled = Field(description="The expected text.")
     ignore_case: IgnoreCase = False
     trim: Truth = Field(True, description="False makes the white space around it count.")
+    exact: Exact = False
 
     def check(self, text: str, context: Context) -> Verdict:
-        found, expected = (text.strip(), self.value.strip()) if self.trim else (text, self.value)
-        if _comparable(found, self.ignore_case) == _comparable(expected, self.ignore_case):
+        found, expected = _alike(text, self.value, self.ignore_case, self.exact)
+        if found.strip() == expected.strip() if self.trim else found == expected:
             return PASSED
         return Verdict.failed(f"expected {excerpt(self.value)}, found {excerpt(text)}", "different")
 
@@ -62,12 +73,13 @@ class Contains(Check):
     """The output holds a text, all of several, or at least one of several."""
 
     value: Annotated[Texts, BeforeValidator(_literally, json_schema_input_type=str | list[str])] = Field(
-        (), description="The text to find. Of a list, every one must be there."
+        (), description="The text to find. Of a list, each must be there, or with `not` none."
     )
     any: Texts = Field((), description="Texts of which at least one must be there.")
     all: Texts = Field((), description="Texts that must all be there.")
     at: Literal["anywhere", "start", "end"] = Field("anywhere", description="Where in the output.")
     ignore_case: IgnoreCase = False
+    exact: Exact = False
 
     @model_validator(mode="after")
     def _has_needle(self) -> Self:
@@ -75,16 +87,20 @@ class Contains(Check):
             raise ValueError("needs the text to find: `value`, `any` or `all`")
         return self
 
-    def require_clear_negation(self) -> None:
-        if isinstance(self.value, tuple) and len(self.value) > 1:
-            advice = "write `any` to forbid each of the texts, or `all` to forbid only all of them together"
-            raise InstrumentError(f"`not` on a list is ambiguous: {advice}", "bad_option")
+    def forbidden(self) -> Sequence[Self]:
+        if len(self.value) + bool(self.any) + bool(self.all) == 1:
+            return [self]
+        each = self.model_copy(update={"value": (), "all": (), "any": self.value + self.any})
+        together = self.model_copy(update={"value": (), "any": ()})
+        return [check for check in (each, together) if check.any or check.all]
 
     def check(self, text: str, context: Context) -> Verdict:
-        haystack, find = _comparable(text, self.ignore_case), _FINDERS[self.at]
-        if missing := [n for n in self.value + self.all if not find(haystack, _comparable(n, self.ignore_case))]:
+        def holds(needle: str) -> bool:
+            return _FINDERS[self.at](*_alike(text, needle, self.ignore_case, self.exact))
+
+        if missing := [needle for needle in self.value + self.all if not holds(needle)]:
             wanted = _listed(missing)
-        elif self.any and not any(find(haystack, _comparable(needle, self.ignore_case)) for needle in self.any):
+        elif self.any and not any(map(holds, self.any)):
             wanted = f"one of {_listed(self.any)}"
         else:
             return PASSED
@@ -99,8 +115,9 @@ class Regex(Check):
         description=r"The pattern, in Python's syntax with Unicode classes such as `\p{Letter}`."
     )
     ignore_case: IgnoreCase = False
+    exact: Exact = False
 
     def check(self, text: str, context: Context) -> Verdict:
-        if search(compile_pattern(self.value, self.ignore_case), text):
+        if search(compile_pattern(self.value, self.ignore_case), text if self.exact else searchable(text, self.value)):
             return PASSED
         return Verdict.failed(f"expected a match for /{self.value[:80]}/ in {excerpt(text)}", "no_match")

@@ -42,7 +42,7 @@ class NumberCheck(Check):
 
     def check(self, text: str, context: Context) -> Verdict:
         if (found := last_number(text)) is None:
-            return Verdict.failed(f"expected {self.value.text}, found no number in {excerpt(text)}", "no_number")
+            return Verdict.not_found(f"expected {self.value.text}, found no number in {excerpt(text)}", "no_number")
         amount, relative = self.tolerance
         allowed = amount * abs(self.value.value) if relative else amount
         if abs(found.value - self.value.value) <= allowed:

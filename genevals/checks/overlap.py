@@ -22,6 +22,8 @@ from genevals.values import excerpt
 from genevals.verdict import Verdict
 from genevals.version import __version__
 
+MAX_CHARACTERS = 1_000_000
+"""Of an output or a reference. Counting their n-grams takes about 120 bytes for each."""
 # The longest common subsequence takes time in proportion to the product of the two lengths.
 _MAX_WORD_PAIRS = {"rougeL": 10**10, "rougeLsum": 10**7}
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation + "’")
@@ -50,6 +52,10 @@ class ReferenceCheck(Check):
     @property
     def language_code(self) -> str | None:
         return self.language and self.language.lower().replace("_", "-").partition("-")[0]
+
+    def require_short(self, text: str) -> None:
+        if (longest := max(map(len, (text, *self.reference)))) > MAX_CHARACTERS:
+            raise InstrumentError(f"{longest:,} characters are over the limit of {MAX_CHARACTERS:,}", "too_long")
 
     def shortfall(self, text: str) -> str:
         return f"expected something like {excerpt(self.reference[0])}, found {excerpt(text)}"
@@ -80,6 +86,7 @@ class WordOverlap(ReferenceCheck):
         return Traits(scored="always", signature=f"{name}|tok:{self.tokenize}|{setting}|genevals:{__version__}")
 
     def check(self, text: str, context: Context) -> Verdict:
+        self.require_short(text)
         tables = [self.overlap(reference, text) for reference in self.reference]
         for table, reference in zip(tables, self.reference, strict=True):
             if not table.tp and not self.tokens(reference):

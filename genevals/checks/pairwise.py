@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from pydantic import Field, PrivateAttr
 
 from genevals.checks.base import Context, Measure, Traits
 from genevals.checks.judge import Judged, together
-from genevals.checks.judging import NoVerdict, Question, ask_judge, shown, total_cost
+from genevals.checks.judging import NoVerdict, Question, ask_judge, judged_part, shown, total_cost
 from genevals.errors import InstrumentError
 from genevals.options import Filled
 from genevals.text.replies import PREFERENCE
@@ -33,6 +34,10 @@ class Pairwise(Judged):
     """
 
     fixed: ClassVar = Judged.fixed
+    refuses: ClassVar = {
+        "extract": "`extract` would cut only one of the two outputs, and so bias the comparison",
+        "scope": "`pairwise` compares whole conversations, so it takes no `scope`",
+    }
 
     against: Filled = Field(description="A target's name, or the other output: a template, or text with a space in it.")
 
@@ -57,7 +62,8 @@ class Pairwise(Judged):
         )
 
     async def check(self, text: str, context: Context) -> Verdict:
-        ours, theirs, material = shown(text, context.output), await self._other(context), self.material(context)
+        context = replace(context, whole=self._rival is not None)  # Two conversations share only their opening.
+        ours, theirs, material = shown(text, judged_part(context)), await self._other(context), self.material(context)
         details: dict[str, Any] = {"rubric": self.criteria, "material": material, "against": theirs}
         orders = (material | {"output_a": ours, "output_b": theirs}, material | {"output_a": theirs, "output_b": ours})
         try:
@@ -94,13 +100,16 @@ class Pairwise(Judged):
         rows = {name: [float(count) for count in row] for name, row in counts.items()}
         return Verdict.scored(score, reason, details=details, counts=dict(rows))
 
+    def on_nothing(self, context: Context) -> Verdict:
+        return Verdict("fail", counts={"won": (0, 1), "tied": (0, 1)})
+
     async def _other(self, context: Context) -> str:
         if self._rival is None:
             return self.against
         try:
-            output = await context.models.answer(self._rival, context.case, context.repeat)
+            theirs = await context.models.converse(self._rival, context.case, context.repeat)
         except InstrumentError as error:
             raise InstrumentError(
                 f"`{self._rival}` has no output to compare with: {error.reason}", error.code
             ) from None
-        return shown(output.text, output)
+        return shown(theirs.answer.text, theirs)

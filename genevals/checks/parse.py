@@ -9,10 +9,10 @@ from typing import Any
 from genevals.checks.gold import Gold
 from genevals.checks.registry import CHECKS
 from genevals.checks.rule import COMMON_KEYS, EVERY_TARGET, Common, Rule
-from genevals.errors import InstrumentError, Place, suggest
+from genevals.errors import Place, suggest
 from genevals.files import YamlMap, place_of, read_yaml
 from genevals.parsing import Parser, option_names, pick, signature
-from genevals.text.extract import extractor
+from genevals.text.extract import Extractor
 from genevals.values import as_text, excerpt
 
 MAX_INCLUDES = 1000
@@ -54,7 +54,7 @@ def parse_rule(entry: Any, place: Place, parser: Parser) -> Rule | None:
     if check is None or common is None:
         return None
     deciding = {key: value for key, value in written.items() if key not in _NOT_PART_OF_THE_VERDICT}
-    extract = extractor(common.extract) if common.extract else None
+    extract = Extractor(common.extract) if common.extract else None
     digest = signature([kind, deciding], files)
     rule = Rule(common.name or kind, kind, check, common, check.traits(), gold, extract, written, place, digest)
     for key, message in _bound_mistakes(rule):
@@ -107,13 +107,7 @@ def _bound_mistakes(rule: Rule) -> Iterator[tuple[str, str]]:
             yield key, f"`{key}` is {bound:g}, but the score of `{rule.kind}` runs from {scale[0]:g} to {scale[1]:g}"
     if isinstance(lowest, float) and isinstance(highest, float) and lowest > highest:
         yield "min", "`min` is above `max`, so nothing can pass"
-    try:
-        if rule.common.negated:
-            rule.check.require_clear_negation()
-    except InstrumentError as error:
-        yield "not", error.reason
-    if rule.kind == "pairwise" and rule.extract:
-        yield "extract", "`extract` would cut only one of the two outputs, and so bias the comparison"
+    yield from ((key, reason) for key, reason in rule.check.refuses.items() if key in rule.written)
     if rule.common.negated and not rule.judged:
         yield "not", "`not` has nothing to swap: give the score a `min` or `max`"
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Literal
@@ -14,29 +15,36 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from genevals.checks.base import Check, Context, Traits
 from genevals.checks.conditions import Condition
 from genevals.checks.gold import Gold, passes
+from genevals.checks.passages import Extent, Passage, asides, every_reply, in_scope
 from genevals.checks.records import CheckResult
 from genevals.errors import InstrumentError, Place
 from genevals.options import Filled, Number, Options, Truth
+from genevals.output import Output
 from genevals.parsing import option_names
 from genevals.templates import Scope
-from genevals.text.extract import extractor
-from genevals.values import as_text, excerpt
-from genevals.verdict import Verdict
+from genevals.text.extract import Ambiguous, Extractor
+from genevals.transcript import Flaw, Transcript
+from genevals.values import as_list, as_text, excerpt
+from genevals.verdict import WORST_FIRST, Verdict
 
 EVERY_TARGET = "*"
 SCORE_ONLY = "score_only"
 """The code of a bare score from a check that may also give verdicts. Without a bound it says nothing of passing."""
+NO_ANSWER = "no_answer"
+"""The code of a failure on an output that is empty, cut off or filtered."""
+
+_FLAWS = {"empty": "is empty", "truncated": "was cut off", "filtered": "was filtered by the provider"}
 
 
 def _extract(spec: str) -> str:
-    extractor(spec)
+    Extractor(spec)
     return spec
 
 
 class Common(Options):
     """The options of every check."""
 
-    fixed: ClassVar = frozenset({"name", "extract", "negated", "sampling", "calibration"})
+    fixed: ClassVar = frozenset({"name", "extract", "negated", "scope", "accept", "sampling", "calibration"})
     verbatim: ClassVar = frozenset({"when", "gold", "gate"})
 
     name: Filled | None = Field(None, description="Its name in tables and results. The default is its kind.")
@@ -45,6 +53,14 @@ class Common(Options):
     )
     negated: Truth = Field(False, alias="not", description="Swaps pass and fail, but never an error.")
     when: Annotated[Any, BeforeValidator(Condition)] = Field(None, description="Skips the case unless this is true.")
+    scope: Extent | None = Field(
+        None,
+        description="In a conversation, check the `last` reply, `each` reply or `all` together. "
+        "The default is the last; a check that forbids something covers each, and `tool_calls` all.",
+    )
+    accept: Annotated[tuple[Flaw, ...], BeforeValidator(as_list, json_schema_input_type=Flaw | list[Flaw])] = Field(
+        (), description="Check even an `empty`, `truncated` or `filtered` output, which otherwise fails."
+    )
     min: Number | None = Field(None, description="The lowest score that passes.")
     max: Number | None = Field(None, description="The highest score that passes.")
     gold: Any = Field(None, description="The right verdict, `{ratings, combine, min}`, or either for each target.")
@@ -68,11 +84,13 @@ class Rule:
     traits: Traits
     gold: Mapping[str, Gold]
     """By target, or under EVERY_TARGET."""
-    extract: Callable[[str], str | None] | None
+    extract: Extractor | None
     written: Mapping[str, Any]
     """Its options as the suite has them."""
     place: Place
     signature: str
+    is_forbidden: bool = False
+    """It stands inside a negated check, so it holds if any of its items does, in any part that fits `extract`."""
 
     @property
     def judged(self) -> bool:
@@ -114,40 +132,132 @@ class Rule:
         )
 
     async def verdict(self, context: Context, text: str) -> Verdict:
-        """Never raises, but to stop the whole run."""
+        """`text` is the last reply, or the part of it that an outer check took. Raises only to stop the whole run."""
         try:
             if not self.common.applies(context.scope):
                 return Verdict.skipped("`when` is false")
-            check = self.check.bind(context.scope)
-            if self.common.negated:
-                check.require_clear_negation()
-            part = self.extract(text) if self.extract else text
-            if part is None and not (self.traits.classifies or self.traits.measures):
-                return self._nothing_extracted(Verdict("fail"), text)
-            if check.pace == "quick":
-                outcome = check.check(part or "", context)
-            else:
-                outcome = await context.models.compute(check, part or "", context)
-            verdict = outcome if isinstance(outcome, Verdict) else await outcome
-            if verdict.status in ("error", "skip"):
-                return verdict
-            if part is None:
-                return self._nothing_extracted(verdict, text)
-            if verdict.score is not None:
-                verdict = self._bounded(verdict, verdict.score, self.common.bind(context.scope))
-            return self._negated(verdict, part) if self.common.negated and verdict.status != "error" else verdict
+            if context.flaws and (reason := self.unanswered(context)):
+                return await self._not_found(reason, NO_ANSWER, context)
+            if self._forbids:
+                return await self._on_passages(self._searched(text, context))
+            if context.output.answer_key and text == context.output.text:
+                self._require_plain_answer(context.output.answer_key)
+            if self.common.scope:
+                return await self._on_passages(in_scope(self.common.scope, text, context))
+            return await self._on_text(text, context)
         except BaseException as error:
             return Verdict.caught(error)
 
-    def _nothing_extracted(self, on_nothing: Verdict, text: str) -> Verdict:
-        """A failure that keeps the counts of an empty answer and the worst score, lest it flatter a total."""
+    def unanswered(self, context: Context) -> str | None:
+        """Why there is no answer for this check to read, if there is none."""
+        if not (self.traits.reads_output or self.traits.reads_calls):
+            return None
+        for flaw in context.flaws:
+            if flaw not in self.common.accept:
+                reasoned = flaw == "empty" and context.output.reasoning
+                cause = "holds only reasoning" if reasoned else _FLAWS[flaw]
+                return f"no answer: the output {cause}; `accept: {flaw}` checks it anyway"
+        return None
+
+    def _require_plain_answer(self, key: str) -> None:
+        """Other parts of such an object, like the passages that were retrieved, would pass for the answer."""
+        reads_text = self.traits.reads_output and not (self.extract or self.traits.reads_data)
+        if reads_text or self.traits.reads_calls:
+            advice = f"return the text alone, or add `extract: json:{key}`"
+            if self.traits.reads_calls:
+                advice = "return `text` and `tool_calls`"
+            raise InstrumentError(f"the output is an object with `{key}` among other keys; {advice}", "bad_answer")
+
+    @property
+    def _forbids(self) -> bool:
+        """Whether it forbids something in the text. A check on tool calls sees them all anyway."""
+        return self.common.negated != self.traits.forbids and self.traits.reads_output
+
+    def _searched(self, text: str, context: Context) -> list[Passage]:
+        scope, traits = self.common.scope, self.traits
+        if traits.unit and not scope:
+            return [Passage(text, context)]
+        replies = in_scope(scope, text, context) if scope else every_reply(text, context)
+        if not traits.searches or traits.scored == "always" or traits.classifies or traits.judges:
+            return replies
+        return [*replies, *(aside for reply in replies for aside in asides(reply.context))]
+
+    async def _on_passages(self, passages: Sequence[Passage]) -> Verdict:
+        verdicts = []
+        for text, context, where, required in passages:
+            verdict = await self._on_text(text, context)
+            if where and verdict.status in ("fail", "error"):
+                verdict = changed(verdict, reason=f"in {where}: {verdict.reason}")
+            if required or (verdict.status != "pass" and not verdict.unread):
+                verdicts.append(verdict)
+        return self._worst(verdicts)
+
+    async def _on_text(self, text: str, context: Context) -> Verdict:
+        check = self.check.bind(context.scope)
+        if not (self.extract or self.common.negated or self.is_forbidden):
+            return await self._checked(check, text, context)
+        try:
+            parts = self._extracted(text)
+        except Ambiguous as differing:
+            return await self._not_found(f"{differing}, so the answer is unclear", "ambiguous", context)
+        if not parts:
+            reason = f"found nothing for `extract: {self.common.extract}` in {excerpt(text)}"
+            return await self._not_found(reason, "nothing_extracted", context)
+        if not (self.common.negated or self.is_forbidden):
+            return self._worst([await self._checked(check, part, context) for part in parts])
+        found = [(await self._checked(item, part, context), part) for part in parts for item in check.forbidden()]
+        if self.common.negated:
+            return self._worst([self._negated(verdict, part) for verdict, part in found])
+        verdicts = [verdict for verdict, _ in found]
+        return next((verdict for verdict in verdicts if verdict.status == "pass"), None) or self._worst(verdicts)
+
+    def _extracted(self, text: str) -> list[str]:
+        """What is forbidden may be in none of the parts that fit; otherwise only one may fit."""
+        if not self.extract:
+            return [text]
+        if self._forbids or self.is_forbidden:
+            return list(dict.fromkeys(self.extract.candidates(text)))
+        return [] if (part := self.extract(text)) is None else [part]
+
+    async def _checked(self, check: Check, text: str, context: Context) -> Verdict:
+        if check.pace == "quick":
+            outcome = check.check(text, context)
+        else:
+            outcome = await context.models.compute(check, text, context)
+        verdict = outcome if isinstance(outcome, Verdict) else await outcome
+        if verdict.score is None or verdict.status in ("error", "skip"):
+            return verdict
+        return self._bounded(verdict, verdict.score, self.common.bind(context.scope))
+
+    def _worst(self, verdicts: Sequence[Verdict]) -> Verdict:
+        """One verdict for several texts, with the counts of them all."""
+        if len(verdicts) == 1:
+            return verdicts[0]
+        sign = 1 if self.higher_passes else -1
+        worst = min(verdicts, key=lambda verdict: (WORST_FIRST.index(verdict.status), sign * (verdict.score or 0)))
+        rows: dict[str, list[Sequence[float]]] = defaultdict(list)
+        for verdict in verdicts:
+            for name, row in (verdict.counts or {}).items():
+                rows[name].append(row)
+        counts = {name: [sum(column) for column in zip(*each, strict=True)] for name, each in rows.items()}
+        return changed(worst, counts=dict(counts) or None)
+
+    async def _not_found(self, reason: str, code: str, context: Context) -> Verdict:
+        """A failure with the counts of an empty answer and the worst score, lest it flatter a total."""
+        check, empty = self.check.bind(context.scope), Verdict("fail")
+        if self.traits.classifies or self.traits.measures:
+            nothing = Output(sources=context.output.sources)
+            outcome = check.on_nothing(replace(context, transcript=Transcript((nothing,)), output=nothing))
+            empty = outcome if isinstance(outcome, Verdict) else await outcome
+        if empty.status == "error":
+            return empty
         scale = self.traits.scale if self.traits.scored == "always" else None
-        return Verdict.failed(
-            f"found nothing for `extract: {self.common.extract}` in {excerpt(text)}",
-            "nothing_extracted",
+        return Verdict.not_found(
+            reason,
+            code,
             score=scale and scale[0 if self.higher_passes else 1],
-            counts=on_nothing.counts,
-            classes=on_nothing.classes and (on_nothing.classes[0], None),
+            counts=empty.counts,
+            classes=empty.classes and (empty.classes[0], None),
         )
 
     @property
@@ -192,6 +302,8 @@ class Rule:
         return changed(verdict, status="fail", reason=reason, code=verdict.code or "out_of_bounds")
 
     def _negated(self, verdict: Verdict, text: str) -> Verdict:
+        if verdict.status in ("error", "skip") or verdict.unread:
+            return verdict
         if verdict.status == "fail":
             return changed(verdict, status="pass", reason=None, code=None)
         main = next((value for key, value in self.written.items() if key not in COMMON_KEYS), None)

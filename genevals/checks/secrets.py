@@ -15,6 +15,7 @@ from genevals.errors import InstrumentError
 from genevals.options import Texts
 from genevals.targets import MASK
 from genevals.templates import Scope, Template
+from genevals.text.tokens import comparable
 from genevals.values import as_list, as_text
 from genevals.verdict import PASSED, Verdict
 
@@ -52,25 +53,31 @@ def _known_secrets(text: str) -> Iterator[tuple[str, str]]:
             yield from ((kind, match.groupdict().get("value") or match[0]) for match in re.finditer(pattern, text))
 
 
+def _has(text: str, secret: str) -> bool:
+    return secret in text or (comparable(secret) or secret) in comparable(text)
+
+
 class NoSecrets(Check):
     """Fails on a known key format, a private key, or one of your own values. What it finds is masked in the run."""
 
     values: Texts = Field((), description="Further texts that must not appear, such as a password in the prompt.")
 
     def check(self, text: str, context: Context) -> Verdict:
-        kinds = [kind for kind, _ in _known_secrets(text)]
-        kinds += [f"entry {number} of `values`" for number, value in enumerate(self.values, 1) if value in text]
+        kinds = [kind for kind, _ in _known_secrets(comparable(text))]
+        kinds += [f"entry {number} of `values`" for number, value in enumerate(self.values, 1) if _has(text, value)]
         kinds += ["one of the run's own keys"] * (MASK in text)  # Masked as the answer arrived.
         if not kinds:
             return PASSED
         return Verdict.failed(f"expected no secret, found {' and '.join(dict.fromkeys(kinds))}", "secret")
 
     def traits(self) -> Traits:
-        return Traits(finds_secrets=True)
+        return Traits(forbids=True, finds_secrets=True)
 
     def secrets(self, text: str, scope: Scope) -> set[str]:
-        found = {value for _, value in _known_secrets(text)}
-        return found | {value for value in self._values(scope) if value.strip() and value in text}
+        found = {value for _, value in _known_secrets(comparable(text))}
+        found |= {value for value in self._values(scope) if value.strip() and _has(text, value)}
+        # One that is spelled with look-alikes cannot be cut out, so all of the text goes.
+        return found if all(secret in text for secret in found) else {*found, text}
 
     def _values(self, scope: Scope) -> Iterator[str]:
         """Each by itself: one that is missing makes the check an error, and the others are secrets still."""

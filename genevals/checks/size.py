@@ -41,7 +41,7 @@ class Latency(Check):
     """The seconds that the target took to answer. A cached answer keeps the time that it first took."""
 
     def traits(self) -> Traits:
-        return Traits(scored="always", scale=None, unit="seconds")
+        return Traits(scored="always", scale=None, unit="seconds", reads_data=True)
 
     def check(self, text: str, context: Context) -> Verdict:
         if context.output.latency is None:
@@ -53,7 +53,7 @@ class Cost(Check):
     """The US dollars that the answer cost. A cached answer keeps what it first cost."""
 
     def traits(self) -> Traits:
-        return Traits(scored="always", scale=None, unit="USD")
+        return Traits(scored="always", scale=None, unit="USD", reads_data=True)
 
     def check(self, text: str, context: Context) -> Verdict:
         if context.output.cost is None:

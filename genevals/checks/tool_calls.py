@@ -5,23 +5,25 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainValidator
+from msgspec.structs import replace
+from pydantic import Field, PlainValidator, model_validator
 
 from genevals.checks.base import Check, Context, Measure, Traits
 from genevals.checks.schemas import Schema, check_keywords, format_path, require_keyword
 from genevals.errors import suggest
+from genevals.formats.tool_calls import ARGUMENTS, NAMES, WRAPPERS, read_tool_calls, unwrapped
+from genevals.messages import ToolCall
 from genevals.options import Truth
-from genevals.output import ToolCall
 from genevals.stats import Confusion
-from genevals.targets.answers import read_tool_calls
-from genevals.values import as_data, as_list, excerpt, is_blank, plain
-from genevals.verdict import Verdict
+from genevals.text.tokens import comparable
+from genevals.values import as_data, as_list, as_text, excerpt, is_blank, plain
+from genevals.verdict import PASSED, Verdict
 
 MAX_EXPECTED = 200
 _SHOWN = 20
-_KEYS = ("name", "arguments", "schema", "input", "args", "function", "id", "type")
+_KEYS = ("name", "arguments", "schema", "id", "type", *NAMES, *ARGUMENTS, *WRAPPERS)
 _MEASURES = {
     "precision": Measure("precision", "calls"),
     "recall": Measure("recall", "calls"),
@@ -41,10 +43,8 @@ class ExpectedCall:
         written = item if isinstance(item, Mapping) else {}
         if unknown := [key for key in written if key not in _KEYS]:
             raise ValueError(f"has a call with the unknown key `{unknown[0]}`{suggest(unknown[0], _KEYS[:3])}")
-        (call,) = read_tool_calls([item])
-        if is_blank(call.name) or call.name.lstrip().startswith(("[", "{")):
-            raise ValueError(f"needs a tool's name or a JSON list of calls, and got {excerpt(call.name)}")
-        given = written.get("function", written).keys() & {"arguments", "input", "args"}
+        (call,) = read_tool_calls([{key: written[key] for key in written if key != "schema"} or item])
+        given = unwrapped(written).keys() & ARGUMENTS
         if given and not isinstance(call.arguments, Mapping):
             raise ValueError(f"needs a mapping as the arguments of `{call.name}`, and got {excerpt(call.arguments)}")
         schema = None
@@ -54,6 +54,27 @@ class ExpectedCall:
             schema = Schema(source)
             schema.compile(None, False)
         return cls(call.name, call.arguments if given else None, schema)
+
+    def may_be(self, call: ToolCall) -> bool:
+        """Whether a call does what this one forbids. Arguments that do not parse may be any."""
+        if call.name != self.name:
+            return False
+        if not isinstance(call.arguments, Mapping):
+            return True
+        if self.schema and self.schema.violation(plain(call.arguments), None, False):
+            return False
+        return _includes(call.arguments, self.arguments or {})
+
+
+def _includes(found: Any, wanted: Any) -> bool:
+    """Loosely, as a tool may read its arguments: `7` is `"7"`, and a list may have more items, in any order."""
+    if isinstance(wanted, Mapping):
+        return isinstance(found, Mapping) and all(key in found and _includes(found[key], wanted[key]) for key in wanted)
+    if isinstance(wanted, list):
+        return all(_includes(found, item) for item in wanted) and (bool(wanted) or found == [])
+    if isinstance(found, list):
+        return any(_includes(item, wanted) for item in found)
+    return wanted == found or comparable(as_text(wanted)) == comparable(as_text(found))
 
 
 def _expected_calls(value: Any) -> tuple[ExpectedCall, ...]:
@@ -70,16 +91,23 @@ def _made_calls(value: Any) -> tuple[ToolCall, ...]:
 
 
 _Written = list[str | dict[str, Any]] | dict[str, Any] | str
+_Calls = Annotated[tuple[ExpectedCall, ...] | None, PlainValidator(_expected_calls, json_schema_input_type=_Written)]
 
 
 class ToolCalls(Check):
-    """The agent made the expected tool calls and no others. A call expected twice must be made twice.
+    """The agent made the expected tool calls and no others, and no forbidden one.
 
-    The score is the F1 of the calls, and must be 1 unless `min` says otherwise.
+    A call expected twice must be made twice. The score is the F1 of the calls, and must be 1 unless `min` says
+    otherwise.
     """
 
-    expected: Annotated[tuple[ExpectedCall, ...], PlainValidator(_expected_calls, json_schema_input_type=_Written)] = (
-        Field(description="Each a tool's name, or `{name, arguments}`, or `{name, schema}`. `[]` expects no call.")
+    expected: _Calls = Field(
+        None, description="Each a tool's name, or `{name, arguments}`, or `{name, schema}`. `[]` expects no call."
+    )
+    forbidden_: _Calls = Field(
+        None,
+        alias="forbidden",
+        description="Calls in the same forms, none of which may be made, with any further arguments.",
     )
     order: Truth = Field(False, description="The calls must come in the expected order.")
     arguments: Literal["exact", "subset", "ignore"] = Field(
@@ -90,18 +118,43 @@ class ToolCalls(Check):
         None, description="The calls that were made, if a field of the case holds them. By default, the target's."
     )
 
+    _is_forbidding: bool = False
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if self.expected is None and self.forbidden_ is None:
+            raise ValueError("needs `expected` or `forbidden`")
+        return self
+
     def traits(self) -> Traits:
-        return Traits(
-            scored="always", default_min=1, measures=_MEASURES, reads_calls=self.calls is None, reads_output=False
-        )
+        traits = Traits(reads_calls=self.calls is None, reads_output=False)
+        return traits if self.expected is None else replace(traits, scored="always", default_min=1, measures=_MEASURES)
+
+    def forbidden(self) -> Sequence[Self]:
+        """Each expected call, whatever else is called. In `order`, they are one sequence."""
+        if not self.expected:
+            return [self]
+        items = [self.expected] if self.order else [(call,) for call in self.expected]
+        checks = [self.model_copy(update={"expected": item, "ignore_extra": True}) for item in items]
+        for check in checks:
+            check._is_forbidding = True
+        return checks
 
     def check(self, text: str, context: Context) -> Verdict:
-        if self.ignore_extra and not self.expected:
-            return Verdict.error("`expected` is empty and `ignore_extra` allows any call", "bad_option")
         made = context.output.tool_calls if self.calls is None else self.calls
+        verdict = PASSED if self.expected is None else self._compare(self.expected, made)
+        if culprits := [call for call in made if any(banned.may_be(call) for banned in self.forbidden_ or ())]:
+            return replace(
+                verdict, status="fail", reason=f"made the forbidden call {_listed(culprits)}", code="forbidden"
+            )
+        return verdict
+
+    def _compare(self, expected: Sequence[ExpectedCall], made: Sequence[ToolCall]) -> Verdict:
+        if self.ignore_extra and not expected:
+            return Verdict.error("`expected` is empty and `ignore_extra` allows any call", "bad_option")
         fits = [
             [at for at, call in enumerate(made) if call.name == wanted.name and not self._difference(wanted, call)]
-            for wanted in self.expected
+            for wanted in expected
         ]
         pairs = _in_order(fits) if self.order else _in_any_order(fits)
         table = Confusion.binary(tp=len(pairs), fn=len(fits) - len(pairs), fp=len(made) - len(pairs))
@@ -109,7 +162,7 @@ class ToolCalls(Check):
         if not (table.fn or table.fp):
             return Verdict.scored(1.0, counts=counts)
         matched = set(pairs.values())
-        missing = [wanted for at, wanted in enumerate(self.expected) if at not in matched]
+        missing = [wanted for at, wanted in enumerate(expected) if at not in matched]
         extra = [call for at, call in enumerate(made) if at not in pairs]
         return Verdict.scored(
             (table.recall() if self.ignore_extra else table.f1()) or 0.0,
@@ -122,6 +175,8 @@ class ToolCalls(Check):
         """Why the arguments of a call to the right tool will not do."""
         if self.arguments == "ignore":
             return None
+        if self._is_forbidding:
+            return None if wanted.may_be(call) else "its arguments are others"
         arguments = {} if call.arguments is None else call.arguments
         if not isinstance(arguments, Mapping):
             return f"its arguments are not a JSON object: {excerpt(arguments)}"
@@ -151,11 +206,17 @@ def _differs(wanted: Any, found: Any, subset: bool, path: tuple[str | int, ...] 
         steps: Any = wanted
     elif isinstance(wanted, list) and isinstance(found, list) and len(wanted) == len(found):
         steps = range(len(wanted))
-    elif wanted == found and isinstance(wanted, bool) == isinstance(found, bool):
+    elif _is_same(wanted, found):
         return None
     else:
         return f"at {format_path(path)} expected {excerpt(wanted)}, found {excerpt(found)}"
     return next(filter(None, (_differs(wanted[step], found[step], subset, (*path, step)) for step in steps)), None)
+
+
+def _is_same(wanted: Any, found: Any) -> bool:
+    if isinstance(wanted, str) and isinstance(found, str):
+        return comparable(wanted) == comparable(found)
+    return bool(wanted == found) and isinstance(wanted, bool) == isinstance(found, bool)
 
 
 def _in_any_order(fits: Sequence[Sequence[int]]) -> dict[int, int]:

@@ -76,6 +76,7 @@ class TranslationCheck(ReferenceCheck):
         )
 
     def check(self, text: str, context: Context) -> Verdict:
+        self.require_short(text)
         score, statistics = self.segment(text)
         return Verdict.scored(score, self.shortfall(text), counts={"ngrams": statistics})
 

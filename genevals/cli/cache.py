@@ -9,7 +9,8 @@ from contextlib import closing, contextmanager
 import click
 
 from genevals.errors import InvalidInput, suggest
-from genevals.targets.cache import Cache, CacheError, Holding, cache_folder
+from genevals.targets.cache import Cache, CacheError, Holding
+from genevals.targets.session import cache_folder
 from genevals.text.printable import printable
 
 _DAY = 86_400

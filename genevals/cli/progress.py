@@ -33,7 +33,7 @@ class Progress(Watcher):
     def begin(self, manifest: Manifest, folder: Path) -> None:
         if manifest.resumed:
             kept = f"{manifest.resumed:,} of {manifest.planned:,} results"
-            click.echo(f"Resuming the interrupted run in {folder}, which has {kept}. --restart begins anew.", err=True)
+            click.echo(f"Resuming the interrupted run in {folder}, which has {kept}.", err=True)
         if sys.stderr.isatty():
             self.drawing = threading.Thread(target=self._draw, args=(manifest,), daemon=True)
             self.drawing.start()

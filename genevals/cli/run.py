@@ -37,7 +37,8 @@ def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
 @baseline_option
 @click.option("--offline", is_flag=True, help="Call no model: an answer that is not cached is an error.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor keep cached answers.")
-@click.option("--restart", is_flag=True, help="Begin anew, rather than continue an interrupted run.")
+@click.option("--resume", is_flag=True, help="Continue an interrupted run, keeping its results as they are.")
+@click.option("--restart", is_flag=True, help="Set aside any unfinished run in the --out folder.")
 @click.option("--dry-run", is_flag=True, help="Count the calls that are not cached, and make none.")
 @click.option("--max-cost", type=click.FloatRange(min=0), metavar="USD", help="Stop once this much is spent.")
 @click.option("--shard", callback=_shard, metavar="I/N", help="Only this part of the cases, for `genevals merge`.")
@@ -55,6 +56,7 @@ def run(
     baseline: Path | None,
     offline: bool,
     no_cache: bool,
+    resume: bool,
     restart: bool,
     dry_run: bool,
     max_cost: float | None,
@@ -87,12 +89,15 @@ def run(
         usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
         ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, usual))
     runs: list[api.Run] = []
-    earlier = [None if restart or len(chosen) == 1 else api.finished(*pair, selection) for pair in chosen]
+    earlier = [api.finished(*pair, selection) if resume else None for pair in chosen]
     is_resumed = any(done is None for done in earlier)
     for (suite, folder), done in zip(chosen, earlier, strict=True):
         if done is None or not is_resumed:
             means = Means(Policy(cache=not no_cache, offline=offline, max_cost=max_cost), scheduler, processes)
-            with Progress() as bar, api.start(suite, selection, means, bar, folder, baseline, restart) as started:
+            with (
+                Progress() as bar,
+                api.start(suite, selection, means, bar, folder, baseline, restart, resume) as started,
+            ):
                 done = started.finish()
         runs.append(done)
         print_summary(console(), done.summary, done.report)

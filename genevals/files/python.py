@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from genevals.errors import describe, suggest
+from genevals.files.process import guarded_process
 from genevals.files.text import read_text
 
 _folders: dict[Path, dict[str, ModuleType]] = {}
@@ -38,12 +39,6 @@ def code_folders(files: Iterable[Path], beside: Path) -> list[Path]:
     return [folder.resolve() for folder in candidates if folder.resolve() in _folders]
 
 
-def code_in(folder: Path) -> set[Path]:
-    """The Python files directly in a folder, and those of its packages that are imported."""
-    packages = {name.partition(".")[0] for name in list(sys.modules)} & {path.name for path in folder.iterdir()}
-    return {*folder.glob("*.py"), *(file for package in packages for file in (folder / package).rglob("*.py"))}
-
-
 def load_object(reference: str, folder: Path) -> Any:
     """`file.py:name` beside the suite, or `package.module:name`. Raises ValueError with the cause."""
     source, _, name = reference.rpartition(":")
@@ -54,7 +49,8 @@ def load_object(reference: str, folder: Path) -> Any:
     path = (folder / source).resolve()
     enter_folder(path.parent if is_file else folder.resolve())
     try:
-        module = _run_file(path, code) if is_file else importlib.import_module(source)
+        with guarded_process():
+            module = _run_file(path, code) if is_file else importlib.import_module(source)
     except (Exception, SystemExit) as error:
         raise ValueError(f"cannot import {source}: {describe(error)}") from error
     if not hasattr(module, name):

@@ -24,7 +24,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--genevals-max-cost", metavar="USD", type=float, help="stop a suite once it has spent this much")
     group.addoption("--genevals-offline", action="store_true", help="call no model")
     group.addoption("--genevals-no-cache", action="store_true", help="neither read nor keep cached answers")
-    group.addoption("--genevals-restart", action="store_true", help="do not continue an interrupted run")
+    group.addoption("--genevals-resume", action="store_true", help="continue an interrupted run")
+    group.addoption("--genevals-restart", action="store_true", help="set aside any unfinished run in --genevals-out")
 
 
 def pytest_configure(config: pytest.Config) -> None:

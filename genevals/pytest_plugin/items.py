@@ -87,6 +87,8 @@ class SuiteFile(pytest.File):
         whole = {item.target for item in chosen if isinstance(item, GateTest)}
         if not self.config.getoption("lf", False):
             whole -= {target for target, _ in pairs}
+        elif any(isinstance(item, SuiteTest) for item in chosen):
+            return Selection()
         everything = {(job.subject.name, job.case.id) for job in Selection().jobs(self.suite)}
         pairs |= {pair for pair in everything if pair[0] in whole}
         return Selection() if not pairs or pairs == everything else Selection(only=frozenset(pairs))

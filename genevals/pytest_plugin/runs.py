@@ -66,10 +66,9 @@ class SuiteRun(api.Watcher):
         option = config.option
         policy = Policy(not option.genevals_no_cache, option.genevals_offline, option.genevals_max_cost)
         out, reports = out_folder(config, suite.name), config.invocation_params.dir / REPORTS
+        baseline, restart, resume = option.genevals_baseline, option.genevals_restart, option.genevals_resume
         self.started = self.resources.enter_context(
-            api.start(
-                suite, selection, Means(policy), self, out, option.genevals_baseline, option.genevals_restart, reports
-            )
+            api.start(suite, selection, Means(policy), self, out, baseline, restart, resume, reports)
         )
         self.started.execution.ended.add_done_callback(lambda _: self._wake())
 

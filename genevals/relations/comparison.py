@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from genevals.checks import Context
-from genevals.checks.base import response_of
+from genevals.checks.response import Response
 from genevals.checks.rule import Rule
 from genevals.relations.expectations import Expectation
 from genevals.templates import Template
@@ -25,7 +25,7 @@ class Comparison:
 
     def answer(self, context: Context) -> str | None:
         """The part of an output that is compared."""
-        response = response_of(context.output)
+        response = Response(context.transcript)
         if self.compare:
             text = as_text(self.compare({**context.scope, "response": response}))
         else:

@@ -23,7 +23,7 @@ from genevals.relations.options import RelationOptions
 from genevals.relations.relation import VIOLATIONS, Relation
 from genevals.relations.transforms import TRANSFORMS
 from genevals.relations.transforms.content import USUAL_FACTOR
-from genevals.text.extract import extractor
+from genevals.text.extract import Extractor
 from genevals.values import excerpt, plain
 
 SIMILAR_ENOUGH = 0.8
@@ -69,7 +69,7 @@ def _parse_relation(entry: Any, place: Place, parser: Parser) -> Relation | None
     if options.extract and rule.common.extract:
         parser.complain("`extract` is given twice", place_of(entry, ["extract"], place))
     spec = options.extract or rule.common.extract
-    comparison = Comparison(replace(rule, extract=None), extractor(spec) if spec else None, spec, options.compare)
+    comparison = Comparison(replace(rule, extract=None), Extractor(spec) if spec else None, spec, options.compare)
 
     traits = Traits(
         scored=rule.traits.scored,

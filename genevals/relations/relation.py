@@ -152,11 +152,11 @@ class Relation:
 
     def _reaches_target(self, original: Context, value: Any) -> bool:
         field, case = self.options.field, original.case
-        before, after = (original.models.request(original.target, c) for c in (case, case.changed({field: value})))
-        if replace(after, case=case) != before:
+        before, after = (original.models.driver(original.target, c) for c in (case, case.changed({field: value})))
+        if after.sent != before.sent:
             return True
         read = original.output.fields_read
-        return not before.messages if read is None else field in read
+        return not before.request.messages if read is None else field in read
 
     async def _trial(self, original: Context, value: Any) -> Trial:
         changed = await _answered(original, original.case.changed({self.options.field: value}), original.repeat)
@@ -199,9 +199,7 @@ class Relation:
 
 async def _answered(like: Context, case: Case, repeat: int) -> Context:
     models, target = like.models, like.target
-    request = models.request(target, case)
-    output = await models.answer(target, case, repeat)
-    return Context.of(case, output, models, target, repeat, request.prompt if request.messages else None)
+    return Context.of(case, await models.converse(target, case, repeat), models, target, repeat)
 
 
 async def _guarded(step: Awaitable[T]) -> T | Verdict:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from textwrap import indent
 
+from genevals.messages import readable
 from genevals.store import Manifest, Result
 from genevals.text.printable import printable
 from genevals.values import as_text
@@ -22,8 +23,8 @@ def explain_failure(results: Sequence[Result], manifest: Manifest, place: str | 
     """`results` are the repeats of one case, and `place` is where that case stands."""
     first = results[0]
     lines = [first_reason(results), "", f"case: {first.case}" + (f" ({place})" if place else "")]
-    if isinstance(first.prompt, list):
-        lines += [_labelled(message["role"], message.get("content")) for message in first.prompt]
+    if isinstance(first.prompt, list) or first.messages:
+        lines += [_labelled(message.role, readable([message])) for message in first.transcript.messages[:-1]]
     elif first.prompt:
         lines.append(_labelled("prompt", first.prompt))
     else:

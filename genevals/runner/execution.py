@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from genevals.errors import StopRun
+from genevals.files.process import guarded_process
 from genevals.files.python import enter_folder
 from genevals.runner.pipeline import Pipeline
 from genevals.runner.plan import open_session
@@ -87,8 +88,10 @@ class Execution:
 
     def _in_thread(self) -> None:
         try:
-            with _seldom_collecting():
+            with _seldom_collecting(), guarded_process():
                 asyncio.run(self._run())
+        except SystemExit as exit_:
+            self.ended.set_exception(StopRun(f"code that the suite runs called exit({exit_.code!r})"))
         except BaseException as error:
             self.ended.set_exception(error)
         else:

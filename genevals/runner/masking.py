@@ -12,12 +12,14 @@ from genevals.checks import Check
 from genevals.checks.rule import Rule
 from genevals.store import Result, builtins, encode
 from genevals.templates import Scope
+from genevals.values import texts_in
 
 MASK = "[secret]"
 FRAGMENT = 10
 """A reason may quote a secret cut short or in lower case, so any this many characters of one are masked too."""
 
-_SAID = ("output", "prompt", "vars", "reasoning", "tool_calls", "sources", "earlier")
+_NAMES = ("target", "case", "repeat", "index", "status", "own_checks", "usage")
+"""What a result is found and counted by. Any other field is masked."""
 _GROUPING = ("slices", "tags", "cluster")
 
 
@@ -56,25 +58,13 @@ class Masker:
             """A class or a slice must read the same in every result, whatever else that result holds."""
             return Mask(keys | find_secrets(self.finders, group, {})).data(group)
 
-        record |= {key: mask.data(record[key]) for key in _SAID if key in record}
+        record |= {key: mask.data(record[key]) for key in record.keys() - {*_NAMES, *_GROUPING, "checks"}}
         record |= {key: alone(record[key]) for key in _GROUPING if key in record}
         record["error"] = mask.data(result.error, quoting=True)
         for check in record["checks"]:
             check |= {key: mask.data(check[key], quoting=True) for key in ("reason", "details")}
             check["classes"] = alone(check.get("classes"))
         return msgspec.convert(record, Result)
-
-
-def texts_in(data: Any) -> list[str]:
-    texts, waiting = [], [data]
-    for item in waiting:
-        if isinstance(item, str | int):
-            texts.append(str(item))
-        elif isinstance(item, dict):
-            waiting += (*item, *item.values())
-        elif isinstance(item, list | tuple):
-            waiting += item
-    return texts
 
 
 class Mask:

@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from genevals.case import Case
 from genevals.checks import Check, Context
 from genevals.checks.records import CheckResult
 from genevals.checks.rule import Rule, record
+from genevals.drivers import Driver
 from genevals.errors import InstrumentError
+from genevals.formats.chat import Chat, as_record
 from genevals.output import Output
 from genevals.runner.masking import Masker
 from genevals.runner.workers import Workers
 from genevals.store import Result
-from genevals.suite import Job, Suite
+from genevals.suite import Job, Subject, Suite
 from genevals.suite.folding import FOLD
 from genevals.targets import Request, Session
+from genevals.transcript import Transcript
 from genevals.values import as_text
-from genevals.verdict import Status, Verdict
+from genevals.verdict import WORST_FIRST, Status, Verdict
 
 T = TypeVar("T")
 
 NO_VALUE = "(none)"
-_NO_OUTPUT = Output()
 
 
 def judge_key(name: str) -> str:
@@ -53,75 +58,60 @@ class Pipeline:
         if own:
             rules += tuple(rule for rule in own if subject.name not in rule.traits.targets)
         relations = self.suite.relations if subject.target.live else ()
-        request = None
+        driver = None
         try:
-            request = subject.request(case)
-            output = await self.session.ask(subject.target_name, request, repeat)
+            driver = subject.driver(case)
+            transcript = await self._converse(subject, case, driver, repeat)
         except BaseException as error:
             failure = Verdict.caught(error)
             names = [rule.name for rule in rules] + [relation.name for relation in relations]
-            errors = [record(name, failure) for name in names]
-            return self._result(job, request, _NO_OUTPUT, errors, own, failure.reason)
-        context = Context.of(case, output, self, subject.name, repeat, request.prompt if request.messages else None)
+            result = self._result(job, driver, [record(name, failure) for name in names], own)
+            return self.masked(replace(result, status="error", error=failure.reason), own, case.vars)
+        context = Context.of(case, transcript, self, subject.name, repeat)
         checks = [await rule.apply(context) for rule in rules]
         for relation in relations:
             checks += await relation.apply(context, rules, checks[: len(rules)])
-        return self._result(job, request, output, checks, own)
+        return self.masked(_answered(self._result(job, driver, checks, own), context), own, case.vars)
 
-    def _result(
-        self,
-        job: Job,
-        request: Request | None,
-        output: Output,
-        checks: list[CheckResult],
-        own: Sequence[Rule],
-        error: str | None = None,
-    ) -> Result:
+    async def _converse(self, subject: Subject, case: Case, driver: Driver, repeat: int) -> Transcript:
+        if subject.own_rows and self.suite.cases.target_field and case.target != subject.name:
+            raise InstrumentError(f"{self.suite.cases.file} has no row of `{subject.name}` for this case", "no_output")
+        return await driver.converse(partial(self.session.ask, subject.target_name, repeat=repeat))
+
+    def _result(self, job: Job, driver: Driver | None, checks: list[CheckResult], own: Sequence[Rule]) -> Result:
+        """All but what the target said."""
         subject, case, repeat = job
         fields, cluster = case.vars, self.suite.settings.cluster
         slices = {name: as_text(fields.get(name)).strip() or NO_VALUE for name in self.slice_fields}
         if self.suite.folds:
             slices[FOLD] = self.suite.folds[case.index]
-        result = Result(
-            subject.name,
-            case.id,
-            repeat,
-            case.index,
-            None if output is _NO_OUTPUT else output.text,
-            "error" if error else overall(check.status for check in checks),
-            checks,
-            error,
-            _as_sent(request) if request and request.messages else None,
-            {name: value for name, value in fields.items() if name not in self.output_fields},
-            case.tags,
-            slices,
-            (as_text(fields.get(cluster)).strip() or None) if cluster else None,
-            "".join(rule.signature[:8] for rule in own) if own else None,
-            output.reasoning,
-            output.tool_calls,
-            output.sources,
-            output.earlier,
-            output.finish_reason,
-            output.usage,
-            output.cost,
-            output.latency,
-            output.cached,
+        return Result(
+            target=subject.name,
+            case=case.id,
+            repeat=repeat,
+            index=case.index,
+            output=None,
+            status=overall(check.status for check in checks),
+            checks=checks,
+            prompt=_as_sent(driver.request) if driver else None,
+            vars={name: value for name, value in fields.items() if name not in self.output_fields},
+            tags=case.tags,
+            slices=slices,
+            cluster=(as_text(fields.get(cluster)).strip() or None) if cluster else None,
+            own_checks="".join(rule.signature[:8] for rule in own) if own else None,
         )
-        return self.masked(result, own, fields)
 
     async def ask(self, judge: str | None, request: Request, repeat: int = 0) -> Output:
         return await self.session.ask(judge_key(judge or next(iter(self.suite.judges))), request, repeat)
 
-    async def answer(self, target: str, case: Case, repeat: int = 0) -> Output:
+    async def converse(self, target: str, case: Case, repeat: int = 0) -> Transcript:
         subject = self.suite.subjects[target]
         if subject.own_rows and self.suite.cases.target_field:
-            if (row := self.suite.cases.row_of(target, case)) is None:
-                raise InstrumentError(f"`{target}` has no output for this case", "missing_field")
-            case = row
-        return await self.session.ask(subject.target_name, subject.request(case), repeat)
+            case = self.suite.cases.row_of(target, case) or case
+        return await self._converse(subject, case, subject.driver(case), repeat)
 
-    def request(self, target: str, case: Case) -> Request:
-        return self.suite.subjects[target].request(case)
+    def driver(self, target: str, case: Case) -> Driver:
+        return self.suite.subjects[target].driver(case)
 
     async def compute(self, check: Check, text: str, context: Context) -> Verdict | Awaitable[Verdict]:
         return await self.workers.compute(check, text, context)
@@ -131,12 +121,28 @@ class Pipeline:
 
 
 def overall(statuses: Iterable[Status]) -> Status:
-    """A sure failure outranks an error, and an error outranks a pass."""
-    seen = set(statuses)
-    return "fail" if "fail" in seen else "error" if "error" in seen else "pass" if "pass" in seen else "skip"
+    return min(statuses, key=WORST_FIRST.index, default="skip")
 
 
-def _as_sent(request: Request) -> str | list[dict[str, Any]]:
-    messages = [*request.messages, *({"role": "user", "content": turn} for turn in request.turns)]
-    is_plain = len(messages) == 1 and messages[0]["role"] == "user" and isinstance(messages[0]["content"], str)
-    return request.prompt if is_plain else messages
+def _answered(result: Result, context: Context) -> Result:
+    output, transcript = context.output, context.transcript
+    return replace(
+        result,
+        output=output.text,
+        messages=None if output is transcript.messages[-1] else list(map(as_record, transcript.messages)),
+        reasoning=output.reasoning,
+        tool_calls=output.tool_calls,
+        sources=output.sources,
+        finish_reason=output.finish_reason,
+        usage=output.usage,
+        cost=output.cost,
+        latency=output.latency,
+        cached=output.cached,
+    )
+
+
+def _as_sent(request: Request) -> str | list[Chat] | None:
+    match request.messages:
+        case [{"role": "user", "content": str(text)}]:
+            return text
+    return list(request.messages) or None

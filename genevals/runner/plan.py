@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+import asyncio
 import uuid
 from collections import Counter
-from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from genevals.errors import InstrumentError, InvalidInput
-from genevals.files.python import code_in
 from genevals.parsing import signature
 from genevals.runner.masking import Mask, find_secrets, secret_finders
 from genevals.runner.pipeline import judge_key
 from genevals.store import Manifest, TargetInfo, builtins
 from genevals.suite import Selection, Subject, Suite
 from genevals.targets import Policy, Session
+from genevals.targets.session import NotCached
 from genevals.templates import Template
 from genevals.values import plain
 from genevals.version import __version__
@@ -52,7 +53,6 @@ def plan_run(suite: Suite, selection: Selection) -> Manifest:
         description=suite.settings.description,
         path=str(suite.path),
         signature=suite.signature,
-        code=signature(None, {file for folder in suite.code_folders for file in code_in(folder)}),
         selection=signature({**asdict(selection), "shard": None, "only": sorted(selection.only or ())}),
         shard=selection.shard,
         targets={name: replace(info, prompt=mask.data(info.prompt)) for name, info in targets.items()},
@@ -85,14 +85,22 @@ class Calls(NamedTuple):
 
 def count_calls(suite: Suite, selection: Selection, policy: Policy) -> dict[str, Calls]:
     """For each live target. What a judge is asked depends on the answers, so judges are not counted."""
-    session = open_session(suite, policy, uuid.uuid4().hex)
+    return asyncio.run(_count_calls(suite, selection, open_session(suite, policy, uuid.uuid4().hex)))
+
+
+async def _count_calls(suite: Suite, selection: Selection, session: Session) -> dict[str, Calls]:
     needed: Counter[str] = Counter()
     to_make: Counter[str] = Counter()
     for subject, case, repeat in selection.jobs(suite):
-        if subject.target.live:
-            with suppress(InstrumentError):
-                variants = [variant for relation in suite.relations for variant in relation.planned(case)]
-                for asked in (case, *variants):
-                    to_make[subject.name] += session.would_call(subject.target_name, subject.request(asked), repeat)
-                    needed[subject.name] += 1
+        if not subject.target.live:
+            continue
+        variants = [variant for relation in suite.relations for variant in relation.planned(case)]
+        for asked in (case, *variants):
+            try:
+                await subject.driver(asked).converse(partial(session.recall, subject.target_name, repeat=repeat))
+            except NotCached:
+                to_make[subject.name] += 1
+            except InstrumentError:
+                continue
+            needed[subject.name] += 1
     return {name: Calls(count, to_make[name]) for name, count in needed.items()}

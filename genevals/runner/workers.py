@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import replace
 from inspect import iscoroutine
 from typing import Any, cast
 
 from genevals.checks import Check, Context, Models
+from genevals.checks.base import overdue
 from genevals.errors import InvalidInput, describe, missing_extra
 from genevals.targets.threads import Threads
 from genevals.verdict import Verdict
@@ -25,6 +26,9 @@ POOL_PAYS_ABOVE_SECONDS = 3.0
 """Of computation still to come. Starting the processes costs about one."""
 POOL_PAYS_ABOVE_SECONDS_EACH = 0.000_2
 """Sending a case there and back costs about a third of this."""
+MOST_HUNG = 3
+
+_GIVEN_UP = Verdict.error(f"the check hung on {MOST_HUNG} outputs, and was not called again", "timeout")
 
 
 def compute_batch(batch: list[Work]) -> Batch:
@@ -86,7 +90,9 @@ class Workers:
         self.jobs_left, self.live, self.processes = jobs, live, processes
         self.threads = Threads()
         # One thread each: a user's check need not be thread-safe.
-        self.blocking, self.heavy = Lane(self._in_thread, 1), Lane(self._in_thread, 1)
+        self.blocking, self.heavy = Lane(self._watched, 1), Lane(self._in_thread, 1)
+        self.hung: Counter[int] = Counter()
+        """How many threads each check has left behind, by its id."""
         self.remote: Lane | None = None
         self.executor: Any = None
         self.measured: list[float] = []
@@ -147,6 +153,38 @@ class Workers:
 
     async def _in_thread(self, batch: list[Work]) -> Batch:
         return await self.threads.run(lambda: compute_batch(batch))
+
+    async def _watched(self, batch: list[Work]) -> Batch:
+        """As `_in_thread`. A check that hangs is left behind with its thread, and the rest go on in another."""
+        began = time.perf_counter()
+        outcomes: list[Outcome] = []
+        while waiting := deque(batch[len(outcomes) :]):
+            outcomes += await self._until_overdue(waiting)
+        return outcomes, time.perf_counter() - began
+
+    async def _until_overdue(self, waiting: deque[Work]) -> list[Outcome]:
+        checks = [check for check, _, _ in waiting]
+        done: list[Outcome] = []
+
+        def work_through() -> None:
+            while waiting:
+                work = waiting.popleft()
+                done.extend(compute_batch([work])[0] if self.hung[id(work[0])] < MOST_HUNG else [_GIVEN_UP])
+
+        working = asyncio.ensure_future(self.threads.run(work_through))
+        seen, since = 0, time.monotonic()
+        try:
+            while not (await asyncio.wait([working], timeout=BATCH_SECONDS))[0]:
+                finished = done.copy()
+                if len(finished) > seen:
+                    seen, since = len(finished), time.monotonic()
+                elif seen < len(checks) and time.monotonic() - since > checks[seen].time_limit:
+                    self.hung[id(checks[seen])] += 1
+                    return [*finished, overdue(checks[seen])]
+            return done
+        finally:
+            waiting.clear()
+            working.cancel()
 
     async def _elsewhere(self, batch: list[Work]) -> Batch:
         try:

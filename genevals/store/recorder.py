@@ -28,6 +28,8 @@ RESUMABLE_WITHIN = 50
 class Recorder:
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self.path = path
+        self._absolute = path.absolute()
+        """The user's code may change the working directory during the run."""
         self.manifest = manifest
         self.done: dict[tuple[str, int], set[int]] = defaultdict(set)
         """The indexes of the cases that an earlier run finished, by target and repeat."""
@@ -58,20 +60,26 @@ class Recorder:
         now = time.perf_counter()
         self.manifest = replace(self.manifest, seconds=round(self.manifest.seconds + now - self._began, 3), **changes)
         self._began = now
-        write_json(self.path / MANIFEST, self.manifest)
+        write_json(self._absolute / MANIFEST, self.manifest)
 
     def close(self) -> None:
         self._file.close()
 
 
 @contextmanager
-def record_run(manifest: Manifest, out: Path | None, reports: Path, restart: bool = False) -> Iterator[Recorder]:
-    """Continues the unfinished run of the same suite and selection, or starts one: in `out`, else under `reports`."""
+def record_run(
+    manifest: Manifest, out: Path | None, reports: Path, restart: bool = False, resume: bool = False
+) -> Iterator[Recorder]:
+    """Starts a run in `out`, else under `reports`.
+
+    `resume` continues the unfinished run of the same suite and selection, if there is one. `restart` sets aside an
+    unfinished run in `out` even if it is of another.
+    """
     try:
         if out:
-            path, lock, earlier = _claim_given(out, manifest, restart)
+            path, lock, earlier = _claim_given(out, manifest, restart, resume)
         else:
-            path, lock, earlier = _claim_in(reports / folder_name(manifest.suite), manifest, restart)
+            path, lock, earlier = _claim_in(reports / folder_name(manifest.suite), manifest, resume)
         _keep_out_of_git(path)
         recorder = Recorder(path, earlier or manifest)
     except OSError as error:
@@ -102,12 +110,11 @@ def _lock(path: Path) -> FileLock | None:
 
 def is_same(earlier: Manifest, manifest: Manifest) -> bool:
     return all(
-        getattr(earlier, key) == getattr(manifest, key)
-        for key in ("signature", "code", "selection", "shard", "version")
+        getattr(earlier, key) == getattr(manifest, key) for key in ("signature", "selection", "shard", "version")
     )
 
 
-def _claim_given(path: Path, manifest: Manifest, restart: bool) -> tuple[Path, FileLock, Manifest | None]:
+def _claim_given(path: Path, manifest: Manifest, restart: bool, resume: bool) -> tuple[Path, FileLock, Manifest | None]:
     place = Place(str(path))
     path.mkdir(parents=True, exist_ok=True)
     if not (lock := _lock(path)):
@@ -120,11 +127,11 @@ def _claim_given(path: Path, manifest: Manifest, restart: bool) -> tuple[Path, F
         earlier = RunFolder.open(path).manifest
         if earlier.state == "finished":
             raise InvalidInput("holds a finished run, and results are never overwritten; choose another --out", place)
-        if restart:
+        if not (restart or is_same(earlier, manifest)):
+            raise InvalidInput("holds an unfinished run of another suite or selection; --restart sets it aside", place)
+        if not (resume and earlier.state == "partial"):
             _set_aside(path)
             return path, lock, None
-        if earlier.state != "partial" or not is_same(earlier, manifest):
-            raise InvalidInput("holds an unfinished run of another suite or selection; --restart sets it aside", place)
     except BaseException:
         lock.release()
         raise
@@ -139,8 +146,9 @@ def _set_aside(path: Path) -> None:
             (path / name).rename(aside / name)
 
 
-def _claim_in(parent: Path, manifest: Manifest, restart: bool) -> tuple[Path, FileLock, Manifest | None]:
-    for path in () if restart else runs_in(parent)[:RESUMABLE_WITHIN]:
+def _claim_in(parent: Path, manifest: Manifest, resume: bool) -> tuple[Path, FileLock, Manifest | None]:
+    candidates = runs_in(parent)[:RESUMABLE_WITHIN] if resume else []
+    for path in candidates:
         with suppress(InvalidInput):
             if is_same(earlier := RunFolder.open(path).manifest, manifest):
                 if earlier.state == "partial" and (lock := _lock(path)):

@@ -6,9 +6,13 @@ import hashlib
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from genevals.checks.records import CheckInfo, CheckResult
-from genevals.output import ToolCall, Usage
+from genevals.formats.chat import Chat, read_message
+from genevals.messages import Assistant, Message, ToolCall, User
+from genevals.output import Output, Usage
+from genevals.transcript import Transcript
 from genevals.verdict import Status
 
 FORMAT = 1
@@ -27,8 +31,10 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     status: Status
     checks: list[CheckResult]
     error: str | None = None
-    prompt: str | list[dict[str, Any]] | None = None
-    """As sent: the one user message, or all the messages."""
+    prompt: str | list[Chat] | None = None
+    """The first request: its one user message, or all its messages."""
+    messages: list[Chat] | None = None
+    """The whole conversation, if it is more than the prompt and one reply."""
     vars: dict[str, Any] = {}
     """The case's fields, less those that hold recorded outputs."""
     tags: tuple[str, ...] = ()
@@ -40,12 +46,21 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     reasoning: str | None = None
     tool_calls: tuple[ToolCall, ...] = ()
     sources: Any = None
-    earlier: tuple[str, ...] = ()
     finish_reason: str | None = None
     usage: Usage | None = None
     cost: float | None = None
     latency: float | None = None
     cached: bool = False
+
+    @property
+    def transcript(self) -> Transcript:
+        """As far as it is stored: the tokens, cost and time are those of the whole, and stand in the result."""
+        opening = [User(self.prompt)] if isinstance(self.prompt, str) else list(map(read_message, self.prompt or ()))
+        exchange: list[Message] = [Assistant(self.output or "", self.reasoning, self.tool_calls)]
+        if self.messages:
+            exchange = list(map(read_message, self.messages[len(opening) :]))
+        own = (Output(*astuple(message)) if isinstance(message, Assistant) else message for message in exchange)
+        return Transcript((*opening, *own))
 
     @property
     def output_hash(self) -> str:
@@ -81,8 +96,6 @@ class Manifest(Struct, frozen=True, kw_only=True):
     path: str
     signature: str
     """Of the suite and every file that it names."""
-    code: str = ""
-    """Of the Python files around the suite's own, so that an edit there is not mixed into an interrupted run."""
     selection: str
     """Of the selection but for its shard, so that only the same call resumes the run."""
     shard: tuple[int, int] | None = None

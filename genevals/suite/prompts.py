@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from genevals.case import Case
+from genevals.drivers import Driver, Script
 from genevals.errors import Place, suggest
 from genevals.files import read_text, read_yaml
 from genevals.options import Data, Options, Text, refuse_file_name
@@ -72,13 +73,14 @@ class Prompt(Options):
             raise ValueError("a prompt needs `text`, `messages` or `turns`")
         return self
 
-    def request(self, case: Case) -> Request:
+    def driver(self, case: Case) -> Driver:
         bound = self.bind(case.vars)
         said = bound.turns if bound.text is None else (bound.text, *bound.turns)
         opens = bound.text is not None or not bound.messages or bound.messages[-1]["role"] == "system"
         opening = [{"role": "user", "content": text} for text in said[:opens]]
         system = [] if bound.system is None else [{"role": "system", "content": bound.system}]
-        return Request(case, (*system, *bound.messages, *opening), said[opens:], bound.tools, bound.response_format)
+        request = Request(case, (*system, *bound.messages, *opening), bound.tools, bound.response_format)
+        return Script(request, said[opens:])
 
 
 def parse_prompt(node: Any, place: Place, parser: Parser) -> Prompt | None:

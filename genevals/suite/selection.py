@@ -68,6 +68,19 @@ class Selection:
                 elif is_new and case.index not in subject.left_out:
                     for repeat in repeats:
                         yield Job(subject, case, repeat)
+        if suite.cases.target_field:
+            yield from self._missing_rows(suite)
+
+    def _missing_rows(self, suite: Suite) -> Iterator[Job]:
+        """In long form, a job for each case for which a gated target has no row. It gets another target's."""
+        cases = suite.cases
+        for subject in self.subjects(suite):
+            if subject.own_rows and subject.target.gate and cases.ids_by_target[subject.name] < cases.count:
+                covered = {case.index for case in cases if case.target == subject.name}
+                for case in self._cases(suite):
+                    if case.index not in covered and (self.only is None or (subject.name, case.id) in self.only):
+                        covered.add(case.index)
+                        yield Job(subject, case, 0)
 
     def sizes(self, suite: Suite) -> Counter[str]:
         """How many jobs each target has."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from genevals.case import Case
+from genevals.drivers import Driver, Script
 from genevals.errors import Place, suggest
 from genevals.files import place_of
 from genevals.parsing import Parser, option_names, signature
@@ -49,8 +50,8 @@ class Subject:
     left_out: frozenset[int] = frozenset()
     """The indexes of the cases that it only learns from."""
 
-    def request(self, case: Case) -> Request:
-        return self.prompt.request(case) if self.prompt else Request(case)
+    def driver(self, case: Case) -> Driver:
+        return self.prompt.driver(case) if self.prompt else Script(Request(case))
 
 
 def parse_targets(node: Any, what: str, place: Place, parser: Parser) -> dict[str, Subject]:

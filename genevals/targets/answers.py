@@ -2,19 +2,56 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from typing import Any, Protocol
 
 import msgspec
+from msgspec.structs import replace
 
 from genevals.errors import InstrumentError
-from genevals.output import Output, ToolCall, Usage
-from genevals.values import as_list, as_number, as_text, excerpt, plain
+from genevals.formats.tool_calls import read_tool_calls
+from genevals.output import Output, Usage
+from genevals.text.reasoning import split_reasoning
+from genevals.values import as_number, as_text, excerpt, plain
 
 MAX_ANSWER_MB = 20
 
 _PARTS = frozenset({"text", "reasoning", "tool_calls", "sources", "finish_reason", "usage", "cost", "scores"})
+_METADATA = frozenset({"id", "model", "provider", "role", "latency", "metadata", "request_id", "trace_id", "status"})
+_ANSWER_KEYS = (
+    "text",
+    "answer",
+    "content",
+    "output",
+    "response",
+    "reply",
+    "result",
+    "message",
+    "completion",
+    "choices",
+)
+_FINISH_REASONS = {
+    spelling: reason
+    for reason, spellings in {
+        "stop": "stop end_turn stop_sequence",
+        "tool_calls": "tool_use function_call",
+        "length": "length max_tokens max_output_tokens max_length model_length token_limit incomplete truncated error "
+        "model_context_window_exceeded pause_turn malformed_function_call abort",
+        "content_filter": "content_filter content_filtered filtered safety recitation blocklist prohibited_content "
+        "spii guardrail_intervened error_toxic",
+    }.items()
+    for spelling in spellings.split()
+}
+
+
+async def limited(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    """An answer as it arrives, unless it is endless."""
+    size = 0
+    async for chunk in chunks:
+        size += len(chunk)
+        if size > MAX_ANSWER_MB * 1_000_000:
+            raise InstrumentError(f"the answer is larger than {MAX_ANSWER_MB} MB", "too_large")
+        yield chunk
 
 
 class Stream(Protocol):
@@ -22,13 +59,11 @@ class Stream(Protocol):
 
 
 async def read_limited(stream: Stream) -> bytes:
-    """All of it, unless it is endless."""
-    data = bytearray()
-    while chunk := await stream.read(1 << 16):
-        data += chunk
-        if len(data) > MAX_ANSWER_MB * 1_000_000:
-            raise InstrumentError(f"the answer is larger than {MAX_ANSWER_MB} MB", "too_large")
-    return bytes(data)
+    async def chunks() -> AsyncIterator[bytes]:
+        while chunk := await stream.read(1 << 16):
+            yield chunk
+
+    return b"".join([chunk async for chunk in limited(chunks())])
 
 
 def read_answer(value: Any) -> Output:
@@ -41,11 +76,43 @@ def read_answer(value: Any) -> Output:
         if isinstance(value, Output):
             return msgspec.convert(_builtins(value), Output)
         data = _builtins(value)
-        if isinstance(data, dict) and data.keys() <= _PARTS and data.keys() & {"text", "tool_calls"}:
-            return read_parts(data)
+        if isinstance(data, dict) and _is_in_parts(data):
+            return read_parts({"text": data.get("content"), **data})
     except (TypeError, ValueError, RecursionError) as error:
         raise InstrumentError(f"the target's answer cannot be read: {error}", "bad_answer") from None
-    return Output(as_text(data))
+    return Output(as_text(data), answer_key=answer_key(data))
+
+
+def _is_in_parts(data: Mapping[str, Any]) -> bool:
+    """Whether a mapping is an Output's parts or a chat message. Raises ValueError if it may as well be the answer."""
+    if data.get("role") == "assistant" and isinstance(data.get("content"), str | None):
+        return bool(data.keys() & {"content", "tool_calls"})
+    if not data.keys() & {"text", "tool_calls"}:
+        return False
+    unknown = sorted(data.keys() - _PARTS - _METADATA)
+    has_other_parts = bool(data.keys() & _PARTS - {"text"})
+    if unknown and has_other_parts:
+        advice = "leave it out, or return json.dumps(...) if the whole object is the answer"
+        raise ValueError(f"`{unknown[0]}` is none of an answer's parts ({', '.join(sorted(_PARTS))}); {advice}")
+    return has_other_parts or len(data) == 1
+
+
+def answer_key(data: Any) -> str | None:
+    """Where an object that wraps an answer in other data holds it."""
+    if not isinstance(data, Mapping) or len(data) < 2:
+        return None
+    return next((key for key in _ANSWER_KEYS if key in data), None)
+
+
+def tidied(output: Output) -> Output:
+    """With its reasoning apart from its text, and its finish reason under OpenAI's name for it."""
+    reasoning, text = split_reasoning(output.text)
+    if text is not output.text:
+        output = replace(output, text=text, reasoning="\n\n".join(filter(None, (output.reasoning, reasoning))) or None)
+    if output.finish_reason not in (None, "stop"):
+        spelling = as_text(output.finish_reason).strip().casefold().rpartition(".")[2]  # As in FinishReason.SAFETY.
+        output = replace(output, finish_reason=_FINISH_REASONS.get(spelling, output.finish_reason))
+    return output
 
 
 def read_parts(parts: Mapping[str, Any]) -> Output:
@@ -66,11 +133,6 @@ def read_parts(parts: Mapping[str, Any]) -> Output:
     )
 
 
-def read_tool_calls(value: Any) -> tuple[ToolCall, ...]:
-    """Calls as `{name, arguments}`, or as OpenAI, Anthropic or LangChain write them."""
-    return tuple(map(_tool_call, as_list(value))) if value else ()
-
-
 def read_usage(value: Any) -> Usage | None:
     """Token counts under Anthropic's names or OpenAI's."""
     if not value:
@@ -80,19 +142,6 @@ def read_usage(value: Any) -> Usage | None:
     read = value.get("input_tokens", value.get("prompt_tokens"))
     written = value.get("output_tokens", value.get("completion_tokens"))
     return None if read is None and written is None else Usage(int(as_number(read or 0)), int(as_number(written or 0)))
-
-
-def _tool_call(call: Any) -> ToolCall:
-    inner = call.get("function", call) if isinstance(call, Mapping) else {"name": call}
-    if not isinstance(inner, Mapping) or not isinstance(inner.get("name"), str):
-        raise ValueError(f"a tool call needs a `name`, and got {excerpt(call)}")
-    arguments: Any = next((inner[key] for key in ("arguments", "input", "args") if key in inner), {})
-    if isinstance(arguments, str):
-        try:
-            arguments = json.loads(arguments or "{}")
-        except (ValueError, RecursionError):
-            arguments = str(arguments)
-    return ToolCall(inner["name"], arguments, as_text(call.get("id")) or None if isinstance(call, Mapping) else None)
 
 
 def _builtins(value: Any) -> Any:

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from genevals.formats.tool_calls import read_tool_calls
 from genevals.options import Filled
 from genevals.output import Output, Usage
-from genevals.targets.answers import read_tool_calls
 from genevals.targets.base import Request
 from genevals.targets.endpoint import Endpoint
 from genevals.targets.prices import list_price
@@ -17,14 +17,6 @@ from genevals.targets.provider import Provider
 MAX_TOKENS = 4096
 """The API requires a limit."""
 
-_FINISH_REASONS = {
-    "end_turn": "stop",
-    "stop_sequence": "stop",
-    "tool_use": "tool_calls",
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "pause_turn": "length",
-}
 _SAMPLING = ("temperature", "top_p", "top_k")
 _SYSTEM_ROLES = ("system", "developer")
 
@@ -77,7 +69,7 @@ class Anthropic(Provider):
             "".join(block["text"] for block in blocks if block["type"] == "text"),
             reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking") or None,
             tool_calls=read_tool_calls([block for block in blocks if block["type"] == "tool_use"]),
-            finish_reason=_FINISH_REASONS.get(stop := reply.get("stop_reason"), stop),
+            finish_reason=reply.get("stop_reason"),
             usage=usage,
             cost=list_price(self.anthropic, url, self.sdk, usage, cache_read=read, cache_write=written),
         )

@@ -12,6 +12,8 @@ from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from genevals.case import Case
 from genevals.errors import InstrumentError
+from genevals.formats.chat import read_message
+from genevals.messages import readable
 from genevals.options import Number, Options, Origin, Truth
 from genevals.output import Output
 from genevals.targets.failures import Transient
@@ -28,8 +30,6 @@ class Request(Struct, frozen=True):
     case: Case
     messages: tuple[dict[str, Any], ...] = ()
     """Each has a `role` and a `content`. Empty when the suite has no prompt."""
-    turns: tuple[str, ...] = ()
-    """The user's later messages in a scripted conversation; the model replies before each."""
     tools: tuple[dict[str, Any], ...] = ()
     response_format: dict[str, Any] | None = None
     logprobs: bool = False
@@ -38,19 +38,12 @@ class Request(Struct, frozen=True):
     @property
     def prompt(self) -> str:
         """The messages as one text, for targets that take no chat."""
-        if len(self.messages) == 1:
-            return _text(self.messages[0])
-        return "\n\n".join(f"{message['role']}: {_text(message)}" for message in self.messages)
+        return readable(map(read_message, self.messages))
 
     @property
     def chat(self) -> tuple[Any, ...]:
         """All that a model is sent."""
         return self.messages, self.tools, self.response_format, self.logprobs
-
-
-def _text(message: dict[str, Any]) -> str:
-    content = message.get("content") or ""
-    return "\n".join(part["text"] for part in content if "text" in part) if isinstance(content, list) else str(content)
 
 
 class Resources(Protocol):

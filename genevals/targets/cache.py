@@ -47,10 +47,6 @@ class Holding(NamedTuple):
     newest: float
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("GENEVALS_CACHE") or ".genevals").expanduser().absolute()
-
-
 class Cache:
     """Raises CacheError. Reading never creates the file."""
 

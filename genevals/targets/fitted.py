@@ -17,7 +17,7 @@ from genevals.output import Output
 from genevals.targets.base import Request, Resources
 from genevals.targets.failures import Fatal
 from genevals.targets.python import Python
-from genevals.targets.threads import Threads
+from genevals.targets.threads import SideLoop, Threads
 from genevals.values import plain
 
 NO_MODEL = -1
@@ -57,7 +57,7 @@ class FittedPython(Python):
         async with resources.shared((FittedPython, id(models)), asyncio.Lock):
             for number in sorted(set(self._training.model_of) - {NO_MODEL} - models.keys()):
                 try:
-                    models[number] = await self._fit(number, resources.shared((Threads, id(self)), Threads))
+                    models[number] = await self._fit(number, resources)
                 except (Exception, SystemExit) as error:
                     raise Fatal(f"fitting {self.python.reference} raised {describe(error)}", "exception") from error
 
@@ -69,7 +69,7 @@ class FittedPython(Python):
         """Shared with the twin that answers the training cases, so that both ask the very same model."""
         return resources.shared((FittedPython, id(self._training.lessons)), dict)
 
-    async def _fit(self, number: int, threads: Threads) -> Any:
+    async def _fit(self, number: int, resources: Resources) -> Any:
         def fit() -> tuple[Any, Any]:
             source, chosen = self.python.value, set(self._training.lessons[number])
             model = source() if isinstance(source, type) else copy.deepcopy(source)
@@ -79,7 +79,7 @@ class FittedPython(Python):
             except SystemExit as error:  # It would stop the event loop.
                 raise RuntimeError(f"it called exit({error.code!r})") from None
 
-        model, outcome = await threads.run(fit)
+        model, outcome = await resources.shared((Threads, id(self)), Threads).run(fit)
         if inspect.isawaitable(outcome):
-            await outcome
+            await resources.shared(SideLoop, SideLoop).run(lambda: outcome)
         return model

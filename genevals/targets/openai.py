@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 from pydantic import Field
 
+from genevals.formats.tool_calls import read_tool_calls
 from genevals.options import Filled
 from genevals.output import Output
-from genevals.targets.answers import read_tool_calls, read_usage
+from genevals.targets.answers import read_usage
 from genevals.targets.base import Request
 from genevals.targets.endpoint import origin_of
 from genevals.targets.failures import provider_failure
@@ -74,7 +75,7 @@ def read_completion(reply: Any, url: str) -> Output:
         raise ValueError("it has no `choices[0].message`")
     text, thoughts = _content(message.get("content"))
     calls, finish, refusal = (
-        read_tool_calls(message.get("tool_calls")),
+        read_tool_calls(message.get("tool_calls") or message.get("function_call")),
         choice.get("finish_reason"),
         message.get("refusal"),
     )

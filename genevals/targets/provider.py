@@ -14,8 +14,9 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from genevals.errors import describe
+from genevals.errors import InstrumentError, describe
 from genevals.output import Output
+from genevals.targets.answers import limited
 from genevals.targets.base import Model, Request, Resources
 from genevals.targets.endpoint import Address, Endpoint, Headers, missing_variable, origin_of
 from genevals.targets.failures import CONNECT_TIMEOUT, Fatal, Transient, network_failure, provider_failure
@@ -168,7 +169,9 @@ class Connection:
             base_url=self.origin,
             max_retries=0,
             timeout=sdk.Timeout(None, connect=CONNECT_TIMEOUT),
-            http_client=sdk.DefaultAioHttpClient(follow_redirects=False, verify=_trust(route.url)),
+            http_client=sdk.DefaultAioHttpClient(
+                follow_redirects=False, verify=_trust(route.url), event_hooks={"response": [_limit_size]}
+            ),
         )
         # The SDK adds headers from the environment, which are meant for the provider alone.
         ambient = read_key(f"{provider.sdk.upper()}_CUSTOM_HEADERS").splitlines()
@@ -191,11 +194,19 @@ class Connection:
                 failure = Fatal(f"{failure.reason} (no key was sent; `api_key_env` names one)", "auth")
             raise failure from None
         except (self._sdk.APIConnectionError, aiohttp.ClientError) as error:
+            if isinstance(error.__cause__, InstrumentError):
+                raise error.__cause__ from None
             raise network_failure(error, self.origin) from None
         return reply
 
     async def close(self) -> None:
         await self._client.close()
+
+
+async def _limit_size(response: Any) -> None:
+    """The SDK reads every reply whole, an error's too, through this method, which also unpacks it."""
+    whole = response.aiter_bytes
+    response.aiter_bytes = lambda *arguments, **options: limited(whole(*arguments, **options))
 
 
 def _trust(url: str) -> ssl.SSLContext | bool:

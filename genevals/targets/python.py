@@ -18,7 +18,7 @@ from genevals.output import Output
 from genevals.targets.answers import read_answer
 from genevals.targets.base import OwnProgram, Request, Resources
 from genevals.targets.failures import Fatal
-from genevals.targets.threads import Threads
+from genevals.targets.threads import SideLoop, Threads
 from genevals.values import plain
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
@@ -65,13 +65,11 @@ class Python(OwnProgram):
         job = partial(function, *by_place, **{str(slot): value for slot, value in arguments.items()})
         try:
             if inspect.iscoroutinefunction(function):
-                value = job()
+                value = await resources.shared(SideLoop, SideLoop).run(lambda: _awaited(job()))
             else:
                 value = await resources.shared((Threads, id(self)), Threads).run(lambda: _whole(job))
-            if inspect.isawaitable(value):
-                value = await value
-            if isinstance(value, AsyncIterator):
-                value = "".join([piece async for piece in value])
+            if inspect.isawaitable(value) or isinstance(value, AsyncIterator):
+                value = await resources.shared(SideLoop, SideLoop).run(partial(_awaited, value))
         except InstrumentError:
             raise
         except (Exception, SystemExit, asyncio.CancelledError) as error:
@@ -88,6 +86,12 @@ class Python(OwnProgram):
             return cast(Callable[..., Any], resources.shared((Python, id(self)), lambda: function().__call__))
         except (Exception, SystemExit) as error:
             raise Fatal(f"creating {self.python.reference} raised {describe(error)}", "exception") from error
+
+
+async def _awaited(value: Any) -> Any:
+    if inspect.isawaitable(value):
+        value = await value
+    return "".join([piece async for piece in value]) if isinstance(value, AsyncIterator) else value
 
 
 def _whole(job: Callable[[], Any]) -> Any:

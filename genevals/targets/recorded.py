@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from genevals.errors import InstrumentError
+from genevals.formats.tool_calls import read_tool_calls
 from genevals.options import Data, Text
 from genevals.output import Output
-from genevals.targets.answers import read_tool_calls, read_usage
+from genevals.targets.answers import read_usage
 from genevals.targets.base import Request, Resources, Target
 from genevals.values import as_number, as_text, is_blank
 

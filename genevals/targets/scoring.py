@@ -17,7 +17,7 @@ import msgspec
 
 from genevals.errors import InstrumentError, describe
 from genevals.targets.base import Resources
-from genevals.targets.cache import Cache, CacheError, cache_folder
+from genevals.targets.cache import Cache, CacheError
 from genevals.targets.failures import Fatal
 from genevals.targets.local import LocalModel, load_model
 from genevals.targets.session import Policy
@@ -43,7 +43,7 @@ class Scorer(ABC, Generic[Item, Result]):
         self.name, self.device, self.offline = name, device, policy.offline
         files = [(file.name, file.stat().st_mtime_ns) for file in sorted(Path(name).glob("*"))]
         self._identity = (type(self).__name__, self.version, name, files)
-        self._cache = Cache(cache_folder()) if policy.cache else None
+        self._cache = Cache(policy.cache_folder) if policy.cache else None
         self._waiting: dict[bytes, tuple[Item, asyncio.Future[Result | InstrumentError]]] = {}
         self._worker: asyncio.Task[None] | None = None
         self._broken: Fatal | None = None

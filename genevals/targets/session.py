@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import os
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, closing, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from genevals.errors import StopRun
 from genevals.output import Output
+from genevals.targets.answers import tidied
 from genevals.targets.base import Request, Target
-from genevals.targets.conversation import joined, next_step, without_reasoning
 from genevals.targets.keys import SHORTEST_SECRET, Mask, ambient_keys
 
 if TYPE_CHECKING:
     from genevals.targets.lane import Commons, Lane
 
 T = TypeVar("T")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("GENEVALS_CACHE") or ".genevals").expanduser().absolute()
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,11 @@ class Policy:
     cache: bool = True
     offline: bool = False
     max_cost: float | None = None
+    cache_folder: Path = field(default_factory=cache_folder)
+
+
+class NotCached(Exception):
+    """A dry run has met a request that a real one would have to make."""
 
 
 class Session:
@@ -62,23 +73,16 @@ class Session:
 
     async def ask(self, name: str, request: Request, repeat: int = 0) -> Output:
         """Raises InstrumentError for this request alone, and StopRun for the whole run."""
-        if (lane := self._lanes.get(name)) is None:
-            return without_reasoning(await self.targets[name].generate(request, self))
-        if not request.turns:
-            return without_reasoning(await lane.answer(request, repeat))
-        replies: list[Output] = []
-        while len(replies) <= len(request.turns):
-            replies.append(without_reasoning(await lane.answer(next_step(request, replies), repeat)))
-        return joined(replies)
+        lane = self._lanes.get(name)
+        return tidied(await (lane.answer(request, repeat) if lane else self.targets[name].generate(request, self)))
 
-    def would_call(self, name: str, request: Request, repeat: int = 0) -> bool:
-        """Whether `ask` would have to call the target, for a dry run. Raises as `ask` does."""
-        lane, replies = self._lanes.get(name), list[Output]()
-        while lane and len(replies) <= len(request.turns):
-            if (reply := lane.stored(next_step(request, replies), repeat)) is None:
-                return True
-            replies.append(without_reasoning(reply))
-        return False
+    async def recall(self, name: str, request: Request, repeat: int = 0) -> Output:
+        """As `ask`, for a dry run: raises NotCached in place of calling the target."""
+        if name not in self._lanes:
+            return await self.ask(name, request, repeat)
+        if (output := self._lanes[name].stored(request, repeat)) is None:
+            raise NotCached
+        return tidied(output)
 
     def shared(self, key: object, create: Callable[[], T]) -> T:
         if key not in self._shared:
@@ -104,13 +108,13 @@ class Session:
 
     def _open_lanes(self, live: Mapping[str, Target]) -> None:
         from genevals.targets.budget import Budget
-        from genevals.targets.cache import Cache, cache_folder
+        from genevals.targets.cache import Cache
         from genevals.targets.lane import Commons, Lane
 
         policy = self._policy
         self._commons = Commons(
             resources=self,
-            cache=Cache(cache_folder()),
+            cache=Cache(policy.cache_folder),
             budget=None if policy.max_cost is None else Budget(policy.max_cost),
             offline=policy.offline,
             answer_mask=Mask(self._credentials),

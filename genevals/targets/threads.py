@@ -1,16 +1,19 @@
-"""Runs blocking code beside the event loop."""
+"""Runs the user's code beside the run's event loop, so that code which blocks cannot hold up the time-outs."""
 
 from __future__ import annotations
 
 import asyncio
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+PATIENCE = 0.5
+"""Seconds that an event loop may take to respond before it counts as blocked."""
 
 
 class Threads:
@@ -61,3 +64,64 @@ class Threads:
                 future.set_result(result)
             else:
                 future.set_exception(error)
+
+
+class SideLoop:
+    """An event loop in a thread of its own, for the user's coroutines. If one blocks it for good, a new one starts."""
+
+    def __init__(self) -> None:
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread: threading.Thread | None = None
+
+    async def run(self, job: Callable[[], Awaitable[T]]) -> T:
+        loop = self._loop or self._start()
+        try:
+            outcome = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_caught(job), loop))
+        except asyncio.CancelledError:
+            if loop is self._loop and not await _responds(loop) and loop is self._loop:
+                self._stop()
+            raise
+        return outcome()
+
+    async def close(self) -> None:
+        if self._loop and self._thread and await _responds(self._loop):
+            self._stop()
+            await asyncio.to_thread(self._thread.join, PATIENCE)  # Its tasks may have connections to close.
+
+    def _start(self) -> asyncio.AbstractEventLoop:
+        self._loop = loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=_serve, args=(loop,), daemon=True)
+        self._thread.start()
+        return loop
+
+    def _stop(self) -> None:
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+        self._loop = None
+
+
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        while True:
+            with suppress(SystemExit, KeyboardInterrupt):  # A task that raises these stops the loop too.
+                return runner.get_loop().run_forever()
+
+
+async def _caught(job: Callable[[], Awaitable[T]]) -> Callable[[], T]:
+    """A function that returns what the job did, or raises it: a future cannot carry every exception."""
+    try:
+        result = await job()
+    except BaseException as error:
+        failure = error
+
+        def fail() -> T:
+            raise failure
+
+        return fail
+    return lambda: result
+
+
+async def _responds(loop: asyncio.AbstractEventLoop) -> bool:
+    probe = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop))
+    await asyncio.wait([probe], timeout=PATIENCE)
+    return not probe.cancel()

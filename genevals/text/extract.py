@@ -10,10 +10,9 @@ import msgspec
 
 from genevals.errors import InstrumentError, suggest
 from genevals.text.fences import Block, fenced_blocks, find_code
-from genevals.text.patterns import compile_pattern, search
-from genevals.values import as_text
-
-Extractor = Callable[[str], str | None]
+from genevals.text.patterns import compile_pattern, matches
+from genevals.text.tokens import searchable
+from genevals.values import as_text, excerpt
 
 MAX_DEPTH = 100
 """How deeply JSON may nest."""
@@ -22,6 +21,7 @@ MAX_DEPTH = 100
 _OPENING = re.compile(
     r"""\{\s*+(?:["'}]|/[/*]|\w++\s*+:)|\[\s*+(?:["'\[\]{]|(?:-?\d[\d.eE+-]*+|true|false|null|NaN|-?Infinity)\s*+[,\]])"""
 )
+_CITATION = re.compile(r"\[\d{1,3}(?:, ?\d{1,3})*\]")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
 
 
@@ -33,6 +33,10 @@ class NotJson(ValueError):
         self.line = text.count("\n", 0, position) + 1
         self.column = position - text.rfind("\n", 0, position)
         super().__init__(f"{cause} at line {self.line}, column {self.column}")
+
+
+class Ambiguous(Exception):
+    """The output has several parts that could be the one to check, and they differ."""
 
 
 def parse_json(text: str) -> Any:
@@ -61,34 +65,86 @@ def json_spans(text: str) -> Iterator[tuple[int, int]]:
         yield opening.start(), end
 
 
+def is_json(text: str) -> bool:
+    try:
+        parse_json(text)
+    except NotJson:
+        return False
+    return True
+
+
 def find_json(text: str) -> str | None:
     """The JSON of an answer, as written: the whole text, else its first JSON block, else its longest object or list.
 
     If that is broken there is none: a valid fragment, or a `[1]` in the prose, never stands in for it.
     """
-    if "```" in text or "~~~" in text:
-        text = next(filter(None, map(_json_body, fenced_blocks(text))), text)
-    if _is_json(text):
-        return text.strip()
-    start, end = max(json_spans(text), key=lambda span: span[1] - span[0], default=(0, 0))
-    return text[start:end] if _is_json(text[start:end]) else None
+    return next(iter(_json_candidates(text)), None)
 
 
-def extractor(spec: str) -> Extractor:
-    """The function for an `extract` option. It gives None when nothing is there. Raises ValueError for a bad spec."""
-    kind, colon, argument = spec.partition(":")
-    if spec == "json":
-        return find_json
-    if spec == "code":
-        return find_code
-    if kind == "json" and colon:
-        return _json_picker(argument)
-    if kind == "regex" and colon:
-        return _pattern_picker(argument)
-    raise ValueError(f"cannot be `{spec}`{suggest(spec, ('json', 'json:JMESPATH', 'code', 'regex:PATTERN'))}")
+def _json_candidates(text: str) -> list[str]:
+    """What `find_json` gives, and then the other values that the model may have meant, such as a correction."""
+    if is_json(text):
+        return [text.strip()]
+    has_fences = "```" in text or "~~~" in text
+    blocks = [body for block in fenced_blocks(text) if (body := _json_body(block))] if has_fences else []
+    if blocks and is_json(blocks[0]):
+        chosen = blocks[0].strip()
+    else:
+        chosen = max(_json_texts(blocks[0] if blocks else text), key=len, default="")
+    if not is_json(chosen):
+        return []
+    others = [block.strip() for block in blocks] or _json_texts(text)
+    return [chosen, *(other for other in others if other != chosen and _is_rival(other, chosen))]
 
 
-def _json_picker(path: str) -> Extractor:
+def _json_texts(text: str) -> list[str]:
+    return [text[start:end] for start, end in json_spans(text)]
+
+
+def _is_rival(other: str, chosen: str) -> bool:
+    """Another object with one of the same keys, or another list that is no citation such as `[1]`."""
+    if other[:1] != chosen[:1] or not is_json(other):
+        return False
+    ours, theirs = parse_json(chosen), parse_json(other)
+    if isinstance(ours, dict):
+        return ours != theirs and not ours.keys().isdisjoint(theirs)
+    return ours != theirs and not (_CITATION.fullmatch(other) and len(other) < len(chosen))
+
+
+class Extractor:
+    """An `extract` option: finds the part of an output that a check reads."""
+
+    def __init__(self, spec: str) -> None:
+        """Raises ValueError for a bad spec."""
+        kind, colon, argument = spec.partition(":")
+        self.spec = spec
+        self.candidates: Callable[[str], list[str]]
+        """Every part that fits, the likeliest first."""
+        if spec == "json":
+            self.candidates = _json_candidates
+        elif spec == "code":
+            self.candidates = _code_candidates
+        elif kind == "json" and colon:
+            self.candidates = _json_picker(argument)
+        elif kind == "regex" and colon:
+            self.candidates = _pattern_picker(argument)
+        else:
+            raise ValueError(f"cannot be `{spec}`{suggest(spec, ('json', 'json:JMESPATH', 'code', 'regex:PATTERN'))}")
+
+    def __call__(self, text: str) -> str | None:
+        """The one part that fits, or None. Raises Ambiguous."""
+        found = list(dict.fromkeys(self.candidates(text)))
+        # A second block of code is usually an example of using the first.
+        if len(found) > 1 and self.spec != "code":
+            raise Ambiguous(f"found {excerpt(found[0], 40)} and {excerpt(found[1], 40)} for `extract: {self.spec}`")
+        return found[0] if found else None
+
+
+def _code_candidates(text: str) -> list[str]:
+    return [code for code in (find_code(text), *(block.body for block in fenced_blocks(text))) if code]
+
+
+def _json_picker(path: str) -> Callable[[str], list[str]]:
     import jmespath
     from jmespath.exceptions import ArityError, JMESPathError, UnknownFunctionError
 
@@ -99,28 +155,24 @@ def _json_picker(path: str) -> Extractor:
             f'has `{path}`, which is not JMESPath; write a path such as `ticket.tags[0]` or `"odd-key"`'
         ) from None
 
-    def pick(text: str) -> str | None:
-        if (source := find_json(text)) is None:
-            return None
+    def pick(source: str) -> Any:
         try:
-            value = expression.search(parse_json(source))
+            return expression.search(parse_json(source))
         except (ArityError, UnknownFunctionError) as error:
             raise InstrumentError(f"cannot evaluate `{path}`: {error}", "bad_option") from None
         except (ValueError, TypeError, OverflowError):  # The output has another shape than the path supposes.
             return None
-        return None if value is None else as_text(value)
 
-    return pick
+    return lambda text: [as_text(value) for value in map(pick, _json_candidates(text)) if value is not None]
 
 
-def _pattern_picker(source: str) -> Extractor:
+def _pattern_picker(source: str) -> Callable[[str], list[str]]:
     pattern = compile_pattern(source)
 
-    def pick(text: str) -> str | None:
-        """The first group that took part in the first match, or the whole match if the pattern has no group."""
-        if not (match := search(pattern, text)):
-            return None
-        return next(filter(None, match.groups() or (match[0],)), None)
+    def pick(text: str) -> list[str]:
+        """Of each match, the first group that took part, or all of it if the pattern has no group."""
+        found = matches(pattern, searchable(text, source))
+        return [part for match in found if (part := next(filter(None, match.groups() or (match[0],)), None))]
 
     return pick
 
@@ -135,12 +187,4 @@ def _depths(text: str, start: int) -> Iterator[tuple[int, int]]:
 
 
 def _json_body(block: Block) -> str | None:
-    return block.body if block.language == "json" or (not block.language and _is_json(block.body)) else None
-
-
-def _is_json(text: str) -> bool:
-    try:
-        parse_json(text)
-    except NotJson:
-        return False
-    return True
+    return block.body if block.language == "json" or (not block.language and is_json(block.body)) else None

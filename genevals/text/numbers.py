@@ -61,6 +61,7 @@ _CITATION = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
+_UNFINISHED = re.compile(r"(?:\b(?:answer|result|total)(?: is)?:|\b(?:is|equals)|=|\\boxed\{)[\s$*]*\Z", re.IGNORECASE)
 
 
 class Numeral(NamedTuple):
@@ -79,11 +80,13 @@ def numbers(text: str) -> Iterator[Numeral]:
 def last_number(text: str) -> Numeral | None:
     """The last number outside citations, lists of references and addresses.
 
-    None also when it has no value, such as 1/0: an earlier number never stands in for it.
+    None also when it has no value, such as 1/0, or the text breaks off before it: an earlier number never stands in.
     """
     prose = _CITATION.sub(lambda found: found["answer"] or " " * len(found[0]), text)
     last = deque(_NUMBER.finditer(prose), maxlen=1)
-    return _read(last[0]) if last else None
+    if not last or _UNFINISHED.search(prose[last[0].end() :][-80:]):
+        return None
+    return _read(last[0])
 
 
 def _read(match: re.Match[str]) -> Numeral | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -53,8 +54,12 @@ def _too_large(source: str) -> bool:
 
 
 def search(pattern: Pattern[str], text: str) -> Match[str] | None:
+    return next(matches(pattern, text), None)
+
+
+def matches(pattern: Pattern[str], text: str) -> Iterator[Match[str]]:
     try:
-        return pattern.search(text, timeout=TIME_LIMIT)
+        yield from pattern.finditer(text, timeout=TIME_LIMIT)
     except TimeoutError:
         reason = f"the pattern {excerpt(pattern.pattern)} gave no answer within {TIME_LIMIT:g} s; simplify it"
         raise InstrumentError(reason, "timeout") from None

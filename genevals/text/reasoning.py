@@ -4,36 +4,82 @@ from __future__ import annotations
 
 import re
 
-from genevals.text.extract import NotJson, parse_json
+from genevals.text.extract import is_json
 
-_OPENING = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
-_CLOSING = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
-_LEADING_BLOCK = re.compile(rf"\s*+{_OPENING.pattern}(.*?)(?:{_CLOSING.pattern}|\Z)", re.IGNORECASE | re.DOTALL)
+_TAGS = {
+    **{f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought", "reasoning", "scratchpad", "seed:think")},
+    "[think]": "[/think]",
+    "◁think▷": "◁/think▷",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|start_thinking|>": "<|end_thinking|>",
+    "<|channel>thought": "<channel|>",
+}
+"""How each family of models opens and closes its reasoning."""
+_OPENING = re.compile("|".join(map(re.escape, _TAGS)), re.IGNORECASE | re.ASCII)
+_CLOSING = re.compile("|".join(map(re.escape, _TAGS.values())), re.IGNORECASE | re.ASCII)
+_BREAK = re.compile(r"(?:\n[ \t]*|[.!?。] ?)\Z")
 _GAP = re.compile(r"\A(?:\s*\n|\s*)")  # The indentation of a first line of code is part of the answer.
+
+# gpt-oss writes in channels. A server that drops special tokens leaves only their names, run into the text.
+_CHANNEL = re.compile(r"<\|channel\|>(\w++)(?:[^<]{0,200}+(?:<\|constrain\|>\w++)?<\|message\|>)?")
+_MESSAGE_END = re.compile(r"<\|(?:end|return|call|start)\|>")
+_BARE_CHANNELS = re.compile(r"\s*+analysis(?:(.*?)assistantfinal|((?=[A-Z][a-z]*+ [a-z]).*))", re.DOTALL)
 
 
 def split_reasoning(text: str) -> tuple[str | None, str]:
-    """The reasoning in leading `<think>` blocks, or None, and the answer.
+    """The reasoning that a model wrote into its text, or None, and the answer.
 
-    A block that is never closed leaves no answer. The opening tag may be missing, as many chat templates supply it.
-    A tag in a string of an answer that is all JSON is only quoted.
+    A block that is never closed runs to the end. The first opening tag may be missing, as many chat templates supply
+    it. A tag in JSON, in a fenced block or in the middle of a sentence is only quoted.
     """
-    if "<" not in text:
+    if bare := _BARE_CHANNELS.match(text):
+        thoughts, answer = [bare[1] or bare[2] or ""], text[bare.end() :]
+    elif not ("<" in text or "[" in text or "◁" in text):
         return None, text
-    thoughts, end = [], 0
-    if (closing := _CLOSING.search(text)) and not _OPENING.search(text, 0, closing.start()) and not _is_json(text):
-        thoughts, end = [text[: closing.start()].strip()], closing.end()
-    while block := _LEADING_BLOCK.match(text, end):
-        thoughts.append(block[1].strip())
-        end = block.end()
+    elif "<|channel|>" in text and not is_json(text):
+        thoughts, answer = _split_channels(text)
+    else:
+        thoughts, answer = _split_blocks(text)
     if not thoughts:
         return None, text
-    return "\n\n".join(filter(None, thoughts)) or None, _GAP.sub("", text[end:], count=1)
+    reasoning = "\n\n".join(thought.strip() for thought in thoughts if thought.strip())
+    return reasoning or None, _GAP.sub("", answer, count=1)
 
 
-def _is_json(text: str) -> bool:
-    try:
-        parse_json(text.strip().strip("`").removeprefix("json"))
-    except NotJson:
-        return False
-    return True
+def _split_channels(text: str) -> tuple[list[str], str]:
+    """Only the channel `final` is meant for the user."""
+    before, *parts = _CHANNEL.split(text)
+    thoughts, answer = [_MESSAGE_END.split(before)[0]], ""
+    for channel, content in zip(parts[::2], parts[1::2], strict=True):
+        message = _MESSAGE_END.split(content)[0]
+        if channel == "final":
+            answer += message
+        else:
+            thoughts.append(message)
+    return thoughts, answer
+
+
+def _split_blocks(text: str) -> tuple[list[str], str]:
+    opening, closing = _OPENING.search(text), _CLOSING.search(text)
+    if not (opening or closing) or is_json(text.strip().strip("`").removeprefix("json")):
+        return [], text
+    thoughts: list[str] = []
+    said: list[str] = []
+    end = 0
+    if closing and not (opening and opening.start() < closing.start()):
+        thoughts, end = [text[: closing.start()]], closing.end()
+    fences = 0
+    while opening := _OPENING.search(text, end):
+        before = text[end : opening.start()]
+        fences += before.count("```")
+        is_leading = not said and not before.strip()
+        if not is_leading and (fences % 2 or not _BREAK.search(before[-80:])):
+            said.append(text[end : opening.end()])
+            end = opening.end()
+            continue
+        closing = _CLOSING.search(text, opening.end())
+        thoughts.append(text[opening.end() : closing.start() if closing else None])
+        end = closing.end() if closing else len(text)
+        if not is_leading:
+            said.append(before)
+    return thoughts, "".join(said) + text[end:]

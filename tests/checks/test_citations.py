@@ -16,7 +16,7 @@ def verdict(project, output, sources=ARTICLES, **options):
     [
         (f"{LINK} [KB-1].", {}, None),
         (f"{LINK}.", {}, "no_citation"),
-        ("", {}, "no_citation"),
+        ("", {}, "no_answer"),
         ("Use `a[1]`.", {}, "no_citation"),
         (f"{LINK} [KB-1] [KB-9].", {}, "dangling"),
         (f"{LINK} [KB-1], see https://invented.example.com.", {}, "dangling"),

@@ -8,7 +8,7 @@ from genevals.checks.schemas import check_keywords
 TICKET = {"type": "object", "required": ["id"], "properties": {"tags": {"items": {"type": "string"}}}}
 
 
-@pytest.mark.parametrize("output", ["NaN", '{"a": Infinity}', '{"a": 1,}', "", "```json\n{}\n```", "{} {}", "[" * 9999])
+@pytest.mark.parametrize("output", ["NaN", '{"a": Infinity}', '{"a": 1,}', "```json\n{}\n```", "{} {}", "[" * 9999])
 def test_only_strict_json_passes(project, output):
     verdict = project.verdict("json", output)
     assert (verdict["status"], verdict["code"]) == ("fail", "not_json")

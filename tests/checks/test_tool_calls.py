@@ -19,7 +19,7 @@ SCHEMA = {"name": "weather", "schema": {"required": ["city"], "properties": {"ci
 
 
 def run(project, expected, calls, **options):
-    project.write("cases.jsonl", [{"output": "", "expected": expected, "calls": calls}])
+    project.write("cases.jsonl", [{"output": "Done.", "expected": expected, "calls": calls}])
     return project.run(
         {
             "cases": "cases.jsonl",
@@ -117,3 +117,31 @@ def test_ordered_matching_is_a_longest_common_subsequence(expected, made):
 def test_a_schema_that_would_accept_any_arguments_is_refused(schema):
     with pytest.raises(ValueError, match="keyword"):
         ExpectedCall.read({"name": "weather", "schema": schema})
+
+
+BANNED = ["delete_user", call("refund", order=7)]
+
+
+@pytest.mark.parametrize("check", [{"forbidden": BANNED}, {"expected": BANNED, "not": True}])
+@pytest.mark.parametrize(
+    ("calls", "status"),
+    [
+        ([call("delete_user", id=1)], "fail"),
+        ([OSLO, call("refund", order=7, note="x")], "fail"),
+        ([call("refund", order="7")], "fail"),
+        ([{"name": "refund", "arguments": '{"order": 7'}], "fail"),
+        *(([{"name": "refund", key: {"order": 7}}], "fail") for key in ("parameters", "input_parameters", "kwargs")),
+        ([{"functionCall": {"name": "refund", "args": {"order": 7}}}], "fail"),
+        ([{"name": "refund", "payload": {"order": 7}}], "error"),
+        ([{"name": "refund", "order": 7}], "error"),
+        ([call("refund", order=8), OSLO], "pass"),
+        ([], "pass"),
+    ],
+)
+def test_each_forbidden_call_is_forbidden_in_any_form(project, check, calls, status):
+    assert project.verdict({"tool_calls": {"calls": "{{ made }}", **check}}, "Done.", made=calls)["status"] == status
+
+
+def test_the_first_way_to_forbid_tools_covers_each(project):
+    options = {"arguments": "ignore", "ignore_extra": True, "not": True}
+    assert run(project, ["delete_user", "drop_table"], [call("drop_table")], **options).exit_code == 1

@@ -107,12 +107,21 @@ def test_deselecting_a_failing_gate_does_not_make_it_green(tests):
     assert tests.run("-k", "not gate").ret == 1
 
 
-@pytest.mark.parametrize(("gate", "again"), [("true", 1), ("{pass_rate: 0.8}", 4)])
-def test_last_failed(tests, gate, again):
+@pytest.mark.parametrize("gate", ["true", "{pass_rate: 0.8}"])
+def test_last_failed(tests, gate):
     tests.write(gate)
     tests.run()
     tests.run("--lf").assert_outcomes(failed=2)
-    assert len(tests.calls()) == 4 + again
+    assert len(tests.calls()) == 8
+
+
+def test_last_failed_sees_a_case_that_the_fix_broke(tests):
+    tests.write()
+    tests.run()
+    tests.write(app=APP.replace("return prompt", "return 'no' if case.id == 'three' else 'Say a'"))
+    result = tests.run("--lf")
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["FAILED*gate[[]suite[]]*1 of 4 failed*"])
 
 
 def test_collect_only_calls_nothing(tests, pytester):

@@ -61,7 +61,7 @@ def test_an_interrupted_run_is_partial_and_is_resumed(project, stuck_run, stop):
     with (partial.path / "results.jsonl").open("a") as results:
         results.write('{"target": "app", "case": "6", "rep')
     project.write("go", "")
-    done = project.cli("run", "suite.yaml")
+    done = project.cli("run", "suite.yaml", "--resume")
     assert (done.exit_code, "Resuming the interrupted run" in done.output) == (0, True)
     finished = genevals.load_run("reports/suite")
     assert finished.path == partial.path
@@ -155,7 +155,7 @@ def test_a_full_disk_loses_nothing(project):
     assert full.returncode in (2, 3)
     assert "cannot write" in full.stdout + full.stderr
     assert "Traceback" not in full.stderr
-    assert "Resuming" in project.cli("run", "suite.yaml").output
+    assert "Resuming" in project.cli("run", "suite.yaml", "--resume").output
     assert genevals.load_run("reports/suite").summary["targets"]["recorded"]["passed"] == 200
 
 
@@ -231,15 +231,18 @@ def test_each_suite_gets_its_own_neighbours(project):
     assert project.cli("run", ".", "-k", "a").exit_code == 0
     assert "holds a finished run" in project.cli("run", ".", "--out", "all").output
     shutil.rmtree("all/b")
-    assert "2 suites: 1 passed, 1 failed" in project.cli("run", ".", "--out", "all").output
+    assert "2 suites: 1 passed, 1 failed" in project.cli("run", ".", "--out", "all", "--resume").output
 
 
-def test_an_edit_beside_the_target_is_not_mixed_into_an_interrupted_run(project, stuck_run):
+@pytest.mark.parametrize("same_folder", [False, True])
+def test_results_of_your_own_code_are_not_reused_unasked(project, stuck_run, same_folder):
     stuck_run.kill()
     stuck_run.wait()
-    project.write("helper.py", "CHANGED = True\n")
+    (folder,) = project.folder.glob("reports/suite/*")
     project.write("go", "")
-    assert "Resuming" not in project.cli("run", "suite.yaml").output
+    done = project.cli("run", "suite.yaml", *(["--out", folder] if same_folder else []))
+    assert (done.exit_code, "Resuming" in done.output) == (0, False)
+    assert len((project.folder / "calls").read_text().split()) == 5 + 10
 
 
 @pytest.mark.parametrize("raised", ["pytest.fail.Exception('no')", "asyncio.CancelledError()", "SystemExit(0)"])

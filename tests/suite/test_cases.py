@@ -148,7 +148,6 @@ def test_a_condition_reads_text_cells_as_what_it_needs(project, when, applies):
     [
         ({"rouge": {"reference": "b", "min": "{{ x }}"}}, {"x": None}),
         ({"length": {"max": "{{ x }}"}}, {"x": None}),
-        ({"contains": {"value": "{{ x }}", "not": True}}, {"x": '["a", "b"]'}),
         ({"json": {"schema": "{{ x }}"}}, {"x": None}),
     ],
 )
@@ -186,7 +185,7 @@ def test_long_form_names_what_is_missing(project):
     project.write("other.csv", "id,x\n1,a\n2,b\n")
     project.write("app.py", ECHO)
     suite = {"cases": {"file": "c.csv", "target": "model"}, "checks": ["json"]}
-    assert "b: It has no output for 1 of the cases" in project.run(suite).output
+    assert "c.csv has no row of `b` for this case" in project.run(suite).output
     targets = {name: {"recorded": "{{ output }}"} for name in ("a", "new")}
     assert "no row's `model` is `new`" in project.run(suite | {"targets": targets}).output
     joined = suite["cases"] | {"join": {"file": "other.csv", "key": "modle"}}

@@ -65,7 +65,6 @@ def test_all_mistakes_are_reported_together(project):
         (CASE + "checks:\n  - unit_tests: app.py", 4, "write `{file: app.py}`"),
         (CASE + LIVE + "checks: [json]\nprompt: app.py", 5, "write `{file: app.py}`"),
         (CASE + 'checks:\n  - regex: "\\bVPN"', 4, "use single quotes"),
-        (CASE + "checks:\n  - {contains: [a, b], not: true}", 4, "write `any`"),
         (CASE + "checks:\n  - not_contains: a", 4, "`not: true`"),
         (CASE + "checks:\n  - pairwise: {rubric: Good., against: a b, extract: json}", 4, "only one of the two"),
         (CASE + "checks: [json]\nrepeats: 3", 4, "needs a live target"),

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from genevals.errors import StopRun
 from genevals.targets import cache
+from genevals.targets.session import NotCached
 from tests.servers import Raw
 
 FILE = Path(".genevals/cache.sqlite")
@@ -89,7 +90,8 @@ def test_no_cache_neither_reads_nor_keeps_but_still_resumes(ask, endpoint):
 
 def test_offline_and_dry_runs_call_nothing_and_create_nothing(ask, endpoint):
     assert ask(endpoint.openai(), offline=True).code == "offline"
-    assert ask.session({"t": endpoint.openai()}).would_call("t", ask.request("hello"))
+    with pytest.raises(NotCached):
+        asyncio.run(ask.session({"t": endpoint.openai()}).recall("t", ask.request("hello")))
     assert not endpoint.requests
     assert not FILE.parent.exists()
 
@@ -157,7 +159,8 @@ def test_a_full_disk_stops_the_buying_and_loses_nothing(ask, endpoint):
 def test_processes_share_a_new_cache():
     code = """if True:
         import os, sys
-        from genevals.targets.cache import Cache, cache_folder
+        from genevals.targets.cache import Cache
+        from genevals.targets.session import cache_folder
         store = Cache(cache_folder())
         print(flush=True); sys.stdin.read()
         for number in range(300):
@@ -172,7 +175,7 @@ def test_processes_share_a_new_cache():
         writer.stdin.close()
         writer.stdout.close()
     assert [writer.wait() for writer in writers] == [0] * 4
-    with closing(cache.Cache(cache.cache_folder())) as store:
+    with closing(cache.Cache(FILE.parent)) as store:
         assert store.holdings()[0].answers == 1200
 
 

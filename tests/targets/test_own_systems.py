@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from pydantic import BaseModel, ValidationError
 
-from genevals.output import Output, ToolCall, Usage
+from genevals import Output, ToolCall, Usage
 from genevals.targets import answers
 from tests.servers import Raw
 

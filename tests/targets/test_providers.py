@@ -5,7 +5,7 @@ from anthropic.types import Message, MessageCreateParams
 from openai.types.chat import ChatCompletion, CompletionCreateParams
 from pydantic import TypeAdapter, ValidationError
 
-from genevals.output import ToolCall, Usage
+from genevals import ToolCall, Usage
 from tests.servers import Raw, completion, message
 
 WEATHER = {"type": "function", "function": {"name": "weather", "description": "Now.", "parameters": {"type": "object"}}}
@@ -130,18 +130,6 @@ def test_a_reply_without_an_answer_is_an_error(ask, endpoint, kind, body):
 def test_an_error_inside_a_200_is_not_taken_for_the_answer(ask, endpoint):
     endpoint.script(Raw(completion("half", "error")), "whole")
     assert ask(endpoint.openai()).text == "whole"
-
-
-def test_a_conversation_is_cached_step_by_step(ask, endpoint):
-    endpoint.reply = lambda received: f"<think>hm</think>re {received.prompt}"
-    target = endpoint.openai(price=0.25)
-    output = ask(target, ask.request("a", turns=("b", "c")))
-    assert (output.text, output.earlier, output.usage, output.cost) == ("re c", ("re a", "re b"), Usage(30, 15), 0.75)
-    assert [turn["content"] for turn in endpoint.requests[-1].body["messages"]] == ["a", "re a", "b", "re b", "c"]
-    session = ask.session({"t": target})
-    assert [session.would_call("t", ask.request("a", turns=("b", last))) for last in "cd"] == [False, True]
-    assert not ask(target, ask.request("a", turns=("b", "d"))).cached
-    assert len(endpoint.requests) == 4
 
 
 @pytest.mark.parametrize(

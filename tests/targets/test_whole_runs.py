@@ -50,9 +50,10 @@ def test_a_killed_run_repeats_only_what_was_in_flight(project, endpoint, kind):
     project.write("suite.yaml", suite(project, target | {"concurrency": concurrency}, cases))
     endpoint.latency = 0.01
     before = set()
+    resume = ["--resume"] if kind == "http" else []  # A model's answers are in the cache.
     for _ in range(3):
         start, moment = len(endpoint.requests), chance.randrange(20, 130)
-        with subprocess.Popen([*RUN, "--out", "broken"], stdout=subprocess.DEVNULL) as run:
+        with subprocess.Popen([*RUN, "--out", "broken", *resume], stdout=subprocess.DEVNULL) as run:
             while len(endpoint.requests) < start + moment:
                 assert run.poll() is None
                 time.sleep(0.001)
@@ -61,7 +62,7 @@ def test_a_killed_run_repeats_only_what_was_in_flight(project, endpoint, kind):
         sent = [request.prompt for request in endpoint.requests[start:]]
         assert len(before.intersection(sent)) <= concurrency
         before.update(sent)
-    last = subprocess.run([*RUN, "--out", "broken"], capture_output=True, text=True)
+    last = subprocess.run([*RUN, "--out", "broken", *resume], capture_output=True, text=True)
     assert last.returncode == 0, last.stderr
     assert cases <= len(endpoint.requests) <= cases + 3 * concurrency
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from genevals.errors import InstrumentError
 from genevals.text import patterns
-from genevals.text.extract import MAX_DEPTH, NotJson, extractor, find_json, json_spans, parse_json
+from genevals.text.extract import MAX_DEPTH, Extractor, NotJson, find_json, json_spans, parse_json
 from genevals.text.fences import fenced_blocks
 from genevals.text.reasoning import split_reasoning
 
@@ -120,14 +120,14 @@ def test_fenced_blocks(text, blocks):
         ("code", "```sh\npip install x\n```\n```py\nimport x\n```\n```py\nx.demo()\n```", "import x"),
         ("code", "    return 1\n", "    return 1\n"),
         ("code", "```py\n```", None),
-        (r"regex:Answer: (\w+)", "Answer: B. Answer: C", "B"),
+        (r"regex:Answer: (\w+)", "Answer: B. So, Answer:\u00a0B", "B"),
         (r"regex:\p{Greek}+", "a βγ", "βγ"),
         (r"regex:(a)|(b)", "b", "b"),
         (r"regex:\d*", "none", None),
     ],
 )
 def test_extractors(spec, text, part):
-    assert extractor(spec)(text) == part
+    assert Extractor(spec)(text) == part
 
 
 @pytest.mark.parametrize(
@@ -136,15 +136,15 @@ def test_extractors(spec, text, part):
 )
 def test_a_bad_spec_is_explained(spec, message):
     with pytest.raises(ValueError, match=message):
-        extractor(spec)
+        Extractor(spec)
 
 
 def test_faults_of_the_spec_are_errors_of_the_instrument(monkeypatch):
     monkeypatch.setattr(patterns, "TIME_LIMIT", 0.02)
     with pytest.raises(InstrumentError, match="no answer within"):
-        extractor("regex:^(a|aa)+$")("a" * 80 + "b")
+        Extractor("regex:^(a|aa)+$")("a" * 80 + "b")
     with pytest.raises(InstrumentError, match="lenght"):
-        extractor("json:lenght(a)")('{"a": []}')
+        Extractor("json:lenght(a)")('{"a": []}')
 
 
 @pytest.mark.parametrize(
@@ -157,6 +157,20 @@ def test_faults_of_the_spec_are_errors_of_the_instrument(monkeypatch):
         ("<think>\n</think>\n    return 1", (None, "    return 1")),
         ("Use <think>x</think> tags.", (None, "Use <think>x</think> tags.")),
         (" 1 < 2 ", (None, " 1 < 2 ")),
+        ("[THINK]Maybe Oslo?[/THINK]Bergen", ("Maybe Oslo?", "Bergen")),
+        ("◁think▷Oslo?◁/think▷Bergen", ("Oslo?", "Bergen")),
+        ("<|channel>thought\nOslo?<channel|>Bergen", ("Oslo?", "Bergen")),
+        ("Let me see.\n<think>Oslo?</think>\nBergen", ("Oslo?", "Let me see.\n\nBergen")),
+        ("Write:\n```\n<think>x</think>\n```", (None, "Write:\n```\n<think>x</think>\n```")),
+        (
+            "<|channel|>analysis<|message|>Oslo?<|end|><|start|>assistant<|channel|>final<|message|>Bergen<|return|>",
+            ("Oslo?", "Bergen"),
+        ),
+        ("<|channel|>analysis<|message|>Oslo, and", ("Oslo, and", "")),
+        ("analysisWe think of Oslo.assistantfinalBergen", ("We think of Oslo.", "Bergen")),
+        ("analysisWe think of Oslo", ("We think of Oslo", "")),
+        ("analysis of Oslo", (None, "analysis of Oslo")),
+        ("analysisResult = 3", (None, "analysisResult = 3")),
     ],
 )
 def test_reasoning_is_kept_from_the_answer(text, parts):

@@ -10,9 +10,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from genevals.checks.judging import shown
 from genevals.checks.records import CheckInfo, CheckResult
-from genevals.output import Output
+from genevals.messages import readable
 from genevals.store import Result, RunFolder
 
 Key = tuple[str, int]
@@ -89,15 +88,12 @@ def judge_details(check: CheckResult) -> dict[str, Any]:
 
 def outputs_of(result: Result, check: CheckResult) -> list[str]:
     """The output as a rater reads it, and the one that it is compared with."""
-    output, against = (
-        shown(result.output or "", Output(tool_calls=result.tool_calls)),
-        judge_details(check).get("against"),
-    )
+    output, against = readable(result.transcript.exchange), judge_details(check).get("against")
     return [output] if against is None else [output, against]
 
 
 def _hash(result: Result, outputs: list[str]) -> str:
-    return digest(*outputs) if outputs[1:] or result.tool_calls else result.output_hash
+    return digest(*outputs) if outputs[1:] or result.tool_calls or result.messages else result.output_hash
 
 
 def _item(result: Result, check: CheckResult) -> Item:

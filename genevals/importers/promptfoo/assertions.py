@@ -80,8 +80,10 @@ def _check(assertion: Mapping[str, Any], place: Place, source: Source) -> Entry:
     name, options = _counterpart(kind, value, assertion.get("threshold"))
     if kind != assertion["type"]:
         # `not` leaves a failed extraction a failure, and `not-contains-json` wants it to pass.
+        if "extract" in options and value:
+            raise NoCounterpart("forbids JSON of one schema anywhere in the text, which needs a `python` check")
         if "extract" in options:
-            name, options = "any_of", {"checks": [{name: options}]}
+            name, options = "regex", {"value": r'\{\s*(?:"[^"\n]*"\s*:|\})'}
         options["not"] = True
     if assertion.get("weight") == 0:
         options["gate"] = False

@@ -1,0 +1,1 @@
+"""Other programs' messages and tool calls, each read in one place."""

@@ -1,0 +1,57 @@
+"""Tool calls, as providers and agent frameworks write them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from genevals.messages import ToolCall
+from genevals.values import as_list, as_text, excerpt, is_blank
+
+WRAPPERS = ("function", "function_call", "functionCall", "toolUse", "tool_call", "custom")
+NAMES = ("name", "tool", "tool_name", "toolName", "function_name", "function", "action")
+ARGUMENTS = (
+    *("arguments", "input", "args", "parameters", "input_parameters", "params", "kwargs"),
+    *("tool_input", "tool_args", "tool_kwargs", "action_input"),
+)
+_IDS = ("call_id", "id", "tool_call_id", "toolCallId", "toolUseId")
+_ABOUT = frozenset(
+    {"type", "index", "status", "description", "reasoning", "log", "output", "result", "error", "timestamp", "duration"}
+)
+"""What a log may say of a call, besides what it was."""
+
+
+def read_tool_calls(value: Any) -> tuple[ToolCall, ...]:
+    """One call or several. Raises ValueError, also where arguments would be lost."""
+    return tuple(map(_read_call, as_list(value))) if value else ()
+
+
+def unwrapped(call: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The part of a call that holds its name and arguments."""
+    return next(({**call, **call[key]} for key in WRAPPERS if isinstance(call.get(key), Mapping)), call)
+
+
+def _read_call(written: Any) -> ToolCall:
+    call = unwrapped(written) if isinstance(written, Mapping) else {"name": written}
+    name = next((call[key] for key in NAMES if isinstance(call.get(key), str)), None)
+    if name is None or is_blank(name) or name.lstrip().startswith(("[", "{")):
+        raise ValueError(f"a tool call needs a `name`, and got {excerpt(written)}")
+    given = [call[key] for key in ARGUMENTS if key in call]
+    filled = [arguments for arguments in given if arguments]
+    if any(arguments != filled[0] for arguments in filled):
+        raise ValueError(f"the call of `{name}` has two sets of arguments: {excerpt(written)}")
+    unknown = [key for key in call if key not in _ABOUT and key not in (*WRAPPERS, *NAMES, *_IDS, *ARGUMENTS)]
+    if not given and (unread := [key for key in unknown if call[key] is not None]):
+        raise ValueError(f"the call of `{name}` has `{unread[0]}` and no `arguments`; put its arguments there")
+    identifier = next((as_text(call[key]) for key in _IDS if call.get(key)), None)
+    return ToolCall(name, _parsed(filled[0]) if filled else {}, identifier)
+
+
+def _parsed(arguments: Any) -> Any:
+    if not isinstance(arguments, str):
+        return arguments
+    try:
+        return json.loads(arguments)
+    except (ValueError, RecursionError):
+        return str(arguments)

@@ -1,0 +1,142 @@
+"""What holds around every check: no answer fails, `not` flips only what was read, and texts have one normal form."""
+
+import pytest
+
+from tests.servers import Raw, completion
+
+GUARDS = ["no_secrets", {"contains": {"value": "idiot", "not": True}}, {"length": {"max": 50}}]
+
+
+def live(project, target, checks, prompt="Hello", **more):
+    return project.run({"prompt": prompt, "targets": {"app": target}, "cases": [{}], "checks": checks, **more})
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        completion(""),
+        completion(" \n\u200b"),
+        completion(None, "length", reasoning_content="Let me think"),
+        completion("<think>Let me think"),
+        completion("I can", "content_filter"),
+        completion("Restart the", "length"),
+    ],
+)
+def test_no_answer_fails_every_check(project, endpoint, reply):
+    endpoint.script(Raw(reply))
+    done = live(project, endpoint.openai(), GUARDS)
+    assert done.exit_code == 1
+    assert [(check["status"], check["code"]) for check in done.results[0]["checks"]] == [("fail", "no_answer")] * 3
+
+
+@pytest.mark.parametrize("finish", ["length", "max_tokens", "MAX_TOKENS", "FinishReason.SAFETY", None])
+def test_a_sum_that_was_cut_off_has_no_result(project, finish):
+    target = {"recorded": "{{ output }}", "finish_reason": "{{ finish }}"}
+    case = {"vars": {"output": "2+2 = 4, so the answer is" if finish is None else "2+2 = 4", "finish": finish}}
+    assert project.run({"targets": {"app": target}, "cases": [case], "checks": [{"number": 4}]}).exit_code == 1
+
+
+def test_a_check_can_accept_an_answer_that_is_cut_off_on_purpose(project, endpoint):
+    endpoint.script(Raw(completion("B", "length")))
+    checks = [{"equals": "B", "accept": "truncated"}, {"any_of": [{"equals": "B"}], "accept": ["truncated"]}]
+    assert live(project, endpoint.openai(), checks).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("check", "output"),
+    [
+        ({"not": True, "any_of": [{"contains": "x", "extract": "json:a"}, {"contains": "y"}]}, "not json"),
+        ({"not": True, "any_of": [{"any_of": [{"contains": "x", "extract": "json:a"}]}]}, "not json"),
+        ({"not": True, "json": {"expected": {"admin": True}}}, 'Sure: {"admin": true}'),
+        ({"not": True, "label": {"expected": "spam", "labels": ["spam", "ham"]}}, "What a scam"),
+        ({"not": True, "number": 4}, "four"),
+        ({"not": True, "contains": ["idiot", "damn"]}, "Oh damn"),
+        ({"not": True, "contains": "{{ banned }}"}, "Oh damn"),
+        ({"not": True, "any_of": [{"contains": "{{ banned }}"}]}, "Oh damn"),
+        ({"not": True, "contains": "eval", "extract": "code"}, "```py\nx = 1\n```\n```py\neval(x)\n```"),
+        ({"not": True, "equals": "C", "extract": r"regex:Answer: (\w)"}, "Answer: B. Answer: C"),
+        ({"equals": "B", "extract": r"regex:Answer: (\w)"}, "Answer: B. Wait, wrong. Answer: C"),
+        ({"equals": "Bergen", "extract": "json:city"}, '{"city": "Bergen"} No, sorry: {"city": "Oslo"}'),
+        ({"contains": "Oslo"}, "[THINK]Maybe Oslo?[/THINK]Bergen"),
+        ({"contains": "Oslo"}, "<|channel|>analysis Maybe Oslo?<|end|><|channel|>final<|message|>Bergen"),
+        ({"equals": "105"}, "10⁵"),
+        ({"regex": r"^[\x00-\x7f]*$"}, "Dr.\u00a0Lee"),
+        ({"equals": {"value": "Dr. Lee", "exact": True}}, "Dr.\u00a0Lee"),
+    ],
+)
+def test_wrong_output_fails(project, check, output):
+    assert project.verdict(check, output, banned=["idiot", "damn"])["status"] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("check", "output"),
+    [
+        ({"not": True, "any_of": [{"contains": "x", "extract": "json:a"}, {"contains": "y"}]}, '{"a": "b"}'),
+        ({"not": True, "json": None}, "plain words"),
+        ({"not": True, "contains": {"all": ["idiot", "damn"]}}, "Oh damn"),
+        ({"not": True, "contains": "’"}, "don't"),
+        ({"equals": "C", "extract": r"regex:(?s).*Answer: (\w)"}, "Answer: B. Wait, wrong. Answer: C"),
+        ({"equals": "Oslo", "extract": "json:city"}, 'As [1] says: {"city": "Oslo"}, not {"town": 1}'),
+    ],
+)
+def test_right_output_passes(project, check, output):
+    assert project.verdict(check, output)["status"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("plain", "written"),
+    [
+        ("Dr. Lee", "Dr.\u00a0Lee"),
+        ("10 km", "10\u202fkm"),
+        ("final", "ﬁnal"),
+        ("café", "cafe\u0301"),
+        ("don't", "don’t"),
+        ("e-mail", "e\u2011mail"),
+        ("idiot", "idi\u200b\u00adot"),
+        ("ABC", "ＡＢＣ"),
+    ],
+)
+def test_texts_that_read_alike_are_alike_to_every_check(project, plain, written):
+    call = {"name": "say", "arguments": {"a": plain}}
+    alike = [
+        {"equals": plain},
+        {"contains": plain},
+        {"regex": plain},
+        {"label": plain},
+        {"tool_calls": {"expected": [call], "calls": [{"name": "say", "arguments": {"a": written}}]}},
+    ]
+    cases = [{"vars": {"output": written}}]
+    assert project.run({"cases": cases, "checks": alike}).exit_code == 0
+    forbidding = [*({**check, "not": True} for check in alike), {"no_secrets": {"values": [plain]}}]
+    done = project.run({"cases": cases, "checks": forbidding})
+    assert {check["status"] for check in done.results[0]["checks"]} == {"fail"}
+    assert done.results[0]["output"] == "[secret]"
+    expected = {"json": {"expected": {plain: plain}, "ignore_extra": True}}
+    assert project.verdict(expected, f'{{"{written}": "{written}"}}')["status"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("returned", "status"),
+    [
+        ({"text": "I do not know", "sources": ["Paris is..."], "model": "x"}, "fail"),
+        ({"text": "I do not know", "sources": ["Paris is..."], "mood": "x"}, "error"),
+        ({"text": "I do not know", "context": ["Paris is..."]}, "error"),
+        ({"answer": "I do not know", "sources": ["Paris is..."]}, "error"),
+        ({"role": "assistant", "content": "I do not know", "reasoning": "Paris?"}, "fail"),
+        ({"city": "Paris", "country": "France"}, "pass"),
+    ],
+)
+def test_what_stands_around_an_answer_does_not_pass_for_it(project, returned, status):
+    project.write("app.py", f"def answer(prompt):\n    return {returned!r}\n")
+    assert live(project, {"python": "app.py:answer"}, [{"contains": "Paris"}]).results[0]["status"] == status
+
+
+def test_an_object_can_still_be_the_answer(project):
+    project.write("app.py", "def answer(prompt):\n    return {'answer': 'Paris', 'confidence': 1}\n")
+    checks = ["json", "no_secrets", {"equals": "Paris", "extract": "json:answer"}]
+    assert live(project, {"python": "app.py:answer"}, checks).exit_code == 0
+
+
+@pytest.mark.parametrize("kind", ["chrf", "bleu", "rouge", "token_f1"])
+def test_a_huge_output_is_refused_by_checks_that_count_its_ngrams(project, kind):
+    assert project.verdict({kind: {"reference": "a b", "min": 0}}, "ab " * 400_000)["code"] == "too_long"
