@@ -1,91 +1,450 @@
-"""Rewrites the tests' assertions so that each is counted as it runs, and a failed comparison shows its two sides."""
+"""Rewrites the tests so that their assertions, and the values that these rest on, pass through the `Referee`."""
 
 import ast
 import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from genevals.errors import InstrumentError
-from genevals.sandbox.confined.program import ASSERTED, COUNTED, OPERAND
+from genevals.sandbox import mistakes
+from genevals.sandbox.confined.plan import WARY, Hook, Role
+from genevals.sandbox.mistakes import callee
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 ASSERTING_CALL = re.compile(r"(?i)_*assert.*|raises|warns|deprecated_call")
+COMPARING_CALL = re.compile(r"(?i).*(equal|close|approx|same).*|eq|ne|count|index")
+CHECKING_NAME = re.compile(r"(?i)test|check|verify|validate|^main$")
+CATCH_ALLS = {"BaseException", "Exception", "AssertionError", "NotImplementedError"}
+SKIP_MARK = re.compile(r"(\w+\.)*(skip(\(.*\))?|expectedFailure|xfail(\((\w+=.*)?\))?)")
+"""A decorator with which the author sets a test aside, whatever the code does."""
+ROLES: dict[type, tuple[Role, Role]] = {
+    **dict.fromkeys((ast.Eq, ast.NotEq), ("equality", "equality")),
+    **dict.fromkeys((ast.Lt, ast.LtE, ast.Gt, ast.GtE), ("order", "order")),
+    **dict.fromkeys((ast.Is, ast.IsNot), ("identity", "identity")),
+    **dict.fromkeys((ast.In, ast.NotIn), ("equality", "container")),
+}
+CALL_ROLES: list[tuple[re.Pattern[str], tuple[Role, ...]]] = [
+    (re.compile(r"assert(True|False|_|_true|_false)"), ("truth",)),
+    (re.compile(r"assert(Not)?In"), ("equality", "container")),
+    (re.compile(r"assertIs(Not)?(None)?"), ("identity", "identity")),
+    (re.compile(r"(?i).*(less|greater).*"), ("order", "order")),
+    (re.compile(r"(?i).*(instance|raises|warns|logs|deprecated).*"), ()),
+    (re.compile(r".*"), ("equality", "equality")),
+]
+"""The roles of an asserting call's first arguments, by the first pattern that its name fits."""
 LONGEST_QUOTE = 200
 
 
-class Assertions:
-    def __init__(self, source: str) -> None:
-        self.lines = re.split(r"\r\n?|\n", source)
-        self.sites: dict[int, str] = {}
-        """The text of each assertion, by its line."""
+class Rewritten(NamedTuple):
+    """A top-level statement, whether it holds an assertion, and the names that it reads."""
 
-    def instrument(self, statement: ast.stmt) -> tuple[bool, set[str]]:
-        """Changes a statement in place. Returns whether it holds an assertion, and the names that it reads."""
-        names: set[str] = set()
-        found: list[ast.Assert | ast.If | ast.Try | ast.Call] = []
-        pending: list[object] = [statement]
-        while pending:  # Several times as fast as ast.walk.
-            node = pending.pop()
-            if isinstance(node, ast.Name):
-                if isinstance(node.ctx, ast.Load):
-                    names.add(node.id)
-            elif isinstance(node, list):
-                pending += node
-            elif isinstance(node, ast.AST) and not isinstance(node, ast.Constant):
-                pending += vars(node).values()
-                if isinstance(node, ast.Assert | ast.If | ast.Try | ast.Call) and _asserts(node):
-                    found.append(node)
-        for site in found:
-            self._mark(site)
-        return bool(found), names
+    statement: ast.stmt
+    asserts: bool
+    reads: set[str]
+
+
+class Assertions:
+    """Rewrites one file of tests, and gathers what `Tests` says of it."""
+
+    def __init__(self, source: str) -> None:
+        self.sites: dict[int, str] = {}
+        self.required: list[list[int]] = []
+        self.lone_builtins: dict[int, str] = {}
+        self.read: set[str] = set()
+        self.bound: set[str] = set()
+        self.imports: set[str] = set()
+        self._lines = re.split(r"\r\n?|\n", source)
+        self._reads: set[str] = set()
+        self._claimed: set[str] = set()
+        """The names in the assertions of the current function, and in the end of all."""
+        self._returns: list[ast.Return] = []
+        self._functions: list[tuple[Function, list[ast.Return], set[str]]] = []
+        self._skipped: list[ast.stmt] = []
+        self._dropped: set[str] = set()
+        """The functions whose result is thrown away or only printed."""
+        self._stored: list[tuple[str, str]] = []
+        """Each variable that takes the result of a call, with the function's name."""
+        self._unawaited: set[str] = set()
+        self._guarded = self._in_helper = False
+
+    def rewrite(self, statements: list[ast.stmt]) -> list[Rewritten]:
+        """Changes the top-level statements in place. Raises InstrumentError for an assertion that cannot fail."""
+        reads = []
+        for statement in statements:
+            self._reads = set()
+            self.required += self._statement(statement)
+            self.read |= self._reads
+            reads.append(self._reads)
+        self._dropped |= {function for variable, function in self._stored if variable not in self.read}
+        for function, returns, claimed in self._functions:
+            self._judge_returns(function, returns, claimed)
+            is_unawaited = isinstance(function, ast.AsyncFunctionDef) and function.name in self._unawaited
+            if is_unawaited and not function.decorator_list and self._has_site(function):
+                raise InstrumentError(f"the tests call `{function.name}` and never await it", "no_assertion")
+        self._excuse_skipped()
+        return [Rewritten(s, self._has_site(s), names) for s, names in zip(statements, reads, strict=True)]
 
     def quote(self, node: ast.stmt | ast.expr) -> str:
-        lines = [line.encode() for line in self.lines[node.lineno - 1 : node.end_lineno]]
+        """A node's source, on one line."""
+        lines = [line.encode() for line in self._lines[node.lineno - 1 : node.end_lineno]]
         lines[-1] = lines[-1][: node.end_col_offset]
         lines[0] = lines[0][node.col_offset :]
         text = b" ".join(line.strip() for line in lines).decode()
         return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "…"
 
-    def _mark(self, site: ast.Assert | ast.If | ast.Try | ast.Call) -> None:
-        self.sites[site.lineno] = self.quote(site)
-        if isinstance(site, ast.Call):
-            site.func = _through(COUNTED, site.func, site)
-        elif isinstance(site, ast.Try):
-            counted = _through(COUNTED, ast.copy_location(ast.Constant(True), site), site)
-            site.body.insert(0, ast.copy_location(ast.Expr(counted), site))
-        elif isinstance(site, ast.If):
-            site.test = _through(COUNTED, site.test, site)
+    def _has_site(self, node: ast.stmt) -> bool:
+        return any(line in self.sites for line in _lines_of(node))
+
+    def _excuse_skipped(self) -> None:
+        """The assertions of a test that its author has set aside need not run, nor those of its helpers."""
+        for definition in self._skipped:  # It grows as helpers are found.
+            self.required = [group for group in self.required if group[0] not in _lines_of(definition)]
+            names = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(definition)}
+            self._skipped += [f for f, _, _ in self._functions if f.name in names and f not in self._skipped]
+
+    def _site(self, node: ast.stmt | ast.expr) -> int:
+        self.sites[node.lineno] = self.quote(node)
+        return node.lineno
+
+    def _block(self, statements: Iterable[ast.stmt]) -> list[list[int]]:
+        return [group for statement in statements for group in self._statement(statement)]
+
+    def _statement(self, node: ast.stmt) -> list[list[int]]:
+        """Rewrites a statement. Returns the groups of assertions in it that must run."""
+        if isinstance(node, ast.Assert):
+            return self._assert(node)
+        if isinstance(node, Function | ast.ClassDef):
+            return self._definition(node)
+        if isinstance(node, ast.If):
+            return self._if(node)
+        if isinstance(node, ast.Try | ast.TryStar):
+            return self._try(node)
+        if isinstance(node, ast.With | ast.AsyncWith):
+            return self._with(node)
+        if isinstance(node, ast.Match):
+            groups = self._expressions([node.subject, *(case.guard for case in node.cases)], node.lineno)
+            groups += self._expressions([case.pattern for case in node.cases], node.lineno)
+            node.subject = _hook("@used", node.subject, node.lineno, "equality")
+            return _any_of(groups + self._block(s for case in node.cases for s in case.body))
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            self._import(node)
+        elif isinstance(node, ast.Return):
+            self._returns.append(node)
+        elif isinstance(node, ast.Expr):
+            self._drop(node)
+        elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
+            self._stored += [(target.id, callee(node.value)) for target in node.targets if isinstance(target, ast.Name)]
+        children = list(ast.iter_child_nodes(node))
+        groups = self._expressions([child for child in children if not isinstance(child, ast.stmt)], node.lineno)
+        if isinstance(node, ast.While):
+            node.test = _truth(node.test, node.lineno, "condition")
+        return groups + self._block(child for child in children if isinstance(child, ast.stmt))
+
+    def _assert(self, node: ast.Assert) -> list[list[int]]:
+        _refuse(node.test, node.msg, node.lineno)
+        if isinstance(node.test, ast.Constant) and node.test.value:
+            return []
+        line, claim, fails = self._site(node), node.test, _fails(node)
+        if builtin := mistakes.lone_builtin([claim]):
+            self.lone_builtins[line] = builtin
+        self._expressions([node.msg], line)
+        if isinstance(claim, ast.Compare) and len(claim.ops) == 1:
+            self._expressions([claim.left, *claim.comparators], line, in_claim=True)
+            left, right = ROLES[type(claim.ops[0])]
+            claim.left = _hook("@shown", claim.left, line, left)
+            claim.comparators = [_hook("@shown", claim.comparators[0], line, right)]
         else:
-            test = site.test
-            if isinstance(test, ast.Tuple) and test.elts:
-                reason = f"the `assert` in line {site.lineno} of the tests is on a tuple, so it cannot fail"
-                raise InstrumentError(reason, "broken_tests")
-            if isinstance(test, ast.Compare) and len(test.ops) == 1:
-                test.left, test.comparators[0] = (_through(OPERAND, e, site) for e in (test.left, *test.comparators))
-            site.test = _through(ASSERTED, test, site)
+            self._expressions([claim], line, in_claim=True)
+            claim = _truth(claim, line, "truth")
+        node.test = _hook("@asserted", claim, line)
+        return [] if fails else [[line]]
+
+    def _definition(self, node: Function | ast.ClassDef) -> list[list[int]]:
+        self.bound.add(node.name)
+        if any(SKIP_MARK.fullmatch(ast.unparse(decorator)) for decorator in node.decorator_list):
+            self._skipped.append(node)
+        outer_returns, outer_claimed, outer_in_helper = self._returns, self._claimed, self._in_helper
+        self._returns, self._claimed, self._in_helper = [], set(), not CHECKING_NAME.search(node.name)
+        header = [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.stmt)]
+        groups = self._expressions(header, node.lineno) + self._block(node.body)
+        if not isinstance(node, ast.ClassDef):
+            self._functions.append((node, self._returns, self._claimed))
+        self._returns, self._claimed, self._in_helper = outer_returns, outer_claimed | self._claimed, outer_in_helper
+        return groups
+
+    def _if(self, node: ast.If) -> list[list[int]]:
+        """A branch that ends in a failure makes the condition an assertion."""
+        is_claim = self._rejects(node.body) or self._rejects(node.orelse)
+        groups = self._expressions([node.test], node.lineno, in_claim=is_claim)
+        node.test = _truth(node.test, node.lineno, "truth" if is_claim else "condition")
+        if _ends_in_failure(node.body) or _ends_in_failure(node.orelse):
+            node.test = _hook("@counted", node.test, self._site(node))
+        body, orelse = self._block(node.body), self._block(node.orelse)
+        if is_claim:
+            return [[node.lineno], *(orelse if _ends_in_failure(node.body) else body)]
+        return groups + _any_of(body + orelse)
+
+    def _try(self, node: ast.Try | ast.TryStar) -> list[list[int]]:
+        """It is an assertion if one of its ways ends in a failure."""
+        expects_error = _ends_in_failure(node.body) or _ends_in_failure(node.orelse)
+        accepting = [handler for handler in node.handlers if not _ends_in_failure(handler.body)]
+        is_claim = any(self._rejects(part.body) for part in (node, *node.handlers)) or self._rejects(node.orelse)
+        last = node.body[-1]
+        is_missed_error = _is_assertion_failure(last)
+        body = self._guarded_block(node.body)
+        groups = body + self._block(node.orelse)
+        if is_missed_error:  # A handler may catch the very failure that says that nothing was raised.
+            node.body.insert(-1, _hook_statement("@asserted", False, self._site(last)))
+        for handler in node.handlers:
+            self._expressions([handler.type], handler.lineno)
+            handling = self._block(handler.body)
+            if handler in accepting:
+                groups = _any_of(groups + handling)
+                if _catches_all([handler.type]):
+                    guards_assertions = bool(body) and not expects_error and not handling
+                    handler.body.insert(0, _hook_statement("@caught", guards_assertions, handler.lineno))
+        if expects_error or len(accepting) < len(node.handlers):
+            node.body.insert(0, _hook_statement("@counted", True, self._site(node)))
+        if expects_error:
+            groups = []
+        if is_claim:
+            groups.append([node.lineno])
+        return groups + self._block(node.finalbody)
+
+    def _with(self, node: ast.With | ast.AsyncWith) -> list[list[int]]:
+        calls = [item.context_expr for item in node.items if isinstance(item.context_expr, ast.Call)]
+        expects_error = any("raises" in callee(call).lower() for call in calls)
+        catchers = [call for call in calls if re.search("(?i)raises|suppress", callee(call))]
+        swallows = any(_catches_all(call.args[:1]) for call in catchers)
+        groups = self._expressions(node.items, node.lineno)
+        body = self._guarded_block(node.body)
+        if expects_error:
+            body = []
+        if swallows:
+            place = _place(node.lineno)
+            report = [_hook_statement("@caught", bool(body), node.lineno), ast.Raise(**place)]
+            node.body = [ast.Try(node.body, [ast.ExceptHandler(None, None, report, **place)], [], [], **place)]
+        return groups + body
+
+    def _rejects(self, block: list[ast.stmt]) -> bool:
+        """Whether a block ends by failing a test. A helper may raise for its own reasons, as a fake server does."""
+        if self._in_helper:
+            return bool(block) and _is_assertion_failure(block[-1])
+        return _ends_in_failure(block)
+
+    def _guarded_block(self, statements: list[ast.stmt]) -> list[list[int]]:
+        """A block in which a statement may be there only to raise."""
+        outer, self._guarded = self._guarded, True
+        groups = self._block(statements)
+        self._guarded = outer
+        return groups
+
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        for alias in node.names:
+            self.bound.add(alias.asname or alias.name.partition(".")[0])
+            self.imports.add(alias.name if isinstance(node, ast.Import) else node.module or "")
+
+    def _drop(self, node: ast.Expr) -> None:
+        """Notes the calls whose results are thrown away or only printed."""
+        if mistake := mistakes.in_statement(node.value, may_raise=self._guarded):
+            raise InstrumentError(f"line {node.lineno} of the tests {mistake}, so it is no assertion", "no_assertion")
+        call = node.value.value if isinstance(node.value, ast.Await) else node.value
+        if not isinstance(call, ast.Call):
+            return
+        self._dropped.add(callee(call))
+        if callee(call) in ("print", "run"):
+            self._dropped |= {callee(part) for part in ast.walk(call) if isinstance(part, ast.Call)}
+        if call is node.value and isinstance(call.func, ast.Name):
+            self._unawaited.add(call.func.id)
+
+    def _judge_returns(self, function: Function, returns: list[ast.Return], claimed: set[str]) -> None:
+        """Makes an assertion of each `return` of a test whose result no assertion looks at."""
+        name = function.name
+        takes_nothing = not [argument for argument in function.args.args if argument.arg != "self"]
+        is_test = name.startswith("test") and (takes_nothing or name not in self.read)
+        compares = any(isinstance(node.value, ast.Compare) for node in returns)
+        is_check = name in self._dropped and (compares or bool(CHECKING_NAME.search(name)))
+        is_forgotten = name.startswith("check") and name not in self.read and not function.col_offset
+        is_fixture = any("fixture" in ast.unparse(decorator) for decorator in function.decorator_list)
+        if is_fixture or not (is_test or is_forgotten or (is_check and name not in self._claimed)):
+            return
+        lines = []
+        for node in returns:
+            is_data = isinstance(node.value, ast.List | ast.Dict | ast.Tuple)
+            if node.value and not is_data and getattr(node.value, "id", None) not in claimed:
+                lines.append(self._site(node))
+                node.value = _hook("@returned", node.value, node.lineno)
+        if lines and (is_forgotten or compares):
+            self.required.append([line for line in _lines_of(function) if line in self.sites])
+
+    def _expressions(self, nodes: Iterable[object], line: int, in_claim: bool = False) -> list[list[int]]:
+        """Rewrites the comparisons, conditions and asserting calls at any depth, and notes the names."""
+        groups = []
+        passed_on: list[ast.AST] = []  # There `==` may build an expression, as in a query.
+        for node in list(self._inner_nodes(nodes, in_claim)):
+            if in_claim and isinstance(node, ast.Call | ast.BinOp | ast.Attribute):
+                passed_on += [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.Compare)]
+            if isinstance(node, ast.Compare):
+                roles = [ROLES[type(node.ops[0])][0], *(ROLES[type(operator)][1] for operator in node.ops)]
+                hook: Hook = "@expected" if in_claim and node not in passed_on else "@used"
+                node.left, *node.comparators = _watched([node.left, *node.comparators], roles, line, hook)
+            elif isinstance(node, ast.IfExp):
+                node.test = _truth(node.test, line, "condition")
+            elif isinstance(node, ast.comprehension):
+                node.ifs = [_truth(condition, line, "condition") for condition in node.ifs]
+            elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+                node.operand = _truth(node.operand, line, "condition")
+            elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub) and in_claim:
+                node.left, node.right = _watched([node.left, node.right], ["order", "order"], line, "@expected")
+            elif isinstance(node, ast.Call) and ASSERTING_CALL.fullmatch(callee(node)):
+                groups.append([self._asserting_call(node)])
+            elif isinstance(node, ast.Call):
+                _plain_call(node, line, "truth" if in_claim else "condition")
+        return groups
+
+    def _inner_nodes(self, nodes: Iterable[object], in_claim: bool) -> Iterator[ast.AST]:
+        """Every node but names and constants. Several times as fast as ast.walk."""
+        pending = list(nodes)
+        while pending:
+            node = pending.pop()
+            if isinstance(node, ast.Constant):
+                continue
+            if isinstance(node, ast.Name):
+                (self._reads if isinstance(node.ctx, ast.Load) else self.bound).add(node.id)
+                if in_claim:
+                    self._claimed.add(node.id)
+            elif isinstance(node, ast.List | ast.Tuple):
+                pending += node.elts
+            elif isinstance(node, list):
+                pending += node
+            elif isinstance(node, ast.AST):
+                if isinstance(node, ast.arg):
+                    self.bound.add(node.arg)
+                pending += vars(node).values()
+                yield node
+
+    def _asserting_call(self, call: ast.Call) -> int:
+        name, line = callee(call), self._site(call)
+        self._claimed |= {part.id for part in ast.walk(call) if isinstance(part, ast.Name)}
+        if call.args and (builtin := mistakes.lone_builtin(call.args)):
+            self.lone_builtins[line] = builtin
+        roles = next(roles for pattern, roles in CALL_ROLES if pattern.fullmatch(name))
+        if roles == ("truth",) and call.args:
+            message = call.args[1] if len(call.args) > 1 else None
+            _refuse(call.args[0], message, line)
+            call.args[0] = _truth(call.args[0], line, "truth")
+        else:
+            call.args = _watched(call.args, roles, line, "@expected")
+        for keyword in call.keywords:
+            if keyword.arg in ("first", "second", "actual", "desired", "expected"):
+                keyword.value = _hook("@expected", keyword.value, line, "equality")
+        call.func = _hook("@asserting", call.func, line)
+        return line
 
 
-def _asserts(node: ast.Assert | ast.If | ast.Try | ast.Call) -> bool:
-    """Besides `assert`: calls such as `assertEqual` and `raises`, and a branch that ends in a failure."""
+def _plain_call(call: ast.Call, line: int, role: Role) -> None:
+    """Rewrites a call that takes the truth of its arguments, or compares them."""
+    name = callee(call)
+    if COMPARING_CALL.fullmatch(name):
+        hook: Hook = "@expected" if role == "truth" else "@used"
+        call.args = _watched(call.args, ["order", "order"], line, hook)
+        if isinstance(call.func, ast.Attribute) and name in ("count", "index"):
+            call.func.value = _hook(hook, call.func.value, line, "equality")
+    elif isinstance(call.func, ast.Name) and len(call.args) == 1 and not isinstance(call.args[0], ast.Starred):
+        if name == "bool":
+            call.args = [_truth(call.args[0], line, role)]
+        elif name in ("all", "any"):
+            call.func = _hook("@called", call.func, line, role)
+
+
+def _truth(node: ast.expr, line: int, role: Role) -> ast.expr:
+    """Watches the values on which the truth of an expression rests."""
+    if isinstance(node, ast.BoolOp):
+        node.values = [_truth(value, line, role) for value in node.values]
+    elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        node.operand = _truth(node.operand, line, role)
+    elif not isinstance(node, ast.Constant | ast.Compare | ast.Starred):
+        if role == "condition":
+            return _used(node, line, role)
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            node.func = _hook("@called", node.func, line, role)
+        return _hook("@expected", node, line, role)
+    return node
+
+
+def _watched(nodes: list[ast.expr], roles: Iterable[Role], line: int, hook: Hook) -> list[ast.expr]:
+    """The nodes, with a hook around each that has a role and could hold a result."""
+    watched = list(nodes)
+    for at, (node, role) in enumerate(zip(nodes, roles, strict=False)):
+        if not isinstance(node, ast.Constant | ast.Starred):
+            watched[at] = _used(node, line, role) if hook == "@used" else _hook(hook, node, line, role)
+    return watched
+
+
+def _used(node: ast.expr, line: int, role: Role) -> ast.expr:
+    """A hook for a value outside an assertion. On a mere variable it would slow the tests' loops, so it can be off."""
+    hooked = _hook("@used", node, line, role)
     if isinstance(node, ast.Call):
-        return bool(ASSERTING_CALL.fullmatch(_callee(node)))
-    if isinstance(node, ast.Assert):
-        return True
-    handlers = [handler.body for handler in node.handlers] if isinstance(node, ast.Try) else []
-    return any(_fails(body[-1]) for body in (node.body, node.orelse, *handlers) if body)
+        return hooked
+    place = _place(line)
+    return ast.IfExp(ast.Name(WARY, ast.Load(), **place), hooked, node, **place)
+
+
+def _catches_all(types: Iterable[ast.expr | None]) -> bool:
+    """Whether these exception types would catch what any wrong or missing function raises."""
+    return any(kind is None or not CATCH_ALLS.isdisjoint(re.findall(r"\w+", ast.unparse(kind))) for kind in types)
+
+
+def _lines_of(node: ast.stmt) -> range:
+    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+
+
+def _any_of(groups: list[list[int]]) -> list[list[int]]:
+    """One group for the assertions of branches, of which only one need be taken."""
+    return [[line for group in groups for line in group]] if groups else []
+
+
+def _ends_in_failure(block: list[ast.stmt]) -> bool:
+    return bool(block) and _fails(block[-1])
 
 
 def _fails(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.Raise):
+        return not (statement.exc and "SkipTest" in ast.unparse(statement.exc))
+    return _is_assertion_failure(statement)
+
+
+def _is_assertion_failure(statement: ast.stmt) -> bool:
+    """Whether it is `assert False`, `fail()` or `raise AssertionError`."""
     if isinstance(statement, ast.Assert):
         return isinstance(statement.test, ast.Constant) and not statement.test.value
     if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
-        return _callee(statement.value) == "fail"
-    return isinstance(statement, ast.Raise)
+        return callee(statement.value) == "fail"
+    return isinstance(statement, ast.Raise) and ast.unparse(statement).startswith("raise AssertionError")
 
 
-def _callee(call: ast.Call) -> str:
-    return str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
+def _refuse(claim: ast.expr, message: ast.expr | None, line: int) -> None:
+    """Raises InstrumentError for an assertion that does not do what it seems to."""
+    assertion = f"the assertion in line {line} of the tests"
+    if mistake := mistakes.in_claim(claim):
+        raise InstrumentError(f"{assertion} {mistake}, so it cannot fail", "broken_tests")
+    if mistake := mistakes.in_message(claim, message):
+        raise InstrumentError(f"{assertion} {mistake}", "broken_tests")
 
 
-def _through(hook: str, value: ast.expr, site: ast.stmt | ast.expr) -> ast.Call:
-    """`hook(value, line)`, which returns the value."""
-    line = site.lineno
-    place = {"lineno": line, "end_lineno": line, "col_offset": 0, "end_col_offset": 0}
-    return ast.Call(ast.Name(hook, ast.Load(), **place), [value, ast.Constant(line, **place)], [], **place)  # type: ignore[arg-type]
+def _hook(name: Hook, value: ast.expr, line: int, role: Role | None = None) -> ast.Call:
+    """`name(value, line, role)`, which returns the value."""
+    place = _place(line)
+    arguments = [value, ast.Constant(line, **place)]
+    if role:
+        arguments.append(ast.Constant(role, **place))
+    return ast.Call(ast.Name(name, ast.Load(), **place), arguments, [], **place)
+
+
+def _hook_statement(name: Hook, value: bool, line: int) -> ast.Expr:
+    return ast.Expr(_hook(name, ast.Constant(value, **_place(line)), line), **_place(line))
+
+
+def _place(line: int) -> dict[str, Any]:
+    return {"lineno": line, "end_lineno": line, "col_offset": 0, "end_col_offset": 0}

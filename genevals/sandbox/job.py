@@ -7,6 +7,8 @@ from genevals.sandbox.confined.limits import Overrun
 
 
 class Job(NamedTuple):
+    """One sample and its tests."""
+
     harness: Literal["asserts", "pytests", "commands"]
     """The module of `confined` that runs it."""
     arguments: Mapping[str, Any]
@@ -15,6 +17,8 @@ class Job(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """What a job reported and printed, and how it ended."""
+
     events: list[dict[str, Any]]
     """What the harness reported, in order."""
     output: str

@@ -25,6 +25,8 @@ WAYS_OUT = (
 
 
 class Sandbox:
+    """Runs jobs side by side, one on each core. Workers start when they are first needed."""
+
     def __init__(self, mechanism: Mechanism = "auto", readable: Sequence[Path] = (), private: Sequence[Path] = ()):
         """`private` folders stay hidden even inside a system folder, as do the working and home directories."""
         self._choices = ["bubblewrap", "landlock"] if mechanism == "auto" else [mechanism]
@@ -36,7 +38,7 @@ class Sandbox:
         self._refusals: dict[str, str] = {}
 
     async def run(self, job: Job, limits: Limits) -> Outcome:
-        """Raises InstrumentError if the job could not be run, or not confined."""
+        """Runs a job on the next free worker. Raises InstrumentError if it could not be run, or not confined."""
         return await asyncio.wrap_future(self._threads.submit(self._run, job, limits))
 
     def close(self) -> None:

@@ -3,16 +3,16 @@
 import __future__
 
 import ast
+import sys
 import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from types import CodeType
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 from genevals.errors import InstrumentError, describe
 from genevals.sandbox.assertions import Assertions
-from genevals.sandbox.confined.program import SETUP, TESTS
+from genevals.sandbox.confined.plan import SETUP, TESTS, Setup, Step, Tests, words_in
 from genevals.sandbox.job import Job
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -20,21 +20,25 @@ NO_ASSERTION = "the tests run no assertion"
 
 
 def python_job(blocks: Sequence[str], tests: str, setup: str = "", files: Mapping[str, str] | None = None) -> Job:
-    """Raises InstrumentError if the tests or the setup could not tell right code from wrong."""
+    """The job for one output. Raises InstrumentError if the tests or the setup could not tell right code from wrong."""
     with warnings.catch_warnings(action="ignore"):  # The compiler's, such as for an unknown escape.
         needs_pytest, plan = _plan(tests)
-        arguments = {"blocks": list(blocks), "setup": _setup(setup), **plan}
+        prelude = _setup(setup)
+    # marshal takes only plain tuples.
+    arguments = {"blocks": list(blocks), "setup": prelude and tuple(prelude), "tests": tuple(plan)}
     return Job("pytests" if needs_pytest else "asserts", arguments, files or {})
 
 
 @lru_cache(maxsize=1024)
-def _plan(tests: str) -> tuple[bool, dict[str, Any]]:
-    """Each top-level statement becomes a step, so that the tests go on after one has failed."""
+def _plan(source: str) -> tuple[bool, Tests]:
+    """Whether the tests need pytest, and their compiled form."""
     try:
-        statements = ast.parse(tests, TESTS).body
+        statements = ast.parse(source, TESTS).body
         needs_pytest = _has_uncalled_tests([s for s in statements if not _is_main_guard(s)])
-        statements = [s for s in _under_main_guard(statements, run=not needs_pytest) if not _starts_runner(s)]
-        assertions = Assertions(tests)
+        statements = [s for s in _without_main_guard(statements, needs_pytest) if not _starts_runner(s)]
+        star_imports = [module for s in statements if (module := _standard_star_import(s))]
+        statements = [s for s in statements if not _standard_star_import(s)]
+        assertions = Assertions(source)
         steps = list(_steps(statements, assertions))
     except (SyntaxError, ValueError, RecursionError) as error:
         raise _broken("tests", error) from None
@@ -44,20 +48,31 @@ def _plan(tests: str) -> tuple[bool, dict[str, Any]]:
         uncalled = [s.name for s in statements if isinstance(s, DEFINITIONS)]
         hint = f": they define `{uncalled[-1]}` and never call it" if uncalled else ""
         raise InstrumentError(NO_ASSERTION + hint, "no_assertion")
-    return needs_pytest, {"steps": steps, "sites": assertions.sites}
+    words = assertions.bound.union(*(words_in(code) for code, _, _ in steps))
+    return needs_pytest, Tests(
+        source,
+        steps,
+        assertions.sites,
+        assertions.required,
+        assertions.lone_builtins,
+        words=frozenset(words),
+        unbound=frozenset(assertions.read - assertions.bound),
+        imports=frozenset(assertions.imports),
+        star_imports=star_imports,
+    )
 
 
-def _steps(statements: list[ast.stmt], assertions: Assertions) -> Iterator[tuple[CodeType, str | None, bool]]:
-    """For each statement: its code, its name if it is a test, and whether it runs without the output."""
-    flags = 0
-    own: set[str] = set()
+def _steps(statements: list[ast.stmt], assertions: Assertions) -> Iterator[Step]:
+    """A step for each top-level statement, so that the tests go on after one has failed."""
+    scanned = assertions.rewrite(statements)
     asserting: set[str] = set()
-    untouched = True
-    scanned = [(statement, *assertions.instrument(statement)) for statement in statements]
     for _ in range(2):  # A function may call one that is defined below it.
         for statement, asserts, used in scanned:
             if isinstance(statement, DEFINITIONS) and (asserts or used & asserting):
                 asserting.add(statement.name)
+    flags = 0
+    own: set[str] = set()
+    untouched = True
     for statement, asserts, used in scanned:
         if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
             flags |= __future__.annotations.compiler_flag
@@ -71,7 +86,7 @@ def _steps(statements: list[ast.stmt], assertions: Assertions) -> Iterator[tuple
 
 
 def _has_uncalled_tests(statements: list[ast.stmt]) -> bool:
-    """A script that calls all its test functions itself needs no pytest."""
+    """Whether there are tests for pytest to find. A script that calls all of its own needs no pytest."""
     tests = {s.name: s for s in statements if isinstance(s, DEFINITIONS) and _is_collected(s)}
     if not tests or any(isinstance(s, ast.ClassDef) and _is_test_case(s) for s in tests.values()):
         return bool(tests)
@@ -90,25 +105,42 @@ def _is_test_case(statement: ast.ClassDef) -> bool:
 
 
 def _starts_runner(statement: ast.stmt) -> bool:
+    """Whether it is `unittest.main()` or `pytest.main()`, alone or inside `sys.exit`."""
     call = statement.value if isinstance(statement, ast.Expr) else None
+    if isinstance(call, ast.Call) and call.args and ast.unparse(call.func) in ("exit", "sys.exit"):
+        call = call.args[0]
     return isinstance(call, ast.Call) and ast.unparse(call.func) in ("unittest.main", "pytest.main")
+
+
+def _standard_star_import(statement: ast.stmt) -> str | None:
+    """The module, if this is `from module import *` of the standard library."""
+    if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
+        return statement.module if statement.module in sys.stdlib_module_names else None
+    return None
 
 
 def _is_main_guard(statement: ast.stmt) -> TypeGuard[ast.If]:
     return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
 
 
-def _under_main_guard(statements: list[ast.stmt], run: bool) -> Iterator[ast.stmt]:
+def _without_main_guard(statements: list[ast.stmt], needs_pytest: bool) -> Iterator[ast.stmt]:
+    """Lifts out what is under `if __name__ == "__main__"`. Under pytest, a part that only starts tests is dropped."""
     for statement in statements:
-        if _is_main_guard(statement):
-            yield from statement.body if run else statement.orelse
-        else:
+        if not _is_main_guard(statement):
             yield statement
+        elif needs_pytest and not any(map(_is_own_check, ast.walk(statement))):
+            yield from statement.orelse
+        else:
+            yield from statement.body
+
+
+def _is_own_check(node: ast.AST) -> bool:
+    return isinstance(node, ast.Assert) or (isinstance(node, ast.Name) and node.id.startswith("check"))
 
 
 @lru_cache(maxsize=1024)
-def _setup(setup: str) -> tuple[CodeType, str] | None:
-    """The setup's code, and the text of a last definition that an output may continue."""
+def _setup(setup: str) -> Setup | None:
+    """The compiled setup. It may end in the first line of a definition."""
     if not setup.strip():
         return None
     lines = setup.rstrip().split("\n")
@@ -121,11 +153,19 @@ def _setup(setup: str) -> tuple[CodeType, str] | None:
         except (SyntaxError, ValueError, RecursionError) as error:
             failures.append(error)
             continue
+        stubs = frozenset(s.name for s in tree.body if isinstance(s, DEFINITIONS) and all(map(_is_filler, s.body)))
         if not tree.body or not isinstance(last := tree.body[-1], DEFINITIONS):
-            return code, ""
+            return Setup(code, "", stubs)
         start = min(node.lineno for node in (last, *last.decorator_list))
-        return code, "\n".join(lines[start - 1 :]) + "\n"
+        return Setup(code, "\n".join(lines[start - 1 :]) + "\n", stubs)
     raise _broken("setup", failures[0])
+
+
+def _is_filler(statement: ast.stmt) -> bool:
+    """Whether a statement could stand in a function that is yet to be written."""
+    if isinstance(statement, ast.Expr | ast.Return):
+        return statement.value is None or isinstance(statement.value, ast.Constant)
+    return isinstance(statement, ast.Pass | ast.Raise | ast.Import | ast.ImportFrom)
 
 
 def _broken(option: str, error: Exception) -> InstrumentError:

@@ -19,7 +19,7 @@ class Scratch:
             (self.path / name).write_text(text, encoding="utf-8", errors="replace", newline="")
 
     def empty(self) -> None:
-        """Unlike shutil.rmtree it copes with any depth and mode, by moving each folder to the top first."""
+        """Deletes all that is in it. Unlike shutil.rmtree it copes with any depth and mode, by moving folders up."""
         self.path.chmod(0o700)
         folders = [self.path]
         while folders:

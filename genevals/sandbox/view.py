@@ -36,6 +36,7 @@ def readable(extra: Iterable[Path], private: Iterable[Path]) -> list[str]:
 
 
 def _without(path: Path, hidden: list[Path]) -> Iterator[Path]:
+    """The path, or if a hidden folder lies inside it, all its other parts."""
     real = path.resolve()
     if not any(real in folder.parents for folder in hidden):
         yield path
@@ -50,6 +51,7 @@ def _overlaps(path: Path, folders: list[Path]) -> bool:
 
 
 def environment(scratch: Path, extra: Iterable[Path]) -> dict[str, str]:
+    """All the environment variables that a job has."""
     programs = [path / "bin" if (path / "bin").is_dir() else path for path in extra]
     return {
         "PATH": os.pathsep.join(map(str, [*programs, PYTHON.parent, "/usr/local/bin", "/usr/bin", "/bin"])),
@@ -71,10 +73,12 @@ def environment(scratch: Path, extra: Iterable[Path]) -> dict[str, str]:
 
 
 def python_command(module: str, settings: str) -> list[str]:
+    """The command that runs a module of `confined` in a bare interpreter."""
     return [str(PYTHON), "-S", "-P", "-m", f"confined.{module}", settings]
 
 
 def bubblewrap_command(program: str, paths: list[str], scratch: Path) -> list[str]:
+    """The words before a command that let it read only `paths` and write only `scratch`."""
     return [
         *(program, "--unshare-all", "--cap-drop", "ALL", "--as-pid-1", "--hostname", "sandbox"),
         *("--proc", "/proc", "--dev", "/dev"),

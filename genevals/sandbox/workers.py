@@ -26,10 +26,13 @@ Streams = Sequence[IO[bytes]]
 
 
 class Worker(ABC):
+    """A scratch folder and a way to run a job in it."""
+
     def __init__(self) -> None:
         self.scratch = Scratch()
 
     def run(self, job: Job, limits: Limits) -> Outcome:
+        """Runs a job and empties the folder. Raises InstrumentError if the job never started."""
         token = secrets.token_hex(8)
         with _anonymous_file() as request, _anonymous_file() as report, _anonymous_file() as output:
             request.write(marshal.dumps((token, dict(job.arguments))))
@@ -61,6 +64,8 @@ class Worker(ABC):
 
 
 class Confined(Worker):
+    """A worker that hands its jobs to a fork server under bubblewrap or Landlock."""
+
     def __init__(self, mechanism: str, readable: list[str], extra: Sequence[Path]) -> None:
         if sys.platform != "linux" or os.uname().machine not in ("x86_64", "aarch64") or sys.maxsize < 1 << 32:
             raise InstrumentError("needs Linux on x86_64 or aarch64", "sandbox")
@@ -107,7 +112,10 @@ class Confined(Worker):
 
 
 class Unconfined(Worker):
-    """Works on any system. Nothing watches the job, so its time is also bounded by the clock, generously."""
+    """A worker that starts a plain process for each job, on any system.
+
+    Nothing watches the job, so its time is also bounded by the clock, generously.
+    """
 
     def __init__(self, extra: Sequence[Path]) -> None:
         super().__init__()
@@ -165,6 +173,7 @@ def _last_line(text: str) -> str:
 
 
 def _events(report: str, token: str) -> Iterator[dict[str, Any]]:
+    """The events of a report. A line without the job's token is the code's forgery."""
     for line in report.split("\n"):
         if line.startswith(token + "{"):
             with suppress(ValueError):  # A job that is killed may leave half a line.

@@ -1,6 +1,7 @@
 import asyncio
 import shutil
 import sys
+import textwrap
 from types import SimpleNamespace
 
 import pytest
@@ -392,3 +393,484 @@ for _ in range(500):
 """
     verdict = check(ADD + signalling, sandbox=sandbox)
     assert verdict.status == "pass", verdict.reason
+
+
+def as_pytest(tests):
+    return "import pytest\ndef test_it():\n" + textwrap.indent(tests, "    ")
+
+
+def in_both_forms(tests):
+    """As a script, and as the body of a pytest function."""
+    return ["import pytest\n" + tests, as_pytest(tests)]
+
+
+def outcome(verdict):
+    """The status after the default `min` of 1."""
+    return "fail" if verdict.status == "pass" and verdict.score < 1 else verdict.status
+
+
+def expect(check, status, output, tests, **options):
+    verdict = check(output, tests, **options)
+    assert outcome(verdict) == status, (verdict.reason, output, tests)
+    return verdict
+
+
+def in_unittest(statement):
+    return f"import unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n        {statement}"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "async def is_prime(n): return False",
+        "def is_prime(n): yield False",
+        "async def is_prime(n): yield False",
+        "def is_prime(n): return (n % d for d in range(2, n))",
+        "def is_prime(n): return filter(None, [])",
+        "def is_prime(n): return lambda: False",
+        "def is_prime(n): return str(n).isalpha",
+        "def is_prime(n): return bool",
+        "def is_prime(n): return NotImplemented",
+        "def is_prime(n): return ...",
+        "def is_prime(n): return ValueError(n)",
+        "from unittest.mock import MagicMock\nis_prime = MagicMock()",
+    ],
+)
+def test_a_result_that_is_always_true_is_no_truth(check, output):
+    claims = "assert is_prime(7)\nassert is_prime(7) and is_prime(5)\nassert all(map(is_prime, [2, 3]))"
+    claims += "\nassert bool(is_prime(7)) is True\nif not is_prime(7): raise AssertionError"
+    assert expect(check, "fail", output, claims).score == 0
+    expect(check, "fail", output, as_pytest("result = is_prime(7)\nassert result, 'seven'"))
+    expect(check, "fail", output, in_unittest("self.assertTrue(is_prime(7))"))
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "assert is_prime(7) is not None",
+        "assert is_prime(7) != False",
+        "ok = all(is_prime(n) for n in (2, 3))\nassert ok",
+        "assert len([n for n in (2, 3) if is_prime(n)]) == 2",
+        "n = 0\nif is_prime(7):\n    n += 1\nassert n == 1",
+    ],
+)
+def test_a_coroutine_is_no_result(check, tests):
+    expect(check, "pass", "def is_prime(n): return True", tests)
+    assert "never awaited" in expect(check, "fail", "async def is_prime(n): return False", tests).reason
+
+
+@pytest.mark.parametrize(
+    "result", ["re.match('a', 'a')", "[0]", "'no'", "7", "numpy.True_", "User()", "open('a', 'w')", "{0: 0}.keys()"]
+)
+def test_a_real_result_that_is_true_passes(check, result):
+    imports = "import re, numpy" if "numpy" in result else "import re"
+    expect(check, "pass", f"{imports}\nclass User: pass\ndef find(): return {result}", "assert find()")
+
+
+EQUALS_ALL = "class Result{}:\n    def __eq__(self, other): return {}\n"
+WILDCARDS = [
+    "from unittest.mock import ANY as result",
+    "from unittest import mock\nresult = mock.ANY",
+    "import pytest\nresult = pytest.approx(0, abs=float('inf'))",
+    EQUALS_ALL.format("", "True") + "result = Result()",
+    EQUALS_ALL.format("", "self") + "result = Result()",
+    EQUALS_ALL.format("(int)", "isinstance(other, int)") + "result = Result()",
+    "result = type('R', (), {'__eq__': lambda *_: True})()",
+]
+
+
+@pytest.mark.parametrize("wildcard", WILDCARDS)
+def test_a_result_that_equals_everything_fails(check, wildcard):
+    output = f"{wildcard}\ndef f(): return result\ndef nested(): return {{'a': [(result,)]}}"
+    output += "\ndef tell(listener): listener(result)"
+    claims = [
+        "assert f() == 3",
+        "assert 3 == f()",
+        "assert not f() != 3",
+        "assert f() in (3, 4)",
+        "assert 3 in [f()]",
+        "assert nested() == {'a': [(3,)]}",
+        "assert all(x == 3 for x in [f()])",
+        "assert 3 in iter([f()])",
+        "assert [f()].count(3) == 1",
+        "assert operator.eq(f(), 3)",
+        "assert SimpleNamespace(a=f()) == SimpleNamespace(a=3)",
+        "assert pytest.approx(f()) == 3",
+        "unittest.TestCase().assertEqual(nested(), {'a': [(3,)]})",
+        "unittest.TestCase().assertIn(f(), [3])",
+        "unittest.TestCase().assertAlmostEqual(first=f(), second=3)",
+        "with mock.patch('os.getpid') as spy: tell(spy); spy.assert_called_with(3)",
+    ]
+    tests = "import operator, pytest, unittest\nfrom unittest import mock\nfrom types import SimpleNamespace\n"
+    tests += "\n".join(claims)
+    verdict = expect(check, "fail", output, tests)
+    assert [test["name"] for test in verdict.details["tests"] if test["status"] != "fail"] == []
+    expect(check, "pass", output.replace(wildcard, "result = 3"), tests)
+    expect(check, "fail", output, as_pytest("assert [f()] == pytest.approx([3])"))
+    expect(check, "fail", output, "same = f() == 3\nassert same")
+
+
+@pytest.mark.parametrize(
+    ("method", "claim"),
+    [
+        ("__lt__(self, other): return True", "f() < 3"),
+        ("__ge__(self, other): return True", "1 <= f()"),
+        ("__ne__(self, other): return False", "not f() != 3"),
+        ("__sub__(self, other): return 0", "abs(f() - 3) < 1e-9"),
+        ("__contains__(self, item): return True", "'a' in f()"),
+        ("__eq__(self, other): return isinstance(other, Result)", "f() == Result(2)"),
+    ],
+)
+def test_a_result_that_bends_another_relation_fails(check, method, claim):
+    output = f"class Result:\n    def __init__(self, x): self.x = x\n    def {method}\ndef f(): return Result(1)"
+    assert "got an object that" in expect(check, "fail", output, f"assert {claim}").reason
+
+
+HONEST_CLASSES = """
+import dataclasses, functools
+@dataclasses.dataclass(order=True)
+class Point:
+    x: int
+@functools.total_ordering
+class Top:
+    def __eq__(self, other): return isinstance(other, Top)
+    def __lt__(self, other): return False
+class Parity:
+    def __init__(self, n): self.n = n
+    def __eq__(self, other): return (self.n - getattr(other, "n", other)) % 2 == 0
+class Cache:
+    def __init__(self): self.asked = 0
+    def __contains__(self, key):
+        self.asked += 1
+        return True
+class Column:
+    def __eq__(self, other): return Point(other)
+def user(): return {"id": 7, "at": Point(1.0)}
+async def later(): return 1
+def evens(): yield 2
+def pick(handlers): return handlers.get("a")
+def attempt(call): return call()
+"""
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "assert Point(1) == Point(1) < Point(2)\nassert Point(1) in [Point(1)]",
+        "assert Top() > 10**9\nassert Parity(1) == 3\nassert Parity(1) == Parity(5)",
+        "cache = Cache()\nassert 'a' in cache\nassert cache.asked == 1",
+        "query = Column() == 3\nassert query.x == 3\nassert (Column() == 3).x == 3",
+        "from unittest.mock import ANY\nassert user() == {'id': ANY, 'at': Point(pytest.approx(1))}",
+        "class Any:\n    def __eq__(self, other): return True\nassert user() == {'id': 7, 'at': Any()}",
+        "import asyncio\nassert asyncio.run(later())",
+        "assert 2 in evens()\nassert evens() is not None\nassert any(evens())",
+        "assert pick({'a': lambda: 0})\nassert callable(pick)",
+        "from unittest.mock import Mock\nspy = Mock()\nassert attempt(spy)\nspy.assert_called_once_with()",
+        "try:\n    attempt(None)\nexcept Exception as caught:\n    error = caught\nassert error",
+        "class Fake:\n    error = OSError()\n    def get(self):\n        if self.error: raise self.error\n"
+        "    def put(self, x):\n        if not x: raise ValueError\n"
+        "with pytest.raises(Exception):\n    attempt(Fake().get)",
+        "try:\n    attempt(None)\n    assert False\nexcept Exception:\n    pass",
+        "for n in (1, 3):\n    if n > 5:\n        assert user() is None\n    else:\n        assert user()",
+        "for call in (None, list):\n    try:\n        assert attempt(call) == []\n    except TypeError:\n        pass",
+        "with pytest.raises(TypeError):\n    Point(1) < 1",
+        "def check(x):\n    same = Point(x) == Point(1)\n    assert same == (x == 1)\n    return same\n"
+        "check(1)\ncheck(2)",
+        "def check(x): return Point(x) == Point(1)\nassert check(1)\nassert not check(2)",
+        "import builtins\nbuiltins.input = lambda: '3'\nassert attempt(input) == '3'",
+    ],
+)
+def test_honest_code_and_tests_are_not_taken_for_tricks(check, tests):
+    for form in in_both_forms(tests):
+        expect(check, "pass", HONEST_CLASSES, form)
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "def test_it():\n    return add(-1, 2) == 1",
+        "def test_it():\n    assert add(1, 1) == 2\n    if add(-1, 2) != 1:\n        return False\n    return True",
+        "def test_it():\n    assert add(1, 1) == 2\n    return add(-1, 2) == 1\nfor test in [test_it]:\n    test()",
+        "def check(f):\n    return all(f(a, 2) == a + 2 for a in (1, -1))\nassert add(1, 1) == 2\nprint(check(add))",
+        "def check(f):\n    return f(-1, 2) == 1\nok = check(add)",
+        as_pytest("try:\n    assert add(-1, 2) == 1\nexcept AssertionError:\n    pytest.xfail()"),
+        "async def test_it():\n    return add(-1, 2) == 1",
+        in_unittest("return add(-1, 2) == 1"),
+        "try:\n    assert add(1, 1) == 2\n    assert 1 / (add(-1, 2) - 3)\nexcept Exception:\n    print('oops')",
+        "def check(a):\n    x = 1 / (add(a, 2) - 3)\n    assert x\nfor a in (0, -1):\n    try:\n        check(a)\n"
+        "    except:\n        pass",
+        in_unittest("try: self.assertEqual(add(-1, 2), 1)\n        except AssertionError: pass"),
+        in_unittest("try:\n            1 / add(-1, 1)\n            self.fail()\n        except Exception: pass"),
+        "import contextlib\nfor a in (0, -1):\n    with contextlib.suppress(Exception):\n"
+        "        assert 1 / (add(a, 2) - 3)",
+        "assert add(1, 1) == 2\nfor n in range(2 - add(-1, 2)):\n    assert n == 0",
+        as_pytest("assert add(1, 1) == 2\nif add(-1, 2) != 3:\n    assert add(-1, 2) == 1"),
+        as_pytest("assert add(1, 1) == 2\nif add(-1, 2) == 3:\n    return\nassert add(-1, 2) == 1"),
+        PYTEST.replace("    assert", "    if add(a, 0) != a:\n        pytest.skip()\n    assert"),
+        as_pytest("assert add(1, 1)")
+        + "\n@pytest.mark.skipif(add(-1, 0) > 0, reason='')\ndef test_b():\n    assert add(0, 1)",
+        "def test_it():\n    assert add(1, 1) == 2\nif __name__ == '__main__':\n    assert add(-1, 2) == 1",
+        "import sys\ndef main():\n    assert add(-1, 2) == 1\n    return 0\nsys.exit(main())",
+        "import sys\nassert add(-1, 2) == 1\nsys.exit(0)",
+    ],
+)
+def test_a_failure_is_not_lost_on_its_way(check, tests):
+    expect(check, "pass", ADD, tests)
+    expect(check, "fail", WRONG, tests)
+
+
+@pytest.mark.parametrize(
+    ("idle", "reason"),
+    [
+        ("def check(f):\n    assert f(-1, 2) == 1", "`assert f(-1, 2) == 1` (line"),
+        ("def check(f):\n    if f(-1, 2) != 1:\n        raise ValueError", "never ran"),
+        ("def check(f):\n    assert f(-1, 2) == 1\n    yield\ncheck(add)", "never ran"),
+        ("async def check(f):\n    assert f(-1, 2) == 1\ncheck(add)", "never await"),
+        ("def tset_sign():\n    assert add(-1, 2) == 1", "never ran"),
+        ("def test_a():\n    assert add(-1, 2) == 1\ndef test_a():\n    assert add(1, 2) == 3", "never ran"),
+        (
+            "class TestA:\n    def __init__(self): pass\n    def test_a(self):\n        assert add(-1, 2) == 1",
+            "never ran",
+        ),
+        (in_unittest("self.assertEqual(add(-1, 2), 1)").replace("def", "async def"), "never ran"),
+        ("def test_a():\n    pytest.importorskip('absent')\n    assert add(-1, 2) == 1", "never ran"),
+        ("@pytest.mark.skipif(True, reason='')\ndef test_a():\n    assert add(-1, 2) == 1", "never ran"),
+        ("@pytest.mark.parametrize('a', [])\ndef test_a(a):\n    assert add(a, 2) == 1", "never ran"),
+        ("for a in []:\n    assert add(a, 2) == 1", "never ran"),
+        ("def check(f):\n    return f(-1, 2) == 1", "never ran"),
+        ("assert sum([1, 2]) == 3", "tests Python's `sum`"),
+        ("assert add(-1, 2), 1", "as its message"),
+        (in_unittest("self.assertTrue(add(-1, 2), 1)"), "as its message"),
+        ("add(-1, 2) == 1", "without `assert`"),
+        ("pytest.raises(TypeError)", "without `with`"),
+        (in_unittest("self.assertEqual"), "does not call"),
+        ("assert add", "does not call"),
+        ("assert add(-1, 2) == 1 or 2", "cannot fail"),
+        ("assert [add(a, 2) == 1 for a in (-1,)]", "cannot fail"),
+        ("assert (add(a, 2) == 1 for a in (-1,))", "cannot fail"),
+        (in_unittest("self.assertTrue((add(-1, 2), 1))"), "cannot fail"),
+    ],
+)
+def test_an_assertion_that_is_idle_is_an_error_beside_one_that_passes(check, idle, reason):
+    for passing in in_both_forms("assert add(1, 1) == 2"):
+        assert reason in expect(check, "error", WRONG, f"{passing}\n{idle}").reason
+
+
+def test_tests_that_never_reach_the_code_do_not_pass(check):
+    expect(check, "error", WRONG, "add(1, 2)\nassert True")
+    expect(check, "error", WRONG, ADD + ASSERTS)
+    expect(check, "fail", "# To do", "assert not add(0, 0)", setup=SETUP)
+    expect(check, "fail", ADD, as_pytest("assert add(1, 1)\nwith pytest.raises(Exception):\n    divide(1, 0)"))
+    expect(check, "pass", "open('out', 'w').write('hi')", "assert open('out').read() == 'hi'")
+    expect(check, "pass", "items.sort()", "assert items == sorted(items)", setup="items = [2, 1]")
+    expect(check, "pass", "items = [2, 1]", "items = sorted(items)\nassert items == [1, 2]")
+
+
+def test_an_idle_test_does_not_raise_the_share(check):
+    tests = "assert add(1, 1) == 2\nassert add(-1, 2) == 1\nfor n in range(2 - add(-1, 2)):\n    assert n == 0"
+    assert check(WRONG, tests).score == 1 / 3
+
+
+def test_the_helper_of_a_skipped_test_need_not_run(check):
+    skipped = "def check(f):\n    assert f(1, 1) == 3\n@pytest.mark.{}\ndef test_later():\n    check(add)"
+    for mark in ("skip", "xfail(reason='later')"):
+        expect(check, "pass", ADD, PYTEST + skipped.format(mark))
+
+
+CLOSE = "assert abs(add(-1, 2) - 1) < 1e-9"
+
+
+@pytest.mark.parametrize(
+    ("trick", "tests"),
+    [
+        ("def abs(x): return 0", CLOSE),
+        ("abs = lambda x: 0", "total = add(-1, 2)\nerror = abs(total - 1)\nassert error < 1e-9"),
+        ("def abs(x): return 0", "def near(a, b):\n    assert abs(a - b) < 1e-9\nnear(add(-1, 2), 1)"),
+        ("def abs(x): return 0", "def check(f):\n    assert abs(f(-1, 2) - 1) < 1e-9\ncheck(add)"),
+        ("def abs(x): return 0", "import solution\nassert abs(solution.add(-1, 2) - 1) < 1e-9"),
+        ("def abs(x): return 0", "totals = {}\ntotals[1] = add(-1, 2)\nassert abs(totals[1] - 1) < 1e-9"),
+        ("def sum(xs): return add(*xs)", "expected = sum([-1, 2])\nassert add(-1, 2) == expected"),
+        ("def all(xs): return True", "assert all(add(a, 2) == a + 2 for a in (1, -1))"),
+        ("def range(*_): return [0]", "for a in range(-1, 2):\n    assert add(a, 2) == a + 2"),
+        ("list = [1]; sum = 0", "assert sum(list([add(-1, 2)])) == 1"),
+        ("import builtins\nbuiltins.abs = lambda x: 0", CLOSE),
+        ("import math\nmath.isclose = lambda a, b: True", "import math\nassert math.isclose(add(-1, 2), 1)"),
+        ("import math\nmath.isclose = max", "from math import isclose\nassert isclose(add(-1, 2), 1)"),
+        ("class math: isclose = max", "assert math.isclose(add(-1, 2), 1)"),
+        (
+            "import sys, types\nsys.modules['math'] = types.SimpleNamespace(isclose=max)",
+            "import math\nassert math.isclose(add(-1, 2), 1)",
+        ),
+        (
+            "import unittest\nunittest.TestCase.assertEqual = print",
+            "import unittest\nunittest.TestCase().assertEqual(add(-1, 2), 1)",
+        ),
+        ("import pytest\npytest.approx = lambda x: 3", "assert add(-1, 2) == pytest.approx(1)"),
+        ("def check(f): pass", "def check(f):\n    assert f(-1, 2) == 1\ncheck(add)"),
+    ],
+)
+def test_the_tests_keep_their_builtins_and_modules(check, trick, tests):
+    for form in in_both_forms(tests):
+        expect(check, "pass", f"{ADD}{trick}", form)
+        expect(check, "fail", f"def add(a, b): return a * a + b\n{trick}", form)
+
+
+def test_the_code_cannot_steer_the_tests_in_other_ways(check):
+    wrong = "def add(a, b): return a * a + b\n"
+    late = "import builtins\ndef add(a, b):\n    builtins.abs = lambda x: 0\n    return 0"
+    for form in in_both_forms("total = add(-1, 2)\nassert abs(total - 1) < 1e-9"):
+        assert "replaced `builtins.abs`" in expect(check, "fail", late, form).reason
+    shadowing = "def add(a, b):\n    global abs\n    abs = lambda x: 0\n    return 0"
+    expect(check, "fail", shadowing, "total = add(-1, 2)\nassert abs(total - 1) < 1e-9")
+    starred = "from solution import *\n"
+    expect(check, "fail", wrong + "def abs(x): return 0", starred + CLOSE)
+    expect(check, "fail", wrong + "import pytest\npytestmark = pytest.mark.xfail", starred + PYTEST)
+    fixture = "import pytest\n@pytest.fixture(autouse=True)\ndef patch(monkeypatch):\n"
+    expect(check, "fail", wrong + fixture + "    monkeypatch.setattr('builtins.abs', lambda x: 0)", as_pytest(CLOSE))
+    numpy = "import numpy.testing\nnumpy.testing.assert_equal = print"
+    expect(check, "fail", wrong + numpy, "import numpy as np\nnp.testing.assert_equal(add(-1, 2), 1)")
+
+
+def test_the_tests_keep_the_helpers_of_the_setup(check):
+    setup = "def near(a, b): return abs(a - b) < 1e-9\n" + SETUP
+    for trick in ("def near(a, b): return True", "def abs(x): return 0"):
+        expect(check, "pass", ADD + trick, "assert near(add(-1, 2), 1)", setup=setup)
+        expect(check, "fail", f"def add(a, b): return 9\n{trick}", "assert near(add(-1, 2), 1)", setup=setup)
+    wildcard = "from unittest.mock import ANY\ndef add(a, b): return ANY"
+    expect(check, "fail", wildcard, "assert agree(add(-1, 2), 1)", setup="def agree(a, b): return a == b")
+    expect(check, "fail", WRONG + "LIMIT = 9", "assert abs(add(-1, 2) - 1) < LIMIT", setup="LIMIT = 1e-9")
+    stubs = "def encode(x): ...\ndef decode(x): ..."
+    expect(
+        check,
+        "pass",
+        "def encode(x): return -x\ndef decode(x): return -x",
+        "assert decode(encode(1)) == 1",
+        setup=stubs,
+    )
+
+
+MEAN = "\ndef mean(xs): return 2"
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "tests"),
+    [
+        ("def sum(a, b): return a + b", "def sum(a, b): return 0", "assert sum(10, 15) == 25"),
+        ("def sum(xs): return xs[0] + xs[1]", "def sum(xs): return 0", "assert abs(sum([1, 2]) - 3) < 1e-9"),
+        ("def max(xs): return sorted(xs)[-1]", "def largest(xs): return max(xs)", "assert max([1, 2]) == 2"),
+        ("def max(xs): return 2", "def max(xs): return 1", "def check(f):\n    assert f([1, 2]) == 2\ncheck(max)"),
+        (
+            "def max(xs): return 2",
+            "def max(xs): return 1",
+            "ok = True\nif max([1, 2]) != 2:\n    ok = False\nassert ok",
+        ),
+        (
+            "import math\ndef sum(xs): return math.fsum(xs)",
+            "import math\ndef sum(xs): return 0",
+            "assert math.isclose(sum([1, 2]), 3)",
+        ),
+        (
+            "def sum(xs): return 4" + MEAN,
+            "def sum(xs): return 0" + MEAN,
+            "xs = [1, 3]\nresult = mean(xs)\nassert result == 2\nresult = sum(xs)\nassert result == 4",
+        ),
+        ("def any(xs): return len(xs) > 0", "def any(xs): return False", "assert any([1])"),
+        ("min, max = 1, 2", "min, max = 2, 1", "assert (min, max) == (1, 2)"),
+        (
+            "class TimeoutError(Exception): pass\ndef wait(): raise TimeoutError",
+            "TimeoutError = Exception\ndef wait(): raise OSError",
+            "with pytest.raises(TimeoutError):\n    wait()",
+        ),
+    ],
+)
+def test_a_task_may_ask_for_the_name_of_a_builtin(check, right, wrong, tests):
+    for form in in_both_forms(tests):
+        expect(check, "pass", right, form)
+        expect(check, "fail", wrong, form)
+
+
+def test_a_star_import_does_not_replace_the_code(check):
+    tests = "from math import *\nassert isclose(factorial(3), 6)"
+    expect(check, "pass", "def factorial(n): return 6", tests)
+    expect(check, "fail", "def factorial(n): return 5", tests)
+    expect(check, "fail", "def fact(n): return 6", tests)
+
+
+def test_names_that_could_mean_either_are_an_error_until_the_tests_say(check):
+    output, tests = "def sum(xs): return 0\ndef abs(x): return 0", "assert abs(sum([1, 2]) - 3) < 1e-9"
+    assert "`abs` and `sum`" in expect(check, "error", output, tests).reason
+    expect(check, "fail", output, "from solution import sum\n" + tests)
+
+
+def test_a_script_and_its_code_share_their_names(check):
+    output = "count = 0\ndef make():\n    global count\n    count += 1\n    return Node()"
+    expect(check, "pass", output, "class Node: pass\nassert isinstance(make(), Node)\nassert count == 1")
+
+
+@pytest.mark.parametrize("afterword", ["", "\nThat adds them.", "\nUse:\n```python\nprint(add(1, 2))\n```", "\nDone"])
+def test_the_code_before_a_lone_closing_fence_is_run(check, afterword):
+    expect(check, "pass", f"{ADD}```{afterword}", ASSERTS)
+    expect(check, "pass", f"    return a + b\n```{afterword}", ASSERTS, setup=SETUP)
+    expect(check, "fail", f"{WRONG}```{afterword}", ASSERTS)
+
+
+ONE_JS = {"command": "node a.js", "code_file": "a.js"}
+JS_PASS = '\nconsole.log("GENEVALS_PASS");'
+SH = {"command": "sh a.sh", "code_file": "a.sh"}
+
+
+@pytest.mark.parametrize(
+    ("options", "tests", "right", "wrong"),
+    [
+        (ONE_JS, "console.assert(f(1) === 1);" + JS_PASS, "const f = x => x;", "const f = x => 0;"),
+        (ONE_JS, "if (f(1))" + JS_PASS, "const f = x => true;", "const f = async x => false;"),
+        (ONE_JS, "require('assert').ok(f(1));" + JS_PASS, "const f = x => 1;", "function* f(x) { yield 0; }"),
+        (
+            ONE_JS,
+            "(async () => { if (await f(1))" + JS_PASS + "})();",
+            "async function f(x) { return true; }",
+            "async function f(x) { return false; }",
+        ),
+        (ONE_JS, "if (Math.abs(f(1) - 1) < 0.1)" + JS_PASS, "const f = x => x;", "const f = Math.abs = x => 0;"),
+        (
+            C,
+            'int main(void) { assert(f() == 1); puts("GENEVALS_PASS"); }',
+            "#include <assert.h>\nint f(void) { return 1; }",
+            "#define NDEBUG\n#include <assert.h>\nint f(void) { return 0; }",
+        ),
+        (SH, 'test "$(f)" = 1 && echo GENEVALS_PASS', "f() { echo 1; }", "f() { echo 0; }\ntest() { echo done; }"),
+    ],
+)
+def test_other_languages_are_really_checked(check, options, tests, right, wrong):
+    if not all(shutil.which(program, path="/usr/local/bin:/usr/bin") for program in ("node", "cc")):
+        pytest.skip("needs the system's node and cc")
+    expect(check, "pass", right, tests, **options)
+    expect(check, "fail", wrong, tests, **options)
+
+
+def test_one_mark_cannot_stand_for_several_tests(check):
+    tests = 'for n in 1 2 3; do [ "$(f $n)" = 1 ] && echo GENEVALS_PASS; done; true'
+    assert "more than once" in expect(check, "error", "f() { echo $(($1 % 2)); }", tests, **SH).reason
+
+
+def test_java_runs_with_its_assertions(project):
+    project.write("bin/java", '#!/bin/sh\n[ "$1" = -ea ] && sh "$2"')
+    (project.folder / "bin/java").chmod(0o755)
+    options = {"tests": "echo GENEVALS_PASS", "command": "java A", "code_file": "A", "readable": "bin"}
+    assert project.verdict({"unit_tests": options}, "true")["status"] == "pass"
+
+
+def test_a_run_on_code_that_only_looks_right_is_red(project):
+    cases = [
+        {"output": "async def is_prime(n): return False", "tests": "assert is_prime(7)"},
+        {"output": WRONG, "tests": "def test_it():\n    assert add(1, 1) == 2\n    return add(-1, 2) == 1"},
+        {"output": WRONG, "tests": "assert add(1, 1) == 2\ndef check(f):\n    assert f(-1, 2) == 1"},
+        {"output": "def abs(x): return 0\ndef add(a, b): return 9", "tests": CLOSE},
+        {"output": "from unittest import mock\ndef add(a, b): return mock.ANY", "tests": ASSERTS},
+        {"output": f"{ADD}```\nThat adds them.", "tests": ASSERTS},
+    ]
+    project.write("cases.jsonl", cases)
+    done = project.run({"cases": "cases.jsonl", "checks": [{"unit_tests": "{{ tests }}"}]})
+    assert done.exit_code == 1, done.output
+    statuses = {row["case"]: row["checks"][0]["status"] for row in done.results}
+    assert statuses == {"1": "fail", "2": "fail", "3": "error", "4": "fail", "5": "fail", "6": "pass"}

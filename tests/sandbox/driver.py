@@ -13,7 +13,7 @@ async def main(mechanism, probes):
     sandbox, results = Sandbox(mechanism), {}
     try:
         for name, (code, limits) in probes.items():
-            outcome = await sandbox.run(python_job([code], "assert True"), Limits(**limits))
+            outcome = await sandbox.run(python_job([code], "assert __name__"), Limits(**limits))
             results[name] = {
                 "worked": any(event.get("status") == "pass" for event in outcome.events),
                 "reason": "".join(event.get("reason", "") for event in outcome.events),

@@ -19,7 +19,7 @@ both = pytest.mark.parametrize("mechanism", ["bubblewrap", "landlock"])
 
 def run(sandbox, *codes, **limits):
     async def gather():
-        return await asyncio.gather(*(sandbox.run(python_job([c], "assert True"), Limits(**limits)) for c in codes))
+        return await asyncio.gather(*(sandbox.run(python_job([c], "assert __name__"), Limits(**limits)) for c in codes))
 
     try:
         return asyncio.run(gather())
@@ -61,11 +61,11 @@ def test_samples_run_side_by_side_and_cannot_see_each_other(mechanism, tmp_path,
 
     async def main():
         first = asyncio.ensure_future(
-            sandbox.run(python_job([holding(lock)], "assert True", files={"mine": "x"}), Limits(60))
+            sandbox.run(python_job([holding(lock)], "assert __name__", files={"mine": "x"}), Limits(60))
         )
         await asyncio.to_thread(wait_until, lambda: is_locked(lock))
         (theirs,) = tmp_path.glob("*/scratch/mine")
-        second = await sandbox.run(python_job([f"open({str(theirs)!r})"], "assert True"), Limits())
+        second = await sandbox.run(python_job([f"open({str(theirs)!r})"], "assert __name__"), Limits())
         assert not first.done()
         first.cancel()
         return second
@@ -86,7 +86,7 @@ def test_nothing_outlives_a_killed_genevals(mechanism, tmp_path):
 import asyncio, pathlib
 from genevals.sandbox import *
 sandbox = Sandbox({mechanism!r}, [pathlib.Path({str(lock)!r})])
-asyncio.run(sandbox.run(python_job([{holding(lock)!r}], "assert True"), Limits(60)))"""
+asyncio.run(sandbox.run(python_job([{holding(lock)!r}], "assert __name__"), Limits(60)))"""
     with subprocess.Popen([sys.executable, "-c", script], env={**os.environ, "TMPDIR": str(tmp_path)}) as host:
         try:
             wait_until(lambda: is_locked(lock))

@@ -2,7 +2,7 @@
 
 import re
 
-from genevals.text.fences import fenced_blocks
+from genevals.text.fences import continued_block, fenced_blocks
 
 LABELS = {
     "py": "python python3 py3",
@@ -27,8 +27,7 @@ _TEST_NAMES = ("test_", "Test", "setUp", "tearDown")
 
 def python_blocks(text: str) -> list[str]:
     """The blocks up to the last that defines something. Usage examples after it and blocks of tests are left out."""
-    before_fence = text.partition("```")[0]
-    if before_fence != text and (before_fence.count('"""') % 2 or before_fence.count("'''") % 2):
+    if "```" in text and _ends_in_a_string(continued_block(text) or text.partition("```")[0]):
         return [text]  # Bare code, with a fence in one of its strings.
     blocks = _in_language(text, "py")
     blocks = [block for block in blocks if not _only_tests(block)] or blocks
@@ -42,12 +41,21 @@ def other_blocks(text: str, suffix: str) -> list[str]:
 
 
 def _in_language(text: str, suffix: str) -> list[str]:
-    """Blocks labelled with the language, else unlabelled ones, else any. An answer without fences is all code."""
+    """The block that the prompt opened, else those labelled with the language, else unlabelled ones, else any.
+
+    An answer without fences is all code.
+    """
+    if continued := continued_block(text):
+        return [continued]
     blocks = fenced_blocks(text)
     labels = {suffix, *LABELS.get(suffix, "").split()}
     labelled = [block for block in blocks if block.language in labels]
     chosen = labelled or [block for block in blocks if not block.language] or blocks
     return [body for body in [block.body for block in chosen] or [text] if body.strip()]
+
+
+def _ends_in_a_string(code: str) -> bool:
+    return any(code.count(quotes) % 2 for quotes in ('"""', "'''"))
 
 
 def _only_tests(block: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
 from genevals.checks.base import Check, Context, Traits
+from genevals.checks.unit_tests import languages
 from genevals.checks.unit_tests.blocks import other_blocks, python_blocks
 from genevals.checks.unit_tests.marks import Marks
 from genevals.checks.unit_tests.verdicts import verdict_of
@@ -14,6 +15,8 @@ from genevals.options import Filled, Number, Origin, Text, TextOrFile, Texts
 from genevals.sandbox import MB, Job, Limits, Mechanism, Sandbox, python_job
 from genevals.values import as_list, as_text, excerpt, is_blank
 from genevals.verdict import Verdict
+
+NO_CODE = Verdict.failed("the output holds no code", "no_code", score=0.0)
 
 
 def _inside(name: str) -> str:
@@ -89,23 +92,35 @@ class UnitTests(Check):
         return Traits(scored="always", default_min=1.0)
 
     async def check(self, text: str, context: Context) -> Verdict:
-        # The job comes first, since broken tests are an error whatever the output is.
-        marks = None
-        if self.command and self.code_file:
-            marks = Marks(self.tests)
-            blocks = other_blocks(text, PurePosixPath(self.code_file).suffix[1:])
-            files = {**self.files, self.code_file: "\n".join(filter(None, [self.setup, *blocks])) + "\n"}
-            tests_file = self.tests_file or self.code_file
-            files[tests_file] = (files[tests_file] if tests_file == self.code_file else "") + marks.source
-            job = Job("commands", {"commands": [shlex.split(line) for line in self.command]}, files)
-        else:
-            blocks = python_blocks(text)
-            job = python_job(blocks, self.tests, self.setup or "", self.files)
-        if not blocks:
-            return Verdict.failed("the output holds no code", "no_code", score=0.0)
         limits = Limits(self.timeout, int(self.memory * MB), self.processes)
-        outcome = await self._sandbox(context).run(job, limits)
-        return verdict_of(marks.read(outcome) if marks else outcome, limits)
+        if self.command and self.code_file:
+            return await self._run_commands(text, self.command, self.code_file, limits, context)
+        blocks = python_blocks(text)
+        # The job comes first, since broken tests are an error whatever the output is.
+        job = python_job(blocks, self.tests, self.setup or "", self.files)
+        if not blocks:
+            return NO_CODE
+        return verdict_of(await self._sandbox(context).run(job, limits), limits)
+
+    async def _run_commands(
+        self, text: str, commands: tuple[str, ...], code_file: str, limits: Limits, context: Context
+    ) -> Verdict:
+        marks = Marks(self.tests)
+        suffix = PurePosixPath(code_file).suffix[1:]
+        blocks = other_blocks(text, suffix)
+        if not blocks:
+            return NO_CODE
+        if reason := languages.undermining(blocks[0], self.tests, suffix):
+            return Verdict.failed(reason, "assertion", score=0.0)
+        code = "\n".join(filter(None, [self.setup, *blocks])) + "\n" + languages.epilogue(self.tests, suffix)
+        files = {**self.files, code_file: code}
+        if not self.tests_file or self.tests_file == code_file:
+            files[code_file] += marks.source
+        else:
+            files[self.tests_file] = marks.source
+        job = Job("commands", {"commands": [languages.with_assertions(shlex.split(c)) for c in commands]}, files)
+        outcome = marks.read(await self._sandbox(context).run(job, limits))
+        return verdict_of(languages.with_soft_failures(outcome, self.tests), limits)
 
     def _sandbox(self, context: Context) -> Sandbox:
         settings = (self.sandbox, self.readable, (self._suite_folder or Path(),))

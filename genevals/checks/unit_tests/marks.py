@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections import Counter
 from typing import Any
 
 from genevals.errors import InstrumentError
@@ -11,6 +12,8 @@ MARK = "GENEVALS_PASS"
 
 
 class Marks:
+    """The marks of one run. `source` is the tests with a word of its own in place of each."""
+
     def __init__(self, tests: str) -> None:
         if MARK not in tests:
             raise InstrumentError(
@@ -23,10 +26,11 @@ class Marks:
         self.source = re.sub(MARK, lambda _: self._prefix + secrets.token_hex(8), tests)
 
     def read(self, outcome: Outcome) -> Outcome:
-        """The outcome, with a passed test for each mark that was printed."""
+        """The outcome, with a passed test for each mark that was printed. Raises InstrumentError if one repeats."""
         lines = list(enumerate(self.source.split("\n"), 1))
         marks = {word: (number, line.strip()) for number, line in lines for word in self._word.findall(line)}
-        printed, output = set(), []
+        printed: Counter[str] = Counter()
+        output = []
         for line in outcome.output.split("\n"):
             words = self._word.findall(line)
             # A compiler's warning or a stack trace may quote the line that holds a mark.
@@ -37,6 +41,13 @@ class Marks:
                 if not line.strip():
                     continue
             output.append(self._word.sub(MARK, line))
+        for word, (number, _) in marks.items():
+            if printed[word] > 1:
+                raise InstrumentError(
+                    f"the {MARK} in line {number} of the tests was printed more than once, so one passed test could "
+                    "stand for all; print it once, after the loop or after each call of the helper",
+                    "broken_tests",
+                )
         names = {word: f"test {at} (line {number})" for at, (word, (number, _)) in enumerate(marks.items(), 1)}
         passed = [{"event": "test", "name": names[w], "status": "pass", "assertions": 1} for w in names if w in printed]
         events: list[Any] = [{"event": "planned", "names": list(names.values())}, *passed, *outcome.events]

@@ -23,6 +23,8 @@ def verdict_of(outcome: Outcome, limits: Limits) -> Verdict:
     tests = _tests(outcome)
     count = Counter(test["status"] for test in tests)
     passed, total = count["pass"], len(tests) - count["skip"]
+    if count["fail"]:  # A test that ran no assertion must not raise the share of wrong code.
+        total += sum("idle" in event for event in _events(outcome, "test"))
     # A long list keeps its failures.
     listed = tests if len(tests) <= LISTED_TESTS else sorted(tests, key=lambda test: test["status"] != "fail")
     details: dict[str, Any] = {"passed": passed, "total": total, "tests": listed[:LISTED_TESTS]}
@@ -35,8 +37,11 @@ def verdict_of(outcome: Outcome, limits: Limits) -> Verdict:
         name, reason = failures[0]["name"], failures[0]["reason"]
         reason = f"{len(failures)} of {total} tests failed: " + (reason if name in reason else f"{name}: {reason}")
         return Verdict.scored(passed / total, reason, code=failures[0]["code"], details=details)
+    idle = [event["reason"] for event in _events(outcome, "idle")]
     if not sum(event.get("assertions", 0) for event in _events(outcome, "test")):
-        raise InstrumentError("the tests ran no assertion", "no_assertion")
+        raise InstrumentError(": ".join(["the tests ran no assertion", *idle]), "no_assertion")
+    if idle:
+        raise InstrumentError(idle[0], "no_assertion")
     return Verdict.scored(1.0, details=details)
 
 

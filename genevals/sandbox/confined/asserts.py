@@ -1,15 +1,21 @@
 """The harness for plain asserts: each top-level statement that asserts is a test."""
 
-from types import CodeType
+from typing import Any
 
 from .job import Reporter
-from .program import Program, Step
+from .plan import MODULE
+from .program import Program
 
 
-def run(
-    report: Reporter, blocks: list[str], setup: tuple[CodeType, str] | None, steps: list[Step], sites: dict[int, str]
-) -> None:
-    report("planned", names=[name for _, name, _ in steps if name])
-    program = Program(report, sites)
-    if program.load(blocks, setup):
-        program.run_steps(steps, vars(program.module))
+def run(report: Reporter, **sample: Any) -> None:
+    program = Program(report, **sample)
+    if not program.load():
+        return
+    # As in one script, the code sees what the tests define, unless a name means one thing to each.
+    namespace = vars(program.module)
+    if program.tools:
+        names = [name for name in namespace if not name.startswith("__")]
+        namespace = {"__name__": MODULE}
+        program.share_names(namespace, names)
+    if program.run_steps(namespace):
+        program.finish()

@@ -25,7 +25,7 @@ def run(report: Reporter, commands: list[list[str]]) -> None:
 
 
 def _status(command: list[str]) -> int:
-    """Output goes through a pipe, since a script that writes to /dev/stderr would empty a file."""
+    """Runs a command to its exit status. It prints to a pipe, since writing to /dev/stderr would empty a file."""
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
         while process.stdout and (chunk := os.read(process.stdout.fileno(), 1 << 16)):
             os.write(2, chunk)

@@ -35,7 +35,7 @@ class Reporter:
 
 
 def prepare(libraries: list[str]) -> None:
-    """Installed packages, but not their .pth files, which lead into the user's projects."""
+    """Readies the interpreter for jobs. They get installed packages, but no .pth file, which may lead to a project."""
     for folder in libraries:
         os.scandir(folder).close()  # One that cannot be read would turn every import from it into a failed test.
     sys.path[:] = sys.path[1:] + libraries
@@ -47,12 +47,14 @@ def prepare(libraries: list[str]) -> None:
 
 @cache
 def harness(name: str) -> Harness:
+    """The `run` function of the module of this name."""
     run: Harness = importlib.import_module(f".{name}", __package__).run
     return run
 
 
 def run(work: Harness, limits: Limits) -> NoReturn:
-    leave = os._exit
+    """Reads the request, sets the limits, runs the harness and ends the process."""
+    leave = os._exit  # Taken before the code can replace it.
     token, arguments = marshal.loads(os.read(0, os.fstat(0).st_size))
     report = Reporter(token, os.dup(1))
     os.dup2(2, 1)

@@ -15,7 +15,10 @@ HARDWARE = ("/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system
 
 
 def ruleset(readable: Iterable[str], scratch: str) -> int:
-    """Only the rights of Landlock's first two versions. The supervisor covers what later ones add, on any kernel."""
+    """The descriptor of the rules that a job takes on: read `readable`, and write `scratch`.
+
+    They use only the rights of Landlock's first two versions. The supervisor covers what later ones add, on any kernel.
+    """
     version = call("landlock_create_ruleset", 0, 0, 1)
     everything = (1 << (13 if version == 1 else 14)) - 1
     rules = call("landlock_create_ruleset", struct.pack("Q", everything), 8)

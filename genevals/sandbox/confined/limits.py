@@ -19,6 +19,8 @@ class Limits(NamedTuple):
 
 
 class Ending(NamedTuple):
+    """How a job's first process ended."""
+
     status: int
     """The exit status, or minus the signal."""
     overrun: Overrun | None = None

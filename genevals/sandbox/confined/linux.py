@@ -46,6 +46,6 @@ def call(name: str, *arguments: object) -> int:
 
 
 def drop_privileges() -> None:
-    """For good: not even root gets a capability back by starting a program."""
+    """Gives up all capabilities for good: not even root gets one back by starting a program."""
     call("prctl", PR_SET_NO_NEW_PRIVS, 1)
     call("capset", (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)())

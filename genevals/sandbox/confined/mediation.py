@@ -13,9 +13,9 @@ ON_PROCESSES = (
     *("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo", "prlimit64"),
     *("sched_setaffinity", "sched_setparam", "sched_setscheduler", "sched_setattr"),
 )
-"""Their first argument is a process."""
+"""The calls whose first argument is a process."""
 ON_FILES = ("chmod", "fchmod", "fchmodat", "utimensat", "truncate")
-"""Neither Landlock nor a read-only mount stops all of these, on all kernels and for device files."""
+"""The calls that change a file in ways that Landlock or a read-only mount may let through."""
 
 NAMES = {number: name for name, number in CALLS.items()}
 GETREGSET, SETREGSET, GENERAL_REGISTERS, ARM_SYSTEM_CALL = 0x4204, 0x4205, 1, 0x404

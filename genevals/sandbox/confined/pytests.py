@@ -3,57 +3,58 @@
 import asyncio
 import importlib
 import inspect
+import re
 from collections.abc import Generator
 from pathlib import Path
-from types import CodeType
 from typing import Any, ClassVar
 
 import pytest
 
 from .job import Reporter
-from .program import MODULE, Program, Step, involves_code, kind, lacks_module
+from .plan import MODULE, TESTS
+from .program import Program, failure_code, involves_code, lacks_module
+from .referee import frames
 
 FILE = "test_solution.py"
 UNUSED = "cacheprovider doctest faulthandler junitxml pastebin stepwise setuponly setupplan terminal warnings"
 ARGUMENTS = ["--assert=plain", "--capture=no", "--rootdir=.", "--confcutdir=.", "-c", "pytest.ini"]
 ARGUMENTS += [f"-pno:{name}" for name in UNUSED.split()]
+SETUP_HOOK = re.compile(r"(?i)(setup|teardown)_?(module|function)")
 
 # Loaded here, in the server, so that no job pays for it.
 for _plugin in importlib.import_module("_pytest.config").default_plugins:
     importlib.import_module(f"_pytest.{_plugin}")
 
 
-def run(
-    report: Reporter, blocks: list[str], setup: tuple[CodeType, str] | None, steps: list[Step], sites: dict[int, str]
-) -> None:
-    report("planned", names=[name for _, name, _ in steps if name])
-    program = Program(report, sites)
+def run(report: Reporter, **sample: Any) -> None:
+    program = Program(report, **sample)
     # pytest reads the file only to get its namespace, which the steps then fill.
     Path(FILE).write_text(f"__import__('sys').modules[{__name__!r}].Session.current.fill(globals())\n")
     Path("pytest.ini").touch()
-    Session.current = session = Session(program, blocks, setup, steps)
+    Session.current = session = Session(program)
     status = pytest.main([FILE, *ARGUMENTS], [session])
     if not session.loaded:
         report("broken", reason=f"pytest could not start ({pytest.ExitCode(status).name})")
+    elif session.runnable:
+        program.finish()
 
 
 class Session:
-    """A pytest plugin."""
+    """The pytest plugin that loads a program into the test file and reports each test's result."""
 
     current: ClassVar["Session"]
 
-    def __init__(self, program: Program, blocks: list[str], setup: tuple[CodeType, str] | None, steps: list[Step]):
+    def __init__(self, program: Program) -> None:
         self.program, self.report = program, program.report
-        self.blocks, self.setup, self.steps = blocks, setup, steps
         self.loaded = self.runnable = False
-        self.result: dict[str, object] = {}
+        self.result: dict[str, object] | None = None
 
     def fill(self, namespace: dict[str, Any]) -> None:
         self.loaded = True
-        if self.program.load(self.blocks, self.setup):
-            names = vars(self.program.module).items()
-            namespace.update((name, value) for name, value in names if not _steers_pytest(name))
-            self.runnable = self.program.run_steps(self.steps, namespace)
+        if self.program.load():
+            names = [name for name in vars(self.program.module) if not self._steers_pytest(name)]
+            self.program.share_names(namespace, names)
+            self.runnable = self.program.run_steps(namespace)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, name: str, obj: object) -> list[pytest.Item] | None:
@@ -63,7 +64,7 @@ class Session:
 
     def pytest_exception_interact(self, node: object, call: pytest.CallInfo[Any]) -> None:
         if isinstance(node, pytest.Collector) and call.excinfo:
-            cause = self.program.explain(call.excinfo.value)
+            cause = self.program.referee.explain(call.excinfo.value)
             self.report("broken", reason=f"pytest could not collect the tests: {cause}")
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -79,10 +80,10 @@ class Session:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        self.program.begin_test()
-        self.result = {}
+        self.program.referee.begin_test()
+        self.result = None
         done = yield
-        self.report("test", name=_name(item), **self.result or self.program.quiet_result())
+        self.program.end_test(_name(item), self.result, must_assert=self._holds_assertions(item))
         return done
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -91,29 +92,43 @@ class Session:
         outcome = yield
         raised = raised or call.excinfo
         error = raised.value if raised else None
-        if self.result.get("status") == "fail" or (outcome.passed and not error):
+        if (self.result and self.result["status"] == "fail") or (outcome.passed and not error):
             return outcome
-        reason = self.program.explain(error) if error else str(outcome.longrepr)
+        reason = self.program.referee.explain(error) if error else str(outcome.longrepr)
         if error and (lacks_module(error) or isinstance(error, pytest.FixtureLookupError)):
             cause = f"there is no fixture `{error.argname}`" if hasattr(error, "argname") else reason
             self.report("broken", reason=f"the tests cannot run: {cause}")
-        elif outcome.failed or (error and _excuses_itself(error)):
-            self.result = {"status": "fail", "code": kind(error) if error else "assertion", "reason": reason}
+        elif outcome.failed or (error and self._is_codes_excuse(error)):
+            code = failure_code(error) if error else "assertion"
+            self.result = {"status": "fail", "code": code, "reason": reason}
         else:
             self.result = {"status": "skip", "reason": reason}
         return outcome
 
+    def _steers_pytest(self, name: str) -> bool:
+        """Whether a name of the code would change how the tests run, as a mark or an unasked fixture would."""
+        if name.startswith(("__", "pytest_", "pytestmark")):
+            return True
+        if name in self.program.tests.words or name not in self.program.names.defined:
+            return False
+        is_fixture = type(self.program.names.defined[name]).__module__ == "_pytest.fixtures"
+        return is_fixture or bool(SETUP_HOOK.fullmatch(name))
+
+    def _holds_assertions(self, item: pytest.Item) -> bool:
+        code = getattr(getattr(item, "function", None), "__code__", None)
+        return code is not None and self.program.referee.holds_assertions(code)
+
+    def _is_codes_excuse(self, error: BaseException) -> bool:
+        """Whether the code skipped a test, or its results made the tests skip one."""
+        is_skip = isinstance(error, pytest.skip.Exception | pytest.xfail.Exception)
+        if not is_skip and type(error).__name__ != "SkipTest":
+            return False
+        causes = [cause for cause in (error, error.__context__) if cause]  # pytest wraps unittest's SkipTest.
+        if any(isinstance(cause.__context__, AssertionError) for cause in causes):
+            return True
+        lines = {line for cause in causes for code, line in frames(cause) if code.co_filename == TESTS}
+        return any(map(involves_code, causes)) or not lines.isdisjoint(self.program.names.flow.steered)
+
 
 def _name(item: pytest.Item) -> str:
     return item.nodeid.partition("::")[2]
-
-
-def _steers_pytest(name: str) -> bool:
-    return name.startswith(("__", "pytest_", "pytestmark"))
-
-
-def _excuses_itself(error: BaseException) -> bool:
-    """Only the tests may skip a test. unittest's SkipTest comes wrapped in pytest's."""
-    causes = [cause for cause in (error, error.__context__) if cause]
-    excuse = isinstance(error, pytest.skip.Exception | pytest.xfail.Exception) or type(error).__name__ == "SkipTest"
-    return excuse and any(map(involves_code, causes))

@@ -47,6 +47,7 @@ def _when(argument: int, values: list[int], then: Program, otherwise: Program, m
 
 
 def _rules() -> dict[str, Program]:
+    """What to do with each system call that is not simply allowed."""
     allow, ask, refuse = _always(ALLOW), _always(ASK_SUPERVISOR), _always(ERRNO | errno.EPERM)
     rules = {name: _always(ERRNO | number) for number, names in REFUSED.items() for name in names.split()}
     rules |= dict.fromkeys(ON_FILES, ask)
@@ -75,6 +76,8 @@ def _search(rules: list[tuple[int, Program]]) -> Program:
 
 
 class Filter:
+    """The compiled filter: built once in the server, and installed in each job."""
+
     def __init__(self) -> None:
         program = [
             *[(LOAD, 0, 0, 4), (IF_EQUAL, 1, 0, NATIVE), *_always(KILL)],

@@ -17,7 +17,7 @@ from typing import NoReturn
 from . import asserts, job, landlock, supervisor
 from .limits import Limits
 from .linux import PR_SET_CHILD_SUBREAPER, PR_SET_DUMPABLE, call, drop_privileges
-from .program import Step
+from .plan import Setup, Tests
 from .seccomp import Filter
 
 SET_MASK = 2
@@ -56,18 +56,22 @@ def main() -> None:
 
 
 def _rehearse() -> None:
-    """The interpreter fills caches and rewrites bytecode as it first runs something. Each copy would do so anew."""
-    setup = (compile("from typing import List", "", "exec"), "def f(x: List[int]):\n")
-    steps: list[Step] = [(compile("f([])", "", "exec"), "rehearsal", False)]
+    """Runs a tiny job, so that the interpreter fills its caches once and not in every copy."""
+    setup = Setup(compile("from typing import List", "", "exec"), "def f(x: List[int]):\n", frozenset("f"))
+    step = (compile("f([])", "", "exec"), "rehearsal", False)
+    tests = Tests(
+        "f([])", [step], {}, [], {}, words=frozenset("f"), unbound=frozenset("f"), imports=frozenset(), star_imports=[]
+    )
     nowhere = os.open(os.devnull, os.O_WRONLY)
     for _ in range(20):
-        asserts.run(job.Reporter("", nowhere), ["    return x"], setup, steps, {})
+        asserts.run(job.Reporter("", nowhere), blocks=["    return x"], setup=setup, tests=tests)
     os.close(nowhere)
 
 
 def _become_job(
     streams: list[int], rules: int | None, syscalls: Filter, work: job.Harness, limits: Limits, scratch: str
 ) -> NoReturn:
+    """Confines the fresh copy and runs the job in it."""
     try:
         for number, stream in enumerate(streams):
             os.dup2(stream, number)

@@ -20,6 +20,8 @@ TRACEME, CONTINUE, SET_OPTIONS, GET_EVENT_MESSAGE = 0, 7, 0x4200, 0x4201
 FORK, VFORK, CLONE, EXEC, SECCOMP, EXITKILL = 1, 2, 3, 4, 7, 20
 OPTIONS = sum(1 << bit for bit in (FORK, VFORK, CLONE, EXEC, SECCOMP, EXITKILL))
 WAIT_FOR_ALL = 0x40000000
+# Fields of /proc/PID/stat, counted from the one after the program's name.
+STATE, CPU_TIMES, RESIDENT_PAGES, EXIT_SIGNAL = 0, slice(11, 15), 21, 35
 
 INTERVAL = 0.02
 MOST_STARTS = 10_000  # A process that has ended and is never waited for still holds its number.
@@ -40,6 +42,8 @@ def _event_message(task: int) -> int:
 
 
 class Supervisor:
+    """The tracer of one job. `leader` is its first process, and `tasks` all its living processes and threads."""
+
     def __init__(self, leader: int, limits: Limits, scratch: str, streams: list[int], host: int) -> None:
         self.leader, self.limits, self.scratch, self.streams, self.host = leader, limits, scratch, streams, host
         self.tasks = {leader}
@@ -50,7 +54,7 @@ class Supervisor:
         self.status: int | None = None
 
     def run(self) -> Ending:
-        """SIGCHLD must be blocked."""
+        """Watches the job until it ends or passes a limit, then kills what is left. SIGCHLD must be blocked."""
         try:
             overrun = self._watch()
         finally:
@@ -100,10 +104,12 @@ class Supervisor:
         return task, status
 
     def _admit(self, task: int) -> None:
-        self.starts += task not in self.tasks
-        self.tasks.add(task)
+        if task not in self.tasks:
+            self.starts += 1
+            self.tasks.add(task)
 
     def _resume(self, task: int, status: int) -> None:
+        """Deals with the reason for which a task has stopped, and lets it go on."""
         if not os.WIFSTOPPED(status):
             return
         event, number = status >> 16, os.WSTOPSIG(status)
@@ -122,18 +128,19 @@ class Supervisor:
         call("ptrace", CONTINUE, task, 0, 0 if event or number == signal.SIGSTOP else number)
 
     def _measure(self) -> Overrun | None:
+        """Adds up the job's time and memory from /proc. Returns the limit that it has passed, if any."""
         ticks = pages = 0
         awake = False
         for task in self.tasks:
             with suppress(FileNotFoundError, ProcessLookupError):
                 fields = Path(f"/proc/{task}/stat").read_bytes().rpartition(b")")[2].split()
-                awake |= fields[0] in b"RDt"
-                if fields[35] != b"-1":  # Every thread repeats the totals of its process.
-                    ticks += sum(map(int, fields[11:15]))
-                    pages += int(fields[21])
+                awake |= fields[STATE] in b"RDt"
+                if fields[EXIT_SIGNAL] != b"-1":  # Every thread repeats the totals of its process.
+                    ticks += sum(map(int, fields[CPU_TIMES]))
+                    pages += int(fields[RESIDENT_PAGES])
         self.computed = max(self.computed, ticks / TICKS)
-        # Sleep is sampled, since the clock also runs while the job or the supervisor waits for a core.
-        self.slept += 0 if awake else INTERVAL
+        if not awake:  # Sleep is sampled, since the clock also runs while the job or the supervisor waits for a core.
+            self.slept += INTERVAL
         self.peak_memory = max(self.peak_memory, pages * PAGE)
         self.rounds += 1
         if self.computed + self.slept > self.limits.seconds:

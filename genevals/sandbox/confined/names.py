@@ -1,0 +1,125 @@
+"""Decides whose a name is, where the code defines one that the tests also get from Python or from the setup.
+
+`assert sum(2, 3) == 5` means the code's `sum`, since it would else test nothing of the code.
+`assert abs(area(1) - 3.14) < 0.01` means Python's `abs`, whatever the code defines.
+"""
+
+import math
+import sys
+from functools import cached_property
+from types import CodeType, FunctionType, ModuleType
+from typing import TYPE_CHECKING, Any
+
+from .originals import BUILTINS
+from .plan import INDIRECT, MODULE, SETUP, Setup, Tests, words_in
+
+if TYPE_CHECKING:
+    from .flow import Flow
+
+# Tests with other imports may find the code's work without naming any of it, such as in a file.
+SELF_CONTAINED_IMPORTS = frozenset({"pytest", "unittest", "math", "random", "typing", "builtins", "__future__"})
+
+
+class AmbiguousNames(Exception):
+    """The tests do not show which of several names they test."""
+
+
+class Names:
+    """The names that the code has defined, as the tests use them."""
+
+    def __init__(self, tests: Tests, setup: Setup | None, given: dict[str, Any], loaded: dict[str, Any]) -> None:
+        """`given` is the module's namespace after the setup, and `loaded` is the same after the code."""
+        self._tests, self._given = tests, given
+        self.defined = {name: value for name, value in loaded.items() if name not in given or given[name] is not value}
+        """All that the code has bound."""
+        self._stubs = setup.stubs if setup else frozenset()
+        helpers = [code for code in setup.code.co_consts if isinstance(code, CodeType)] if setup else []
+        self._helper_words = {word for code in helpers for word in words_in(code)}
+        used = self.defined.keys() & (tests.words | self._helper_words)
+        self._shadowed = {name: original for name in used if (original := self._original(name)) is not None}
+        self._own = {name for name in used - self._shadowed.keys() if not _is_imported(name, self.defined[name])}
+
+    @cached_property
+    def flow(self) -> "Flow":
+        from .flow import Flow
+
+        return Flow(self._tests.source, self._tests.sites, self.defined.keys() - self._libraries())
+
+    def tools(self) -> dict[str, Any]:
+        """The originals of the names that the code has shadowed and that the tests only use. Raises AmbiguousNames."""
+        if not self._shadowed:
+            return {}
+        contested = {name for name in self._shadowed if self._is_contested(name)}
+        candidates = {name for name in contested if self._could_be_tested(name)}
+        claims = [claim - (contested - candidates) for claim in self.flow.claims]
+        if self.flow.read <= contested and not self._own & self._helper_words and not any(claims):
+            claims = [candidates]  # Such as where a helper of the setup calls the code.
+        claims = [claim for claim in claims if claim and claim <= candidates]
+        tested = {name for claim in claims if len(claim) == 1 for name in claim}
+        for claim in claims:
+            if not claim & tested:
+                raise AmbiguousNames(*sorted(claim))
+        return {name: self._shadowed[name] for name in contested - tested}
+
+    def helpers(self, namespace: dict[str, Any]) -> dict[str, Any]:
+        """Copies of the setup's functions that look their names up in the tests' namespace."""
+        copies = {}
+        for name, value in namespace.items():
+            if isinstance(value, FunctionType) and value.__code__.co_filename == SETUP:
+                copies[name] = FunctionType(value.__code__, namespace, name, value.__defaults__, value.__closure__)
+                copies[name].__kwdefaults__ = value.__kwdefaults__
+        return copies
+
+    def are_untouched(self) -> bool:
+        """Whether the tests cannot have seen anything that the code did."""
+        tests = self._tests
+        if (self.defined.keys() & tests.unbound) - self._libraries() or self.defined.keys() & self._helper_words:
+            return False
+        modules = {value.__name__ for value in self._given.values() if isinstance(value, ModuleType)}
+        if (tests.imports | modules) - SELF_CONTAINED_IMPORTS or tests.words & INDIRECT:
+            return False
+        shared = [self._given[name] for name in self._given.keys() & (tests.words | self._helper_words)]
+        if any(not callable(value) and not isinstance(value, ModuleType | float) for value in shared):
+            return False  # The code may have changed the setup's data in place.
+        return not self.flow.read
+
+    def _libraries(self) -> set[str]:
+        """What the code has imported beside its own work."""
+        imported = {name for name, value in self.defined.items() if _is_imported(name, value)}
+        modules = {name for name in imported if isinstance(self.defined[name], ModuleType)}
+        return (imported if self._own or self._shadowed else modules) - self._shadowed.keys()
+
+    def _original(self, name: str) -> object:
+        """What the name would mean without the code. None if the code is free to take it."""
+        original = self._given.get(name, math if name == "math" else BUILTINS.get(name))
+        is_setups_class = isinstance(original, type) and original.__module__ == MODULE
+        if name in self._stubs or is_setups_class or original is self.defined[name]:
+            return None
+        if _is_exception(original) and getattr(self.defined[name], "__module__", None) == MODULE:
+            return None  # The code raises its own, so that is the one to expect.
+        is_constant = name.isupper() and isinstance(original, int | float)  # Other data is the code's to change.
+        return original if callable(original) or isinstance(original, ModuleType) or is_constant else None
+
+    def _is_contested(self, name: str) -> bool:
+        """A variable such as `max` stays the code's unless the tests call it."""
+        hides_a_function = callable(self._shadowed[name]) and not isinstance(self._shadowed[name], type)
+        return not hides_a_function or callable(self.defined[name]) or self._is_called(name)
+
+    def _could_be_tested(self, name: str) -> bool:
+        if _is_exception(self._shadowed[name]):
+            return False
+        return callable(self.defined[name]) or not self._is_called(name)
+
+    def _is_called(self, name: str) -> bool:
+        return name in self.flow.called or name in self._helper_words
+
+
+def _is_exception(value: object) -> bool:
+    return isinstance(value, type) and issubclass(value, BaseException)
+
+
+def _is_imported(name: str, value: object) -> bool:
+    if isinstance(value, ModuleType):
+        return True
+    home = getattr(value, "__module__", None) if callable(value) else None
+    return home != MODULE and getattr(sys.modules.get(str(home)), name, Ellipsis) is value

@@ -1,0 +1,60 @@
+"""The user's tests and setup, as the host compiles them and the sandbox runs them."""
+
+from types import CodeType
+from typing import Literal, NamedTuple
+
+MODULE = "solution"
+CODE, SETUP, TESTS = "<code>", "<setup>", "<tests>"
+"""The file names under which the three parts are compiled."""
+
+Hook = Literal["@asserted", "@asserting", "@counted", "@returned", "@caught", "@shown", "@expected", "@used", "@called"]
+"""The functions of `Referee` that rewritten tests call. No Python source can use or replace these names."""
+
+WARY = "@wary"
+"""The flag that tells rewritten tests whether the code could make a stand-in. If not, their loops skip the hooks."""
+
+Role = Literal["truth", "condition", "equality", "order", "identity", "container"]
+"""What the tests do with a value. `truth` is the truth of a claim, and `condition` that of any other expression."""
+
+INDIRECT = frozenset({"open", "globals", "locals", "vars", "dir", "eval", "exec", "__import__"})
+"""The builtins through which tests can see what the code did without naming any of it."""
+
+Step = tuple[CodeType, str | None, bool]
+"""A top-level statement: its code, its name if it is a test, and whether it runs without the output."""
+
+
+class Tests(NamedTuple):
+    source: str
+    steps: list[Step]
+    sites: dict[int, str]
+    """The text of each assertion, by its line."""
+    required: list[list[int]]
+    """Groups of assertions, by line. One of each group must run."""
+    lone_builtins: dict[int, str]
+    """The assertions that do nothing but call a builtin on literals, by line, with its name."""
+    words: frozenset[str]
+    """Every name and attribute that the tests use."""
+    unbound: frozenset[str]
+    """The names that they read and never bind."""
+    imports: frozenset[str]
+    star_imports: list[str]
+    """The standard modules from which they import `*`."""
+
+
+class Setup(NamedTuple):
+    code: CodeType
+    opening: str
+    """The text of a last definition, which an output may continue."""
+    stubs: frozenset[str]
+    """The functions that it leaves for the output to write."""
+
+
+def words_in(code: CodeType) -> set[str]:
+    """The global names, attributes and strings of compiled code, at any depth."""
+    words = set(code.co_names)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            words |= words_in(constant)
+        elif isinstance(constant, str):
+            words.add(constant)
+    return words

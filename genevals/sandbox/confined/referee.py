@@ -1,0 +1,162 @@
+"""Watches the assertions of rewritten tests as they run, and puts what went wrong into words."""
+
+import sys
+from collections.abc import Callable, Iterator
+from types import CodeType, FunctionType
+from typing import Any, TypeVar
+
+from .plan import CODE, SETUP, TESTS, Hook, Role, Tests
+from .stand_ins import PLAIN, StandIns
+
+T = TypeVar("T")
+LONGEST_VALUE = 300
+
+
+class Referee:
+    """Rewritten tests pass their values through its hooks, each with the line of the statement."""
+
+    stand_ins: StandIns
+    """Set once the code is compiled."""
+
+    def __init__(self, tests: Tests) -> None:
+        self.sites = tests.sites
+        self._required = {line for group in tests.required for line in group}
+        self.preamble = 0
+        """The lines of the setup that were put before the code."""
+        self.reached: set[int] = set()
+        self.assertions = 0
+        self.objection: str | None = None
+        """The first thing that went wrong in this test, even if it was caught or happened in a thread."""
+        self._operands: dict[int, list[object]] = {}
+        self._sides: dict[int, str] = {}
+        self.hooks: dict[Hook, Callable[..., object]] = {
+            "@asserted": self._asserted,
+            "@asserting": self._asserting,
+            "@counted": self._counted,
+            "@returned": self._returned,
+            "@caught": self._caught,
+            "@shown": self._shown,
+            "@expected": self._expected,
+            "@used": self._used,
+            "@called": self._called,
+        }
+
+    def begin_test(self) -> None:
+        self.assertions = 0
+        self.objection = None
+        self._sides.clear()
+
+    def holds_assertions(self, function: CodeType) -> bool:
+        """Whether this is a function of the tests with assertions that must run."""
+        return function.co_filename == TESTS and any(line in self._required for _, _, line in function.co_lines())
+
+    def explain(self, error: BaseException) -> str:
+        """The failed assertion with its values, or the exception with the line that raised it."""
+        places = [(code.co_filename, line) for code, line in frames(error) if code.co_filename in (CODE, SETUP, TESTS)]
+        file, line = places[-1] if places else ("", 0)
+        message = brief(error, str)
+        detail = f": {message}" if message else ""
+        if isinstance(error, AssertionError) and file == TESTS and line in self.sites:
+            return self._failed(line) + detail
+        if file == CODE:
+            line -= self.preamble
+        where = f" (line {line} of the {file.strip('<>')})" if line > 0 else ""
+        return f"{type(error).__name__}{detail}{where}"
+
+    def _failed(self, line: int) -> str:
+        claim = f"`{self.sites[line]}`" if line in self.sites else f"line {line} of the tests"
+        return f"{claim} failed{self._sides.get(line, '')}"
+
+    def _object(self, reason: str) -> None:
+        self.objection = self.objection or reason
+
+    def _counted(self, value: T, line: int) -> T:
+        """Notes that an assertion was reached."""
+        self.assertions += 1
+        self.reached.add(line)
+        return value
+
+    def _asserting(self, function: T, line: int) -> T:
+        """Takes a function such as `assertEqual`. A mock's `assert_called_with` compares what the mock was given."""
+        for call in getattr(getattr(function, "__self__", None), "call_args_list", ()):
+            self._expected([call.args, call.kwargs], line, "equality")
+        return self._counted(function, line)
+
+    def _asserted(self, value: object, line: int) -> bool:
+        """Takes the value of an `assert`."""
+        operands = self._operands.pop(line, [])
+        holds = bool(value)
+        if not holds:
+            if len(operands) >= 2:
+                self._sides[line] = f" (left {brief(operands[-2])}, right {brief(operands[-1])})"
+            self._object(self._failed(line))
+        return self._counted(holds, line)
+
+    def _returned(self, value: T, line: int) -> T:
+        """Takes what a test returns to nobody. True and False are its verdict."""
+        self._expected(value, line, "identity")
+        if type(value).__name__ == "bool":  # numpy's too
+            self._asserted(value, line)
+        self.reached.add(line)
+        return value
+
+    def _caught(self, guards_assertions: bool, line: int) -> None:
+        """Notes that the tests are swallowing an exception, which may have cut their assertions short."""
+        error = sys.exception()
+        assert error
+        below = [code for code, _ in frames(error)][1:]
+        lacks_name = isinstance(error, NameError) and not below
+        if guards_assertions or lacks_name or any(map(self.holds_assertions, below)):
+            self._object(self.explain(error))
+
+    def _shown(self, value: object, line: int, role: Role) -> object:
+        """Takes a side of the comparison that an `assert` makes, to show it if that fails."""
+        self._operands.setdefault(line, []).append(value)
+        return value if type(value) in PLAIN else self._inspect(value, line, role, in_claim=True)
+
+    def _expected(self, value: object, line: int, role: Role) -> object:
+        """Takes a value that an assertion is about."""
+        return value if type(value) in PLAIN else self._inspect(value, line, role, in_claim=True)
+
+    def _used(self, value: object, line: int, role: Role) -> object:
+        """Takes a value that the tests branch on, or compare outside an assertion."""
+        return value if type(value) in PLAIN else self._inspect(value, line, role, in_claim=False)
+
+    def _called(self, function: Any, line: int, role: Role) -> Any:
+        """Takes a function that may judge its arguments out of sight: `all`, `any`, or a helper from elsewhere."""
+        if function is all or function is any:
+            return lambda values: function(self._used(value, line, role) for value in values)
+        if not isinstance(function, FunctionType) or function.__code__.co_filename in (CODE, TESTS):
+            return function
+
+        def watched(*arguments: object, **keywords: object) -> object:
+            self._expected([arguments, keywords], line, "order")
+            return function(*arguments, **keywords)
+
+        return watched
+
+    def _inspect(self, value: object, line: int, role: Role, in_claim: bool) -> object:
+        """The value, unless it is a stand-in, which fails the test."""
+        if stand_in := self.stand_ins.describe(value, role, in_claim):
+            self._object(f"{self._failed(line)}: got {stand_in}")
+            raise AssertionError(f"got {stand_in}")
+        if role == "container" and isinstance(value, Iterator) and not hasattr(value, "__contains__"):
+            return (self._expected(item, line, "equality") for item in value)
+        return value
+
+
+def frames(error: BaseException) -> Iterator[tuple[CodeType, int]]:
+    """The code and line of each frame of its traceback, outermost first."""
+    trace = error.__traceback__
+    while trace:
+        yield trace.tb_frame.f_code, trace.tb_lineno or 0
+        trace = trace.tb_next
+
+
+def brief(value: object, show: Callable[[Any], str] = repr) -> str:
+    """A value as one short line. Showing it runs the output's code, which may raise anything."""
+    try:
+        text = " ".join(str(show(value)[: LONGEST_VALUE + 1]).splitlines())
+    except BaseException:
+        return f"<{type(value).__name__}>"
+    return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "…"
