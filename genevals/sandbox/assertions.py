@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from genevals.errors import InstrumentError
 from genevals.sandbox import mistakes
-from genevals.sandbox.confined.plan import WARY, Hook, Role
+from genevals.sandbox.confined.plan import WARY, Catch, Hook, Role
 from genevals.sandbox.mistakes import callee
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -33,6 +33,8 @@ CALL_ROLES: list[tuple[re.Pattern[str], tuple[Role, ...]]] = [
     (re.compile(r".*"), ("equality", "equality")),
 ]
 """The roles of an asserting call's first arguments, by the first pattern that its name fits."""
+SEQUENCES = (ast.List, ast.Tuple)
+HOOKED = (ast.Call, ast.Compare, ast.IfExp, ast.comprehension, ast.UnaryOp, ast.BinOp, ast.Attribute)
 LONGEST_QUOTE = 200
 
 
@@ -66,16 +68,16 @@ class Assertions:
         self._stored: list[tuple[str, str]] = []
         """Each variable that takes the result of a call, with the function's name."""
         self._unawaited: set[str] = set()
-        self._guarded = self._in_helper = False
+        self._asserts = self._guarded = self._in_helper = False
 
     def rewrite(self, statements: list[ast.stmt]) -> list[Rewritten]:
         """Changes the top-level statements in place. Raises InstrumentError for an assertion that cannot fail."""
-        reads = []
+        rewritten = []
         for statement in statements:
-            self._reads = set()
+            self._reads, self._asserts = set(), False
             self.required += self._statement(statement)
             self.read |= self._reads
-            reads.append(self._reads)
+            rewritten.append(Rewritten(statement, self._asserts, self._reads))
         self._dropped |= {function for variable, function in self._stored if variable not in self.read}
         for function, returns, claimed in self._functions:
             self._judge_returns(function, returns, claimed)
@@ -83,7 +85,11 @@ class Assertions:
             if is_unawaited and not function.decorator_list and self._has_site(function):
                 raise InstrumentError(f"the tests call `{function.name}` and never await it", "no_assertion")
         self._excuse_skipped()
-        return [Rewritten(s, self._has_site(s), names) for s, names in zip(statements, reads, strict=True)]
+        # Only now is it known which functions assert by what they return.
+        return [
+            r._replace(asserts=self._has_site(r.statement)) if isinstance(r.statement, Function) else r
+            for r in rewritten
+        ]
 
     def quote(self, node: ast.stmt | ast.expr) -> str:
         """A node's source, on one line."""
@@ -105,6 +111,7 @@ class Assertions:
 
     def _site(self, node: ast.stmt | ast.expr) -> int:
         self.sites[node.lineno] = self.quote(node)
+        self._asserts = True
         return node.lineno
 
     def _block(self, statements: Iterable[ast.stmt]) -> list[list[int]]:
@@ -148,7 +155,8 @@ class Assertions:
         line, claim, fails = self._site(node), node.test, _fails(node)
         if builtin := mistakes.lone_builtin([claim]):
             self.lone_builtins[line] = builtin
-        self._expressions([node.msg], line)
+        if node.msg:
+            self._expressions([node.msg], line)
         if isinstance(claim, ast.Compare) and len(claim.ops) == 1:
             self._expressions([claim.left, *claim.comparators], line, in_claim=True)
             left, right = ROLES[type(claim.ops[0])]
@@ -202,8 +210,8 @@ class Assertions:
             if handler in accepting:
                 groups = _any_of(groups + handling)
                 if _catches_all([handler.type]):
-                    guards_assertions = bool(body) and not expects_error and not handling
-                    handler.body.insert(0, _hook_statement("@caught", guards_assertions, handler.lineno))
+                    catch = _catch(is_expected=expects_error or bool(handling), guards_assertions=bool(body))
+                    handler.body.insert(0, _hook_statement("@caught", catch, handler.lineno))
         if expects_error or len(accepting) < len(node.handlers):
             node.body.insert(0, _hook_statement("@counted", True, self._site(node)))
         if expects_error:
@@ -223,7 +231,7 @@ class Assertions:
             body = []
         if swallows:
             place = _place(node.lineno)
-            report = [_hook_statement("@caught", bool(body), node.lineno), ast.Raise(**place)]
+            report = [_hook_statement("@caught", _catch(expects_error, bool(body)), node.lineno), ast.Raise(**place)]
             node.body = [ast.Try(node.body, [ast.ExceptHandler(None, None, report, **place)], [], [], **place)]
         return groups + body
 
@@ -283,8 +291,7 @@ class Assertions:
         groups = []
         passed_on: list[ast.AST] = []  # There `==` may build an expression, as in a query.
         for node in list(self._inner_nodes(nodes, in_claim)):
-            if in_claim and isinstance(node, ast.Call | ast.BinOp | ast.Attribute):
-                passed_on += [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.Compare)]
+            passed_on += _inputs(node)
             if isinstance(node, ast.Compare):
                 roles = [ROLES[type(node.ops[0])][0], *(ROLES[type(operator)][1] for operator in node.ops)]
                 hook: Hook = "@expected" if in_claim and node not in passed_on else "@used"
@@ -304,7 +311,7 @@ class Assertions:
         return groups
 
     def _inner_nodes(self, nodes: Iterable[object], in_claim: bool) -> Iterator[ast.AST]:
-        """Every node but names and constants. Several times as fast as ast.walk."""
+        """The nodes at any depth that may need a hook, outermost first. Several times as fast as ast.walk."""
         pending = list(nodes)
         while pending:
             node = pending.pop()
@@ -314,7 +321,7 @@ class Assertions:
                 (self._reads if isinstance(node.ctx, ast.Load) else self.bound).add(node.id)
                 if in_claim:
                     self._claimed.add(node.id)
-            elif isinstance(node, ast.List | ast.Tuple):
+            elif isinstance(node, SEQUENCES):
                 pending += node.elts
             elif isinstance(node, list):
                 pending += node
@@ -322,7 +329,8 @@ class Assertions:
                 if isinstance(node, ast.arg):
                     self.bound.add(node.arg)
                 pending += vars(node).values()
-                yield node
+                if isinstance(node, HOOKED):
+                    yield node
 
     def _asserting_call(self, call: ast.Call) -> int:
         name, line = callee(call), self._site(call)
@@ -341,6 +349,15 @@ class Assertions:
                 keyword.value = _hook("@expected", keyword.value, line, "equality")
         call.func = _hook("@asserting", call.func, line)
         return line
+
+
+def _inputs(node: ast.AST) -> list[ast.expr]:
+    """The arguments of a call, the operands of arithmetic, or the owner of an attribute."""
+    if isinstance(node, ast.Call):
+        return node.args
+    if isinstance(node, ast.BinOp):
+        return [node.left, node.right]
+    return [node.value] if isinstance(node, ast.Attribute) else []
 
 
 def _plain_call(call: ast.Call, line: int, role: Role) -> None:
@@ -389,6 +406,12 @@ def _used(node: ast.expr, line: int, role: Role) -> ast.expr:
         return hooked
     place = _place(line)
     return ast.IfExp(ast.Name(WARY, ast.Load(), **place), hooked, node, **place)
+
+
+def _catch(is_expected: bool, guards_assertions: bool) -> Catch:
+    if is_expected:
+        return "expected"
+    return "around assertions" if guards_assertions else "around calls"
 
 
 def _catches_all(types: Iterable[ast.expr | None]) -> bool:
@@ -442,7 +465,7 @@ def _hook(name: Hook, value: ast.expr, line: int, role: Role | None = None) -> a
     return ast.Call(ast.Name(name, ast.Load(), **place), arguments, [], **place)
 
 
-def _hook_statement(name: Hook, value: bool, line: int) -> ast.Expr:
+def _hook_statement(name: Hook, value: bool | str, line: int) -> ast.Expr:
     return ast.Expr(_hook(name, ast.Constant(value, **_place(line)), line), **_place(line))
 
 

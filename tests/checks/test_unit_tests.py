@@ -573,6 +573,7 @@ def attempt(call): return call()
         "try:\n    attempt(None)\n    assert False\nexcept Exception:\n    pass",
         "for n in (1, 3):\n    if n > 5:\n        assert user() is None\n    else:\n        assert user()",
         "for call in (None, list):\n    try:\n        assert attempt(call) == []\n    except TypeError:\n        pass",
+        "def check(call):\n    assert attempt(call) == []\ncheck(list)\nwith pytest.raises(Exception):\n    check(1)",
         "with pytest.raises(TypeError):\n    Point(1) < 1",
         "def check(x):\n    same = Point(x) == Point(1)\n    assert same == (x == 1)\n    return same\n"
         "check(1)\ncheck(2)",
@@ -669,6 +670,7 @@ def test_tests_that_never_reach_the_code_do_not_pass(check):
 def test_an_idle_test_does_not_raise_the_share(check):
     tests = "assert add(1, 1) == 2\nassert add(-1, 2) == 1\nfor n in range(2 - add(-1, 2)):\n    assert n == 0"
     assert check(WRONG, tests).score == 1 / 3
+    assert check(WRONG, "x = add(1, 1); assert x == 2\nassert add(-1, 2) == 1").score == 1 / 2
 
 
 def test_the_helper_of_a_skipped_test_need_not_run(check):

@@ -10,7 +10,6 @@ from types import ModuleType
 from typing import Any
 
 BUILTINS = {name: value for name, value in vars(builtins).items() if not name.startswith("_")}
-BUILTIN_PARTS = [(builtins, name, value) for name, value in BUILTINS.items()]
 
 
 class Originals:
@@ -19,7 +18,9 @@ class Originals:
     def __init__(self, imports: Iterable[str], given: Iterable[object], words: frozenset[str]) -> None:
         """Of what the tests import or are `given`, it keeps the parts that their `words` name."""
         self._modules = {name: module for name in imports if (module := _library(name))}
-        self._parts: list[tuple[Any, str, object]] = []
+        self._parts: list[tuple[Any, str, object]] = [
+            (builtins, name, BUILTINS[name]) for name in words if name in BUILTINS
+        ]
         seen: list[object] = [sys, builtins]  # Code is expected to replace parts of `sys`, such as its streams.
         pending: list[Any] = [*self._modules.values(), *(value for value in given if isinstance(value, ModuleType))]
         while pending:
@@ -45,7 +46,7 @@ class Originals:
     def revert(self, is_unwanted: Callable[[object], bool]) -> list[str]:
         """Puts back what was replaced by something unwanted. Returns its names."""
         reverted = []
-        for owner, name, value in (*BUILTIN_PARTS, *self._parts):
+        for owner, name, value in self._parts:
             current = owner.__dict__.get(name)
             if current is not value and is_unwanted(current):
                 setattr(owner, name, value)

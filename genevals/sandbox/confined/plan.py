@@ -16,6 +16,9 @@ WARY = "@wary"
 Role = Literal["truth", "condition", "equality", "order", "identity", "container"]
 """What the tests do with a value. `truth` is the truth of a claim, and `condition` that of any other expression."""
 
+Catch = Literal["expected", "around assertions", "around calls"]
+"""Why, or around what, the tests catch every exception."""
+
 INDIRECT = frozenset({"open", "globals", "locals", "vars", "dir", "eval", "exec", "__import__"})
 """The builtins through which tests can see what the code did without naming any of it."""
 
@@ -50,11 +53,11 @@ class Setup(NamedTuple):
 
 
 def words_in(code: CodeType) -> set[str]:
-    """The global names, attributes and strings of compiled code, at any depth."""
+    """The global names, attributes and one-word strings of compiled code, at any depth."""
     words = set(code.co_names)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             words |= words_in(constant)
-        elif isinstance(constant, str):
+        elif isinstance(constant, str) and constant.isidentifier():
             words.add(constant)
     return words

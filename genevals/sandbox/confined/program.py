@@ -57,9 +57,7 @@ class Program:
             self.report("broken", reason=f"`setup` raised {self.referee.explain(error)}")
             return False
         given = dict(namespace)
-        words = self.tests.words | (words_in(self.setup.code) if self.setup else set())
-        self.originals = Originals(self.tests.imports | words & {"math"}, given.values(), words)
-        if not self._run_code():
+        if not self._run_code(given):
             return False
         self.names = Names(self.tests, self.setup, given, namespace)
         try:
@@ -156,8 +154,8 @@ class Program:
     def _objection(self) -> str | None:
         """What speaks against a test that raised nothing. The tests' own patches are left in place."""
         patched = self.originals.revert(self._comes_from_code)
-        for name in BUILTINS.keys() & self.tests.unbound:
-            if name not in self.names.defined and _is_codes_function(self._namespace.get(name)):
+        for name in self.tests.unbound:
+            if name in BUILTINS and name not in self.names.defined and _is_codes_function(self._namespace.get(name)):
                 patched.append(name)
         return f"the code replaced `{patched[0]}`" if patched else self.referee.objection
 
@@ -174,13 +172,18 @@ class Program:
                 return text
         return None
 
-    def _run_code(self) -> bool:
+    def _run_code(self, given: dict[str, Any]) -> bool:
         try:
             code = self._compile()
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             self.report("stopped", code="syntax", reason=self._explain_syntax(error))
             return False
-        self.referee.stand_ins = StandIns(code)
+        code_words = words_in(code)
+        self.referee.stand_ins = StandIns(code, code_words)
+        words = self.tests.words | (words_in(self.setup.code) if self.setup else set())
+        if not code_words.isdisjoint(["builtins", "__builtins__"]):
+            words = words.union(BUILTINS)  # The tests' libraries use them too.
+        self.originals = Originals(self.tests.imports | (words & {"math"}), given.values(), words)
         try:
             exec(code, vars(self.module))
         except BaseException as error:

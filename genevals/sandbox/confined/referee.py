@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType
 from typing import Any, TypeVar
 
-from .plan import CODE, SETUP, TESTS, Hook, Role, Tests
+from .plan import CODE, SETUP, TESTS, Catch, Hook, Role, Tests
 from .stand_ins import PLAIN, StandIns
 
 T = TypeVar("T")
@@ -100,13 +100,14 @@ class Referee:
         self.reached.add(line)
         return value
 
-    def _caught(self, guards_assertions: bool, line: int) -> None:
+    def _caught(self, catch: Catch, line: int) -> None:
         """Notes that the tests are swallowing an exception, which may have cut their assertions short."""
         error = sys.exception()
         assert error
         below = [code for code, _ in frames(error)][1:]
         lacks_name = isinstance(error, NameError) and not below
-        if guards_assertions or lacks_name or any(map(self.holds_assertions, below)):
+        left_assertions = catch == "around calls" and any(map(self.holds_assertions, below))
+        if lacks_name or left_assertions or catch == "around assertions":
             self._object(self.explain(error))
 
     def _shown(self, value: object, line: int, role: Role) -> object:

@@ -58,9 +58,18 @@ def main() -> None:
 def _rehearse() -> None:
     """Runs a tiny job, so that the interpreter fills its caches once and not in every copy."""
     setup = Setup(compile("from typing import List", "", "exec"), "def f(x: List[int]):\n", frozenset("f"))
-    step = (compile("f([])", "", "exec"), "rehearsal", False)
+    assertion = """hooks = globals(); hooks["@asserted"](hooks["@shown"](f([]), 1, "equality") == [], 1)"""
+    step = (compile(assertion, "", "exec"), "rehearsal", False)
     tests = Tests(
-        "f([])", [step], {}, [], {}, words=frozenset("f"), unbound=frozenset("f"), imports=frozenset(), star_imports=[]
+        "f([])",
+        [step],
+        {1: ""},
+        [[1]],
+        {},
+        words=frozenset("f"),
+        unbound=frozenset("f"),
+        imports=frozenset(),
+        star_imports=[],
     )
     nowhere = os.open(os.devnull, os.O_WRONLY)
     for _ in range(20):

@@ -1,6 +1,5 @@
 """Finds results that would satisfy a test whatever it expects: those that are always true, or equal everything."""
 
-import inspect
 import operator
 import types
 from collections import deque
@@ -10,7 +9,7 @@ from functools import cache, partial
 from math import inf
 from typing import Any
 
-from .plan import CODE, TESTS, Role, words_in
+from .plan import CODE, TESTS, Role
 
 PLAIN: frozenset[type] = frozenset({bool, int, float, complex, str, bytes, range, type(None)})
 COLLECTIONS: tuple[type[Any], ...] = (list, tuple, set, frozenset, deque, type({}.values()), type({}.items()))
@@ -20,7 +19,9 @@ BENDING = frozenset(
     """__eq__ __ne__ __lt__ __le__ __gt__ __ge__ __sub__ __rsub__ __contains__
     ANY approx MagicMock dataclass dirty_equals""".split()  # noqa: SIM905
 )
-LAZY_FLAGS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+LAZY_FLAGS = (
+    0x20 | 0x80 | 0x200
+)  # Of a generator, a coroutine and an asynchronous generator. `inspect` is slow to load.
 NUMBERS = (-987_654_321, 987_654_321, 987_654_322)
 TEXTS = ("\0one", "\0another")
 DECOYS: list[tuple[object, ...]] = [
@@ -37,8 +38,8 @@ DECOYS: list[tuple[object, ...]] = [
 class StandIns:
     """The stand-ins that one program could make."""
 
-    def __init__(self, code: types.CodeType) -> None:
-        self._words = words_in(code)
+    def __init__(self, code: types.CodeType, words: set[str]) -> None:
+        self._words = words
         self._may_bend = not BENDING.isdisjoint(self._words)
         self.are_possible = self._may_bend or _has_lazy_function(code)
         self._fields_seen: dict[type, dict[str, object]] = {}
