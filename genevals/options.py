@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import numbers
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property, reduce
 from math import isnan
+from operator import or_
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -25,9 +26,10 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from genevals.errors import InstrumentError, InvalidInput
-from genevals.files import load_object, read_text
-from genevals.templates import Scope, Template, has_template
-from genevals.values import as_data, as_list, as_number, as_text, as_truth, excerpt, plain
+from genevals.files import load_object
+from genevals.references import File, References, require_plain_data
+from genevals.templates import Scope, Template
+from genevals.values import as_data, as_number, as_text, as_truth, as_whole_list, excerpt, plain
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Origin:
     folder: Path
     files: set[Path]
     """Collects the files that the suite depends on."""
+    templates: list[Template] = field(default_factory=list)
+    """Collects the suite's templates."""
 
     @staticmethod
     def of(info: ValidationInfo) -> Origin:
@@ -50,7 +54,10 @@ class Origin:
 
 
 class Options(BaseModel):
-    """An option may be a template, unless it is `fixed`. It then holds a `Template` until `bind` renders it."""
+    """An option may be a template, unless it is `fixed`. It then holds a `Template` until `bind` renders it.
+
+    In a suite, `{file: path}` stands for that file's content, in the way that a `File` in the option's type says.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
@@ -62,16 +69,39 @@ class Options(BaseModel):
     @field_validator("*", mode="wrap")
     @classmethod
     def _hold_template(cls, value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
-        if info.context is None or info.field_name in cls.verbatim or not has_template(value):
-            try:
-                return handler(value)
-            except InvalidInput as error:
-                if any(problem.place and problem.place.line for problem in error.problems):
-                    raise
-                raise ValueError(f"names {error}") from None  # The line to show is the one that names the file.
-        if info.field_name in cls.fixed:
+        name = info.field_name or ""
+        try:
+            held = handler(value) if name in cls.verbatim else cls._validated(name, value, handler, info.context)
+        except InvalidInput as error:
+            if any(problem.place and problem.place.line for problem in error.problems):
+                raise
+            raise ValueError(f"names {error}") from None  # The line to show is the one that names the file.
+        if info.context and isinstance(held, Template):
+            info.context.templates.append(held)
+        return held
+
+    @classmethod
+    def _validated(cls, name: str, value: Any, validate: ValidatorFunctionWrapHandler, origin: Origin | None) -> Any:
+        form = cls.file_form(name)
+        if origin is None or form is None:
+            require_plain_data(value, form or File.TEXT)
+        if origin is None:
+            return validate(value)
+        value, is_template = References(form or File.TEXT, origin.folder, origin.files).resolve(value)
+        if not is_template:
+            return validate(value)
+        if name in cls.fixed:
             raise ValueError("must be the same for every case, so it cannot be a template")
         return Template(value)
+
+    @classmethod
+    @cache
+    def file_form(cls, name: str) -> File | None:
+        """How the option reads `{file: path}`. None for a setting, such as a name, which no file holds."""
+        declared = cls.model_fields[name]
+        if marks := list(_marks_in([*declared.metadata, declared.annotation])):
+            return reduce(or_, marks)
+        return None if name in cls.fixed else File.TEXT
 
     @cached_property
     def templates(self) -> dict[str, Template]:
@@ -95,6 +125,13 @@ class Options(BaseModel):
                 raise InstrumentError(f"`{key}` {explain(error.errors()[0])}", "bad_option") from None
         vars(bound)["templates"] = {}
         return bound
+
+
+def _marks_in(annotations: Iterable[Any]) -> Iterator[File]:
+    for annotation in annotations:
+        if isinstance(annotation, File):
+            yield annotation
+        yield from _marks_in(get_args(annotation))
 
 
 def explain(error: ErrorDetails) -> str:
@@ -123,22 +160,30 @@ def _filled(value: Any) -> str:
 
 
 def _several(value: Any) -> list[Any]:
-    if not (items := as_list(value)):
+    if not (items := as_whole_list(value)):
         raise ValueError("is an empty list")
     return items
 
 
-def _text_or_file(value: Any, info: ValidationInfo) -> str:
-    if isinstance(value, Mapping) and set(value) == {"file"}:
-        return _filled(read_text(Origin.of(info).path(as_text(value["file"]))))
-    if isinstance(info.context, Origin):
-        refuse_file_name(value, info.context.folder)
+def _items(value: Any) -> list[Any]:
+    items = _several(value)
+    if items == [value] and isinstance(value, str) and re.fullmatch(r"\s*\[[^\[\],]*,[^\[\]]*\]\s*", value):
+        raise ValueError(f'could be one text or a list: {excerpt(value)}; put each item in quotes, as in ["a", "b"]')
+    return items
+
+
+def _single(value: Any) -> str:
+    data = as_data(value)
+    if isinstance(value, list | tuple) or (isinstance(data, list) and data[1:] and isinstance(data[0], str)):
+        raise ValueError(f"needs one text, and got the list {excerpt(value)}")
     return _filled(value)
 
 
-def refuse_file_name(text: Any, folder: Path) -> None:
-    if isinstance(text, str) and re.fullmatch(r"[\w./-]{1,200}\.\w+", text) and (folder / text).is_file():
+def _no_file_name(text: Any, info: ValidationInfo) -> Any:
+    is_name = isinstance(text, str) and re.fullmatch(r"[\w./-]{1,200}\.\w{1,50}", text)
+    if is_name and isinstance(info.context, Origin) and (info.context.folder / text).is_file():
         raise ValueError(f"would be the text `{text}` itself; for that file's content, write `{{file: {text}}}`")
+    return text
 
 
 @dataclass(frozen=True)
@@ -167,10 +212,16 @@ Filled = Annotated[str, BeforeValidator(_filled)]
 """Text that is not blank."""
 Texts = Annotated[tuple[Filled, ...], BeforeValidator(_several, json_schema_input_type=str | list[str])]
 """One text or several, none of them blank."""
+Items = Annotated[tuple[Filled, ...], BeforeValidator(_items, json_schema_input_type=str | list[str]), File.ITEMS]
+"""A list of short texts, such as banned words. A file has one on each line."""
+Single = Annotated[str, BeforeValidator(_single)]
+"""Text that is not blank, where a list would be misread."""
 Number = Annotated[float, BeforeValidator(as_number)]
 Truth = Annotated[bool, BeforeValidator(as_truth)]
 Data = Annotated[Any, BeforeValidator(lambda value: plain(as_data(value)))]
 """JSON data, which a text cell may hold."""
-TextOrFile = Annotated[str, BeforeValidator(_text_or_file, json_schema_input_type=str | dict[str, str])]
-"""Text in place, or `{file: path}`. The file is not a template."""
+Document = BeforeValidator(_no_file_name)
+"""Marks an option that is often kept in a file, so that the bare name of a file there is a mistake."""
+TextOrFile = Annotated[Filled, Document, File.WHOLE]
+"""Text that is often kept in a file, such as source code."""
 Function = Annotated[PythonRef, PlainValidator(PythonRef.load, json_schema_input_type=str)]

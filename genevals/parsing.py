@@ -16,6 +16,7 @@ from pydantic_core import ErrorDetails
 from genevals.errors import InvalidInput, Place, Problem, suggest
 from genevals.files import YamlMap, place_of
 from genevals.options import Options, Origin, explain
+from genevals.templates import Template
 from genevals.values import excerpt
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -28,10 +29,12 @@ def option_names(model: type[BaseModel]) -> list[str]:
 class Parser:
     """Its methods return None for what they could not read, after noting why in `problems`."""
 
-    def __init__(self, files: set[Path] | None = None) -> None:
+    def __init__(self, files: set[Path] | None = None, templates: list[Template] | None = None) -> None:
         self.problems: list[Problem] = []
         self.files = set() if files is None else files
         """Every file that the suite depends on."""
+        self.templates = [] if templates is None else templates
+        """Every template of its options."""
 
     def complain(self, message: str, place: Place) -> None:
         self.problems.append(Problem(message, place))
@@ -94,7 +97,7 @@ class Parser:
         """Validates a mapping. `also` names keys that are valid here, though not part of this model."""
         with self.collecting(place):
             try:
-                return model.model_validate(node, context=Origin(Path(place.file).parent, self.files))
+                return model.model_validate(node, context=Origin(Path(place.file).parent, self.files, self.templates))
             except ValidationError as error:
                 # Each branch of a union complains of the same value; the complaint that goes deepest says the most.
                 found: dict[object, Problem] = {}

@@ -5,15 +5,25 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from operator import eq, ge, gt, le, lt, ne
 from typing import Any, Self
 from unicodedata import normalize
 
-_TRUTHS = dict.fromkeys(("true", "yes", "y", "pass", "passed", "1", "1.0"), True) | dict.fromkeys(
-    ("false", "no", "n", "fail", "failed", "0", "0.0"), False
+from genevals.literals import read_literal
+
+# After the English words come those that a spreadsheet writes in other languages, and their yes and no.
+_TRUE = (
+    "true yes y on pass passed 1 1.0 wahr vrai verdadero verdadeiro vero waar sant sann sand tosi prawda pravda igaz "
+    "doğru истина істина ja oui sí sì sim"
 )
+_FALSE = (
+    "false no n off fail failed 0 0.0 falsch faux falso onwaar falskt usann falsk epätosi fałsz nepravda hamis "
+    "yanliş yanlış ложь хибність nein nee nej non não"
+)
+_TRUTHS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+_NOTHING = frozenset({"", "none", "null", "nan", "na", "n/a", "#n/a", "<na>", "nat"})
+_QUOTED_ITEMS = re.compile(r"""\[\s*+['"‘“„][^\]]*['"’”“],? ?\]""")
 _WRITTEN_NUMBER = re.compile(
     r"(?![-+]?[1-9]\d{0,2},\d{3}$)(?P<whole>[-+]?(?:\d+|[1-9]\d{0,2}(?P<group>[,. '])\d{3}(?:(?P=group)\d{3})*))"
     r"(?:(?!(?P=group))[.,](?P<fraction>\d+(?:[eE][-+]?\d+)?))?",
@@ -46,6 +56,10 @@ class SpelledBool(Spelled, int):
     pass
 
 
+class PaddedMapping(dict[str, Any]):
+    """A mapping from Parquet with a null in it. Parquet also gives it, as nulls, the keys that only other rows have."""
+
+
 def read_float(spelling: str) -> float:
     value = float(spelling)
     return value if repr(value) == spelling else SpelledFloat(value).spelled(spelling)
@@ -64,6 +78,16 @@ def plain(value: Any) -> Any:
 
 def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
+
+
+def is_missing(value: Any) -> bool:
+    """Whether it is an empty cell, in any format. A data frame has NaN there."""
+    return is_blank(value) or (isinstance(value, float) and value != value)
+
+
+def is_nothing(value: Any) -> bool:
+    """Whether it is missing, or one of the words that programs write for that, such as `None` or `NaN`."""
+    return value.strip().casefold() in _NOTHING if isinstance(value, str) else is_missing(value)
 
 
 def as_text(value: Any) -> str:
@@ -88,48 +112,41 @@ def as_number(value: Any) -> float:
     return number
 
 
+def stated_truth(value: Any) -> bool | None:
+    """True or false, if the value is a word for one of them."""
+    return _TRUTHS.get(as_text(value).strip().casefold())
+
+
 def as_truth(value: Any) -> bool:
-    truth = _TRUTHS.get(as_text(value).strip().casefold())
-    if truth is None:
+    if (truth := stated_truth(value)) is None:
         raise ValueError(f"needs true/false, yes/no, pass/fail or 1/0, and got {excerpt(value)}")
     return truth
 
 
-def _comparison(compare: Callable[[Any, Any], bool]) -> Callable[[str, Any], bool]:
-    def method(cell: str, other: Any) -> bool:
-        read = as_truth if isinstance(other, bool) else as_number if isinstance(other, int | float) else str
-        return compare(read(str(cell)), str(other) if isinstance(other, str) else other)
-
-    return method
-
-
-class Cell(str):
-    """Text in a condition. It is the truth value or the number that the condition takes it for."""
-
-    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = map(_comparison, (eq, ne, lt, le, gt, ge))
-    __hash__ = str.__hash__
-
-    def __bool__(self) -> bool:
-        return _TRUTHS.get(self.strip().casefold(), not is_blank(self))
-
-
 def as_data(value: Any) -> Any:
-    """A text cell that holds a JSON list or object, as that list or object. Any other value is unchanged."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+    """A text cell that holds a list or a mapping, as JSON, Python or numpy writes it. Any other value is unchanged."""
+    # Round brackets around numbers are more often a point or an interval than a tuple.
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{", "('", '("', "array([")):
         with suppress(ValueError, RecursionError):
             return json.loads(value, parse_float=read_float)
-        if value.startswith(("['", "[{'", "{'")):  # As pandas writes a column of lists. Only literals are read.
-            from ast import literal_eval
-
-            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-                return json.loads(json.dumps(literal_eval(value)))
+        with suppress(ValueError):
+            return read_literal(value)
     return value
 
 
 def as_list(value: Any) -> list[Any]:
-    """One value or several. A text cell may hold a JSON list."""
+    """One value or several, which a text cell may hold."""
     data = as_data(value)
     return list(data) if isinstance(data, list | tuple) else [value]
+
+
+def as_whole_list(value: Any) -> list[Any]:
+    """As `as_list`, but raises ValueError for a broken list, which as one text would never be found in an output."""
+    items = as_list(value)
+    if isinstance(value, str) and items == [value] and _QUOTED_ITEMS.fullmatch(value.strip()):
+        cause = "its quotes are curly or do not pair up, or numpy put `...` for some items"
+        raise ValueError(f"looks like a list, but {cause}: {excerpt(value)}")
+    return items
 
 
 def excerpt(value: Any, limit: int = 80) -> str:

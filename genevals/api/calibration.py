@@ -12,7 +12,7 @@ import msgspec
 from genevals.analysis.calibration import diagnosis, figures
 from genevals.analysis.calibration.drawing import ROUND, Urn
 from genevals.analysis.calibration.population import Population, populations
-from genevals.analysis.calibration.reading import read_labels
+from genevals.analysis.calibration.reading import LabelFile, read_labels
 from genevals.analysis.calibration.review import DEFAULT_SIZE, Review, ToRate, reviews
 from genevals.analysis.calibration.sample import Sample, sample_of
 from genevals.analysis.calibration.stored import Calibration, TargetCalibration, save, target_signature
@@ -21,6 +21,7 @@ from genevals.analysis.metrics import as_json
 from genevals.api.runs import Run, StrPath, conclude
 from genevals.checks.records import CheckInfo
 from genevals.errors import InvalidInput, Place, Problem, suggest
+from genevals.files import UTF_8
 from genevals.stats import Estimate
 from genevals.store import RunFolder, builtins, folder_name
 from genevals.store.labels import Label, LabelStore
@@ -108,6 +109,8 @@ def calibrate(
     min: float | None = None,
     rivals: Sequence[str] = (),
     out: StrPath | None = None,
+    sheet: str | None = None,
+    encoding: str = UTF_8,
 ) -> dict[str, Any]:
     """Holds a check against people's labels, writes its calibration, and returns what `--json` prints.
 
@@ -119,7 +122,7 @@ def calibrate(
     unmatched: list[Problem] = []
     if paths := [Path(path) for path in ([labels] if isinstance(labels, str | os.PathLike) else labels)]:
         others = [name for name in folder.manifest.targets if target not in (None, name)]
-        imported, unmatched = read_labels(paths, found, others, min)
+        imported, unmatched = read_labels([LabelFile(path, sheet, encoding) for path in paths], found, others, min)
         if not imported:
             raise InvalidInput([Problem("no label matches an output of this run"), *unmatched[:5]])
         store.import_labels(info.name, {label.target for label in imported}, imported)

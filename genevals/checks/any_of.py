@@ -20,7 +20,7 @@ from genevals.verdict import PASSED, Verdict
 
 def _alternatives(node: Any, info: ValidationInfo) -> tuple[Rule, ...]:
     origin = Origin.of(info)
-    parser = Parser(origin.files)
+    parser = Parser(origin.files, origin.templates)
     rules = parse_rules(node, place_of(node, [], Place(str(origin.folder / "any_of"))), parser)
     for rule in rules:
         if not rule.judged:

@@ -23,7 +23,8 @@ from genevals.checks.support import (
     located,
     retrieved,
 )
-from genevals.options import Filled, Number, Texts, Truth
+from genevals.options import Filled, Items, Number, Truth
+from genevals.references import File
 from genevals.stats import Confusion
 from genevals.text.citations import MAX_CITES, Answer, Quote, Statement, read_citations
 from genevals.text.patterns import compile_pattern
@@ -56,12 +57,14 @@ class Citations(Check):
 
     fixed: ClassVar = frozenset({"support", "threshold", "model", "device", "quotes"})
 
-    sources: Annotated[Sources | None, PlainValidator(Sources.citable, json_schema_input_type=WrittenSources)] = Field(
+    sources: Annotated[
+        Sources | None, PlainValidator(Sources.citable, json_schema_input_type=WrittenSources), File.SOURCES
+    ] = Field(
         None,
         description="What may be cited: a list of texts or of `{id, url, title, text}`, or `{id: text}`. "
         "By default what the target retrieved, else the case's `sources` field.",
     )
-    expected: Texts = Field((), description="The sources that must be cited, by id, number or address.")
+    expected: Items = Field((), description="The sources that must be cited, by id, number or address.")
     ignore_extra: Truth = Field(False, description="Allow citations of sources beyond the expected ones.")
     support: Method | None = Field(
         None, description="Whether a sentence's sources back it, by `overlap`, `entailment`, `judge` or a judge's name."

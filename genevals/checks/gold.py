@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
 from genevals.errors import InstrumentError
 from genevals.options import Data, Number, Options
 from genevals.templates import Scope
-from genevals.values import as_data, as_number, as_truth, is_blank
+from genevals.values import as_data, as_number, as_truth, is_missing
 
 Combine = Literal["mean", "median", "all"]
 
@@ -33,7 +33,7 @@ class Gold(Options):
             value = dict(enumerate(value if isinstance(value, list) else [value], 1))
         convert = as_truth if self.min is None else as_number
         try:
-            return {str(rater): float(convert(rating)) for rater, rating in value.items() if not _unrated(rating)}
+            return {str(rater): float(convert(rating)) for rater, rating in value.items() if not is_missing(rating)}
         except ValueError as error:
             hint = "; for ratings, write `gold: {ratings: ..., min: ...}`" if self.min is None else ""
             raise InstrumentError(f"`gold` {error}{hint}", "bad_option") from None
@@ -45,7 +45,3 @@ def passes(ratings: Sequence[float], combine: Combine, lowest: float | None) -> 
 
     combined = min(ratings) if combine == "all" else median(ratings) if combine == "median" else fmean(ratings)
     return combined > 0.5 if lowest is None else combined >= lowest - 1e-12
-
-
-def _unrated(rating: Any) -> bool:
-    return is_blank(rating) or rating != rating  # Data frames write an empty cell as NaN.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Self
 
 from msgspec.json import encode
@@ -21,7 +22,9 @@ from pydantic import (
 from genevals.checks.base import Check, Context, Measure, Traits
 from genevals.checks.schemas import Schema, Violation, check_keywords, format_path, read_draft, require_keyword
 from genevals.files import read_text, read_yaml
+from genevals.literals import read_literal
 from genevals.options import Function, Origin, PythonRef, Truth
+from genevals.references import File
 from genevals.stats import Confusion
 from genevals.text.extract import NotJson, find_json, parse_json
 from genevals.values import as_text, excerpt, is_blank, plain
@@ -44,6 +47,9 @@ def _json_data(value: Any) -> Any:
     try:
         return parse_json(value) if isinstance(value, str) else plain(value)
     except NotJson as error:
+        with suppress(ValueError):
+            if isinstance(data := read_literal(value), list | dict):  # As pandas saves a list or a mapping.
+                return data
         raise ValueError(f"needs JSON, and got {excerpt(value)}: {error}") from None
 
 
@@ -75,13 +81,13 @@ class Json(Check):
 
     fixed: ClassVar = frozenset({"model"})
 
-    schema_: Annotated[Schema | None, PlainValidator(_schema, json_schema_input_type=dict[str, Any] | bool | str)] = (
-        Field(None, alias="schema", description="A JSON Schema, in place or as the name of a JSON or YAML file.")
-    )
+    schema_: Annotated[
+        Schema | None, PlainValidator(_schema, json_schema_input_type=dict[str, Any] | bool | str), File.DATA
+    ] = Field(None, alias="schema", description="A JSON Schema, in place or as the name of a JSON or YAML file.")
     model: Annotated[Function, AfterValidator(_pydantic_model)] | None = Field(
         None, description="A pydantic model that must accept the output, as `file.py:Class`."
     )
-    expected: Annotated[Any, BeforeValidator(_json_data)] = Field(
+    expected: Annotated[Any, BeforeValidator(_json_data), File.DATA] = Field(
         None, description="The right value. Each text, number or truth value in it, at any depth, is one field."
     )
     ignore_extra: Truth = Field(False, description="Do not count keys that `expected` lacks against the output.")

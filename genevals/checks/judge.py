@@ -13,7 +13,8 @@ from genevals.checks.base import Check, Context, Measure, Traits
 from genevals.checks.judging import NoVerdict, Opinion, Question, ask_judge, input_of, shown, total_cost
 from genevals.checks.rubrics import RUBRICS, Rubric
 from genevals.errors import InstrumentError
-from genevals.options import Data, Filled, TextOrFile, Texts, Truth
+from genevals.options import Data, Document, Filled, TextOrFile, Texts, Truth
+from genevals.references import File
 from genevals.text.patterns import compile_pattern
 from genevals.text.replies import PASS_OR_FAIL, Range
 from genevals.text.sentences import sentences
@@ -57,15 +58,19 @@ class Judged(Check):
 
     fixed: ClassVar = frozenset({"judge", "pattern"})
 
-    rubric: TextOrFile = Field(
+    rubric: Annotated[TextOrFile, File.TEMPLATE] = Field(
         description=f"What a good output is like: text, `{{file: path}}`, or one of {', '.join(RUBRICS)}."
     )
     judge: Texts = Field((), description="One of the suite's `judges`, or several for a panel. Default: the first.")
     input: Filled | None = Field(
         None, description="What was asked. Default: the prompt, else the case's `input` or `question`."
     )
-    context: Data = Field(None, description="Source material for the judge: a text or a list of passages.")
-    reference: Filled | None = Field(None, description="A good answer, for the judge to compare with.")
+    context: Annotated[Data, Document] = Field(
+        None, description="Source material for the judge: a text or a list of passages."
+    )
+    reference: Annotated[Filled | None, Document] = Field(
+        None, description="A good answer, for the judge to compare with."
+    )
     pattern: VerdictPattern | None = Field(
         None, description="A regular expression whose first group is the verdict. The rubric then says how to reply."
     )

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from genevals.checks.base import Check, Context, Traits
 from genevals.errors import suggest
-from genevals.options import Filled, Number, Texts
+from genevals.options import Filled, Items, Number
 from genevals.text.tokens import composed
 from genevals.values import as_number, excerpt
 from genevals.verdict import Verdict
@@ -61,7 +61,7 @@ class Label(Check):
     fixed: ClassVar = frozenset({"labels", "positive", "threshold"})
 
     expected: Filled = Field(description="The true class.")
-    labels: Texts = Field((), description="All the classes, in the matrix's order. By default, the expected values.")
+    labels: Items = Field((), description="All the classes, in the matrix's order. By default, the expected values.")
     positive: Filled | None = Field(
         None, description="The class that precision and recall are about. Of 1/0, true/false or yes/no, the first."
     )

@@ -9,10 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 
 from genevals.checks.base import Check, Context
 from genevals.errors import InstrumentError
-from genevals.options import Filled, Texts, Truth
+from genevals.options import Filled, Items, Single, Texts, Truth
+from genevals.references import File
 from genevals.text.patterns import compile_pattern, search
 from genevals.text.tokens import composed
-from genevals.values import as_data, excerpt
+from genevals.values import as_whole_list, excerpt
 from genevals.verdict import PASSED, Verdict
 
 IgnoreCase = Annotated[Truth, Field(description="Take upper and lower case for the same.")]
@@ -34,7 +35,7 @@ def _listed(texts: list[str] | tuple[str, ...]) -> str:
 
 def _literally(value: object, info: ValidationInfo) -> object:
     """`[1]` is a text to find, not a list that holds 1. Only a case's cell with a list of texts is a list."""
-    data = as_data(value) if info.context is None else value
+    data = as_whole_list(value) if info.context is None else value
     is_texts = isinstance(data, list) and all(isinstance(item, str) for item in data)
     return [value] if isinstance(value, str) and not (is_texts and data) else data
 
@@ -61,11 +62,11 @@ class Equals(Check):
 class Contains(Check):
     """The output holds a text, all of several, or at least one of several."""
 
-    value: Annotated[Texts, BeforeValidator(_literally, json_schema_input_type=str | list[str])] = Field(
+    value: Annotated[Texts, BeforeValidator(_literally, json_schema_input_type=str | list[str]), File.ITEMS] = Field(
         (), description="The text to find. Of a list, every one must be there."
     )
-    any: Texts = Field((), description="Texts of which at least one must be there.")
-    all: Texts = Field((), description="Texts that must all be there.")
+    any: Items = Field((), description="Texts of which at least one must be there.")
+    all: Items = Field((), description="Texts that must all be there.")
     at: Literal["anywhere", "start", "end"] = Field("anywhere", description="Where in the output.")
     ignore_case: IgnoreCase = False
 
@@ -95,7 +96,7 @@ class Contains(Check):
 class Regex(Check):
     """A regular expression matches somewhere in the output. A search that takes over two seconds is an error."""
 
-    value: Annotated[Filled, AfterValidator(_valid_pattern)] = Field(
+    value: Annotated[Single, AfterValidator(_valid_pattern)] = Field(
         description=r"The pattern, in Python's syntax with Unicode classes such as `\p{Letter}`."
     )
     ignore_case: IgnoreCase = False

@@ -12,6 +12,7 @@ from genevals.checks.rule import COMMON_KEYS, EVERY_TARGET, Common, Rule
 from genevals.errors import InstrumentError, Place, suggest
 from genevals.files import YamlMap, place_of, read_yaml
 from genevals.parsing import Parser, option_names, pick, signature
+from genevals.references import is_reference
 from genevals.text.extract import extractor
 from genevals.values import as_text, excerpt
 
@@ -65,7 +66,7 @@ def parse_rule(entry: Any, place: Place, parser: Parser) -> Rule | None:
 def _gather(entry: Mapping[str, Any], kind: str, own_keys: list[str], place: Place, parser: Parser) -> YamlMap | None:
     """The options under the kind and beside it, as one mapping."""
     value = entry[kind]
-    if value is not None and not isinstance(value, Mapping):
+    if is_reference(value) or not isinstance(value, Mapping | None):
         if not own_keys or (own_keys == ["unit"] and not isinstance(value, str)):
             parser.complain(f"`{kind}` needs named options, as in `{kind}: {{max: {as_text(value)}}}`", place)
             return None

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from genevals.checks.base import Check, Context, Traits
 from genevals.errors import InstrumentError
-from genevals.options import Texts
+from genevals.options import Items
 from genevals.targets import MASK
 from genevals.templates import Scope, Template
 from genevals.values import as_list, as_text
@@ -55,7 +55,7 @@ def _known_secrets(text: str) -> Iterator[tuple[str, str]]:
 class NoSecrets(Check):
     """Fails on a known key format, a private key, or one of your own values. What it finds is masked in the run."""
 
-    values: Texts = Field((), description="Further texts that must not appear, such as a password in the prompt.")
+    values: Items = Field((), description="Further texts that must not appear, such as a password in the prompt.")
 
     def check(self, text: str, context: Context) -> Verdict:
         kinds = [kind for kind, _ in _known_secrets(text)]

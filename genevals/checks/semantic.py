@@ -21,7 +21,7 @@ from genevals.checks.support import (
     located,
     retrieved,
 )
-from genevals.options import Texts
+from genevals.options import Document, Texts
 from genevals.targets.embedding import Embedding
 from genevals.targets.local import require_local
 from genevals.text.citations import read_citations
@@ -42,7 +42,9 @@ class Grounded(Check):
 
     fixed: ClassVar = frozenset({"support", "threshold", "model", "device"})
 
-    context: Annotated[Sources | None, PlainValidator(Sources.readable, json_schema_input_type=WrittenSources)] = Field(
+    context: Annotated[
+        Sources | None, PlainValidator(Sources.readable, json_schema_input_type=WrittenSources), Document
+    ] = Field(
         None,
         description="A text, JSON data, or sources in any form that `citations` takes. "
         "By default what the target retrieved, else the case's `context` field.",

@@ -14,6 +14,7 @@ from genevals.checks.schemas import Schema, check_keywords, format_path, require
 from genevals.errors import suggest
 from genevals.options import Truth
 from genevals.output import ToolCall
+from genevals.references import File
 from genevals.stats import Confusion
 from genevals.targets.answers import read_tool_calls
 from genevals.values import as_data, as_list, excerpt, is_blank, plain
@@ -78,15 +79,17 @@ class ToolCalls(Check):
     The score is the F1 of the calls, and must be 1 unless `min` says otherwise.
     """
 
-    expected: Annotated[tuple[ExpectedCall, ...], PlainValidator(_expected_calls, json_schema_input_type=_Written)] = (
-        Field(description="Each a tool's name, or `{name, arguments}`, or `{name, schema}`. `[]` expects no call.")
-    )
+    expected: Annotated[
+        tuple[ExpectedCall, ...], PlainValidator(_expected_calls, json_schema_input_type=_Written), File.DATA
+    ] = Field(description="Each a tool's name, or `{name, arguments}`, or `{name, schema}`. `[]` expects no call.")
     order: Truth = Field(False, description="The calls must come in the expected order.")
     arguments: Literal["exact", "subset", "ignore"] = Field(
         "exact", description="`subset` allows arguments beyond the expected ones; `ignore` compares only names."
     )
     ignore_extra: Truth = Field(False, description="Allow calls beyond the expected ones. The score is then recall.")
-    calls: Annotated[tuple[ToolCall, ...] | None, PlainValidator(_made_calls, json_schema_input_type=_Written)] = Field(
+    calls: Annotated[
+        tuple[ToolCall, ...] | None, PlainValidator(_made_calls, json_schema_input_type=_Written), File.DATA
+    ] = Field(
         None, description="The calls that were made, if a field of the case holds them. By default, the target's."
     )
 

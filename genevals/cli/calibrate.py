@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from genevals.api import calibration
+from genevals.files import UTF_8
 from genevals.report.calibration import print_calibration
 from genevals.report.widgets import console
 
@@ -24,6 +25,10 @@ File = click.Path(path_type=Path)
     metavar="FILE",
     help="CSV, xlsx or JSONL with `case` and `label`. May be repeated; replaces the files given before.",
 )
+@click.option("--sheet", metavar="NAME", help="Which sheet of a workbook holds the labels.")
+@click.option(
+    "--encoding", default=UTF_8, metavar="NAME", help="Of the text files of labels, such as cp1252 or utf-16."
+)
 @click.option("--target", metavar="NAME", help="Only this target, which is also the one that the labels rate.")
 @click.option("--min", "lowest", type=float, metavar="RATING", help="The lowest rating in the files that passes.")
 @click.option("--rival", "rivals", multiple=True, metavar="NAME", help="Also rank this check on the same labels.")
@@ -33,6 +38,8 @@ def calibrate(
     run: Path,
     check: str | None,
     labels: tuple[Path, ...],
+    sheet: str | None,
+    encoding: str,
     target: str | None,
     lowest: float | None,
     rivals: tuple[str, ...],
@@ -43,7 +50,9 @@ def calibrate(
 
     The labels come from the check's `gold`, from `genevals label`, and from files. No model is called.
     """
-    report = calibration.calibrate(run, check, labels, target=target, min=lowest, rivals=rivals, out=out)
+    report = calibration.calibrate(
+        run, check, labels, target=target, min=lowest, rivals=rivals, out=out, sheet=sheet, encoding=encoding
+    )
     if as_json:
         click.echo(json.dumps(report, indent=1))
     else:

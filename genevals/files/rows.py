@@ -8,32 +8,68 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from genevals.errors import InvalidInput, Place, suggest
-from genevals.files.sheets import Row, csv_rows, spelling_key, workbook_rows
-from genevals.files.text import open_text, read_text, require_file
-from genevals.files.yaml import MAX_DEPTH, place_of, read_yaml
-from genevals.values import excerpt, read_float
+from genevals.errors import InvalidInput, Place, Problem, suggest
+from genevals.files.sheets import Row, csv_rows, spelling_key
+from genevals.files.text import BOM, UTF_8, WrongEncoding, open_text, read_text, require_file
+from genevals.files.yaml import place_of, read_yaml
+from genevals.literals import MAX_DEPTH
+from genevals.values import PaddedMapping, excerpt, read_float
 
+_SEPARATED = (".csv", ".tsv", ".txt")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _JSON = json.JSONDecoder(parse_float=read_float)
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 
 
-def read_rows(path: Path, wanted: Collection[str] = (), sheet: str | None = None) -> Iterator[Row]:
+def read_rows(
+    path: Path, wanted: Collection[str] = (), sheet: str | None = None, encoding: str = UTF_8
+) -> Iterator[Row]:
     """Each row with its line. `wanted` names the columns of interest: they tell the header from a title above it,
     and a column whose name differs from one of them only in case or spacing takes its spelling."""
+    try:
+        yield from _respelled(_rows(path, wanted, sheet, encoding), wanted, path)
+    except WrongEncoding as error:
+        advice = "or name its `encoding`: Excel on Western Windows saves CSV as cp1252, and Unicode text as utf-16"
+        raise InvalidInput(Problem(f"{message}, {advice}", place) for message, place in error.problems) from None
+
+
+def frame_rows(frame: Any) -> list[dict[str, Any]]:
+    """The rows of a pandas data frame, with lists for numpy's arrays and None for every kind of missing value."""
+    return [_without_arrays(row) for row in frame.astype(object).where(frame.notna(), None).to_dict("records")]
+
+
+def _without_arrays(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {key: _without_arrays(item) for key, item in value.items()}
+    return [_without_arrays(item) for item in value] if isinstance(value, list) else value
+
+
+def is_grid(path: Path) -> bool:
+    """Whether its format has no lists, so that a cell can hold one only as text."""
+    return path.suffix.casefold() in (*_SEPARATED, *_WORKBOOKS)
+
+
+def read_data(path: Path) -> Any:
+    """The content of a JSON or YAML file."""
+    return _parse(read_text(path), path, 1) if path.suffix.casefold() == ".json" else read_yaml(path)
+
+
+def _rows(path: Path, wanted: Collection[str], sheet: str | None, encoding: str) -> Iterable[tuple[int, Any]]:
     require_file(path)
     suffix = path.suffix.casefold()
-    rows: Iterable[tuple[int, Any]]
-    if suffix in (".csv", ".tsv", ".txt"):
-        rows = csv_rows(path, wanted)
-    elif suffix in (".xlsx", ".xlsm", ".xls"):
-        rows = workbook_rows(path, wanted, sheet)
-    elif suffix in _READERS:
-        rows = _READERS[suffix](path)
-    else:
-        formats = [".csv", ".tsv", ".xlsx", *_READERS]
-        raise InvalidInput(f"`{suffix}` is not a known format{suggest(suffix, formats)}", Place(str(path)))
-    return _respelled(rows, wanted, path)
+    if suffix in _SEPARATED:
+        return csv_rows(path, wanted, encoding)
+    if suffix in _WORKBOOKS:
+        from genevals.files.workbooks import workbook_rows
+
+        return workbook_rows(path, wanted, sheet)
+    if suffix == ".parquet":
+        return _parquet_rows(path)
+    if suffix in _READERS:
+        return _READERS[suffix](path, encoding)
+    formats = [".csv", ".tsv", ".xlsx", ".parquet", *_READERS]
+    raise InvalidInput(f"`{suffix}` is not a known format{suggest(suffix, formats)}", Place(str(path)))
 
 
 def _respelled(rows: Iterable[tuple[int, Any]], wanted: Collection[str], path: Path) -> Iterator[Row]:
@@ -75,17 +111,17 @@ def _too_deep(value: Any) -> bool:
     return True
 
 
-def _jsonl_rows(path: Path) -> Iterator[tuple[int, Any]]:
-    with open_text(path) as file:
+def _jsonl_rows(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
+    with open_text(path, encoding=encoding) as file:
         for line, text in enumerate(file, 1):
             if not text.isspace():
-                yield line, _parse(text.rstrip(), path, line)
+                yield line, _parse(text.rstrip().removeprefix(BOM), path, line)
 
 
-def _json_rows(path: Path) -> Iterator[tuple[int, Any]]:
-    text = read_text(path)
+def _json_rows(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
+    text = read_text(path, encoding)
     if re.search(r"\}[ \t]*\n\{", text) and not text.lstrip().startswith("["):
-        yield from _jsonl_rows(path)  # As pandas and many exporters write under this suffix.
+        yield from _jsonl_rows(path, encoding)  # As pandas and many exporters write under this suffix.
         return
     rows = _listed(_parse(text, path, 1), path)
     if not text.lstrip().startswith("["):
@@ -98,8 +134,8 @@ def _json_rows(path: Path) -> Iterator[tuple[int, Any]]:
         yield line, row
 
 
-def _yaml_rows(path: Path) -> Iterator[tuple[int, Any]]:
-    rows = _listed(read_yaml(path) or [], path)
+def _yaml_rows(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
+    rows = _listed(read_yaml(path, encoding) or [], path)
     return ((place_of(rows, [number], Place("")).line or 1, row) for number, row in enumerate(rows))
 
 
@@ -118,17 +154,28 @@ def _parquet_rows(path: Path) -> Iterator[tuple[int, Any]]:
 
     try:
         with parquet.ParquetFile(path) as file:
+            with_structs = [column.name for column in file.schema_arrow if "struct<" in str(column.type)]
             batches = file.iter_batches(batch_size=256)
-            yield from enumerate((row for batch in batches for row in batch.to_pylist(maps_as_pydicts="strict")), 1)
+            rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="strict"))
+            for number, row in enumerate(rows, 1):
+                yield number, row | {name: _with_padding_marked(row[name]) for name in with_structs}
     except (pyarrow.ArrowException, OSError) as error:
         raise InvalidInput(f"is not a readable Parquet file: {error}", Place(str(path))) from None
 
 
-_READERS: dict[str, Callable[[Path], Iterable[tuple[int, Any]]]] = {
+def _with_padding_marked(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_with_padding_marked(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    marked = {key: _with_padding_marked(item) for key, item in value.items()}
+    return PaddedMapping(marked) if None in marked.values() else marked
+
+
+_READERS: dict[str, Callable[[Path, str], Iterable[tuple[int, Any]]]] = {
     ".jsonl": _jsonl_rows,
     ".ndjson": _jsonl_rows,
     ".json": _json_rows,
     ".yaml": _yaml_rows,
     ".yml": _yaml_rows,
-    ".parquet": _parquet_rows,
 }

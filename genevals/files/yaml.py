@@ -10,10 +10,10 @@ from typing import Any
 import yaml
 
 from genevals.errors import InvalidInput, Place
-from genevals.files.text import read_text
+from genevals.files.text import UTF_8, read_text
+from genevals.literals import MAX_DEPTH
 from genevals.values import SpelledBool, SpelledFloat, SpelledInt, read_float
 
-MAX_DEPTH = 100
 MAX_ALIASED_SIZE = 20_000_000
 """How many characters aliases may add to a file, counting 20 for each value."""
 
@@ -49,8 +49,8 @@ def place_of(node: Any, path: Sequence[Any], fallback: Place) -> Place:
     return place
 
 
-def read_yaml(path: Path) -> Any:
-    text = read_text(path)
+def read_yaml(path: Path, encoding: str = UTF_8) -> Any:
+    text = read_text(path, encoding)
     try:
         return _Builder(str(path), yaml.parse(text, Loader=yaml.CSafeLoader)).document()
     except yaml.MarkedYAMLError as error:

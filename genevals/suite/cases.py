@@ -8,47 +8,65 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
 from genevals.case import Case
 from genevals.errors import InvalidInput, Place, suggest
-from genevals.files import read_rows
-from genevals.options import Filled, Options, Truth
+from genevals.files import UTF_8, read_rows
+from genevals.options import Filled, Options, Texts, Truth
 from genevals.parsing import Parser
-from genevals.values import as_data, as_list, as_text, is_blank
+from genevals.values import as_data, as_list, as_text, as_whole_list, is_blank, is_missing
 
 KEEP_IN_MEMORY_BYTES = 8_000_000
 MAX_COMPLAINTS = 20
 
 Rows = Callable[[], Iterable[tuple[int | None, Mapping[str, Any]]]]
+Encoding = Annotated[Filled, Field(description="Of a text file, such as `cp1252` or `utf-16`.")]
 
 
 class Join(Options):
     """Adds the fields of the matching row of another file."""
 
-    fixed: ClassVar = frozenset({"file", "key", "sheet"})
+    fixed: ClassVar = frozenset({"file", "key", "sheet", "encoding"})
 
     file: Filled = Field(description="The other file.")
     key: Filled = Field("id", description="The field to match. On a side that lacks it, the id stands in.")
     sheet: Filled | None = Field(None, description="Which sheet of a workbook.")
+    encoding: Encoding = UTF_8
 
 
 class CaseFile(Options):
     """Cases from a CSV, TSV, JSON, JSONL, YAML, xlsx or Parquet file."""
 
-    fixed: ClassVar = frozenset({"file", "id", "target", "output", "repeats", "sheet"})
+    fixed: ClassVar = frozenset(
+        {"file", "id", "target", "output", "repeats", "per_sample", "lists", "sheet", "encoding"}
+    )
+    verbatim: ClassVar = frozenset({"join"})
 
     file: Filled = Field(description="Its format goes by its suffix.")
     id: Filled | None = Field(None, description="The field that identifies a case. Default: `id`, else the row number.")
     target: Filled | None = Field(None, description="Long form: the field that says whose output the row holds.")
     output: Filled = Field("output", description="The field with the recorded output, when there are no `targets`.")
-    repeats: Truth = Field(False, description="Rows that share an id are samples of one case, even without `target`.")
+    repeats: Truth = Field(
+        False, description="Rows that share an id are samples of one case, and so are the items of a list of outputs."
+    )
+    per_sample: Texts = Field((), description="More fields that hold a list with an item for each of those outputs.")
+    lists: Literal["samples", "answers"] | None = Field(
+        None,
+        description="Whether an output that is a list holds several samples or is one answer, where that is unclear.",
+    )
     sheet: Filled | None = Field(None, description="Which sheet of a workbook.")
+    encoding: Encoding = UTF_8
     join: Annotated[tuple[Join, ...], BeforeValidator(as_list, json_schema_input_type=Join | list[Join])] = Field(
         (), description="A join, or a list of them."
     )
+
+    @property
+    def has_samples(self) -> bool:
+        """Whether it says outright that the outputs are lists of samples."""
+        return self.lists == "samples" or bool(self.per_sample)
 
 
 @dataclass
@@ -64,6 +82,10 @@ class Cases:
     """Several rows may share an id."""
     joins: list[tuple[Join, dict[str, Mapping[str, Any]]]] = field(default_factory=list)
     small: bool = True
+    source: CaseFile | None = None
+    """None for cases that stand in the suite."""
+    split_fields: tuple[str, ...] = ()
+    """Fields that hold a list with an item for each sample, the output's first."""
 
     count: int = 0
     """How many distinct ids."""
@@ -75,8 +97,9 @@ class Cases:
     def __iter__(self) -> Iterator[Case]:
         return self._read() if self._kept is None else iter(self._kept)
 
-    def survey(self, parser: Parser) -> None:
+    def survey(self, parser: Parser, watch: Callable[[Case], None] | None = None) -> None:
         """Reads every row once, so that a broken one stops the suite before any model is called."""
+        self.ids_by_target.clear()
         kept: list[Case] = []
         lines: dict[str, int | None] = {}
         duplicates = 0
@@ -89,6 +112,8 @@ class Cases:
                 )
             lines.setdefault(case.id, case.line)
             self.fields.update(case.vars)
+            if watch:
+                watch(case)
             if case.target:
                 self.ids_by_target[case.target] += not case.repeat
                 self.most_repeats = max(self.most_repeats, case.repeat + 1)
@@ -126,8 +151,26 @@ class Cases:
                 continue
             target = self._required(row, self.target_field, line) if self.target_field else "recorded"
             index = indexes.setdefault(id_, len(indexes))
-            yield Case(id_, row, tags, index, line, target, repeats[index, target])
-            repeats[index, target] += 1
+            for sample in self._samples(row, line):
+                yield Case(id_, sample, tags, index, line, target, repeats[index, target])
+                repeats[index, target] += 1
+
+    def _samples(self, row: Mapping[str, Any], line: int | None) -> list[Mapping[str, Any]]:
+        """A row for each of its outputs. An empty list is one output that is missing."""
+        if not self.split_fields:
+            return [row]
+        output = self.split_fields[0]
+        columns = {}
+        for name in self.split_fields:
+            if name == output or not is_missing(row.get(name)):
+                try:
+                    columns[name] = as_whole_list(row.get(name)) or [None]
+                except ValueError as error:
+                    raise InvalidInput(f"`{name}` {error}", Place(self.file, line)) from None
+                if (found := len(columns[name])) != (needed := len(columns[output])):
+                    cause = f"`{name}` needs an item for each of the {needed} in `{output}`, and has {found}"
+                    raise InvalidInput(cause, Place(self.file, line))
+        return [{**row, **dict(zip(columns, items, strict=True))} for items in zip(*columns.values(), strict=True)]
 
     def _required(self, row: Mapping[str, Any], name: str, line: int | None) -> str:
         if not (value := as_text(row.get(name)).strip()):
@@ -151,23 +194,31 @@ def cases_from_file(source: CaseFile, folder: Path, wanted: Collection[str], sam
     """`wanted` are the fields that the suite reads. `sampled`: it asks for pass@K, so ids may repeat."""
     path = folder / source.file
     parser.files.update([path, *(folder / join.file for join in source.join)])
-    named = (source.id or "id", source.target, source.output, "tags", *(join.key for join in source.join))
+    named = (
+        source.id or "id",
+        source.target,
+        source.output,
+        "tags",
+        *source.per_sample,
+        *(join.key for join in source.join),
+    )
     columns = {*wanted, *filter(None, named)}
     return Cases(
-        rows=lambda: read_rows(path, columns, source.sheet),
+        rows=lambda: read_rows(path, columns, source.sheet, source.encoding),
         file=str(path),
         id_field=source.id or "id",
         target_field=source.target,
         output_field=source.output,
-        long_form=bool(source.target or source.repeats or sampled),
+        long_form=bool(source.target or source.repeats or source.has_samples or sampled),
         joins=[(join, _index(join, folder / join.file, columns)) for join in source.join],
         small=path.is_file() and path.stat().st_size <= KEEP_IN_MEMORY_BYTES and path.suffix.casefold() != ".parquet",
+        source=source,
     )
 
 
 def _index(join: Join, path: Path, columns: Collection[str]) -> dict[str, Mapping[str, Any]]:
     rows: dict[str, Mapping[str, Any]] = {}
-    for line, row in read_rows(path, columns, join.sheet):
+    for line, row in read_rows(path, columns, join.sheet, join.encoding):
         if is_blank(key := row.get(join.key, row.get("id"))):
             raise InvalidInput(f"has no `{join.key}` to join by{suggest(join.key, row)}", Place(str(path), line))
         if rows.setdefault(as_text(key).strip(), row) is not row:

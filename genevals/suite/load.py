@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from genevals.checks.parse import parse_rules
 from genevals.checks.rule import Rule
 from genevals.errors import InvalidInput, Place
-from genevals.files import place_of, read_yaml
+from genevals.files import frame_rows, place_of, read_yaml
 from genevals.files.python import code_folders
 from genevals.options import Options
 from genevals.parsing import Parser, option_names, pick, signature
+from genevals.references import names_file
 from genevals.suite.cases import CaseFile, Cases, cases_from_file
 from genevals.suite.coherence import incoherences
+from genevals.suite.columns import settle_columns
 from genevals.suite.model import SECTIONS, InlineCase, Settings, Suite
 from genevals.suite.naming import describe_all, named
+from genevals.suite.outputs import Outputs
 from genevals.suite.prompts import Prompt, parse_prompt
 from genevals.suite.settling import settle, settle_by_name
-from genevals.suite.subjects import parse_targets, recorded_from, with_prompts, with_rows
+from genevals.suite.subjects import Subject, parse_targets, recorded_from, with_prompts, with_rows
 from genevals.values import as_text, excerpt
 
 if TYPE_CHECKING:
@@ -61,9 +65,12 @@ class _Loader:
         checking: list[Rule | Relation] = [*rules, *relations]
         readers: list[Rule | Relation | Options] = [*checking, *prompts.values(), *(s.target for s in targets.values())]
         wanted = {name for reader in readers for name in reader.field_names()}
+        wanted.update(name for template in parser.templates for name in template.names)
         wanted.update(filter(None, (*settings.by, settings.cluster, settings.split, settings.time)))
         sampled = bool(settings.pass_at) and not any(subject.target.live for subject in targets.values())
         cases = self.cases(wanted, sampled, [part.name for part in checking])
+        if cases:
+            cases = self.surveyed(cases, targets, rules)
         well_formed = not parser.problems
         if cases is None:
             describe_all(rules, self.case_rules, parser)
@@ -114,19 +121,27 @@ class _Loader:
         node: Any = self.document.get("cases")
         place, parser = self.at("cases"), self.parser
         if hasattr(node, "to_dict"):  # A data frame.
-            node = [{"vars": row} for row in node.to_dict("records")]
+            node = [{"vars": row} for row in frame_rows(node)]
         with parser.collecting(place):
             if isinstance(node, list | tuple) or node is None:
                 rows = list(self.inline_rows(node, taken))
-                cases = Cases(lambda: rows, place.file)
-                if len(rows) < len(node or ()):
-                    return None
-            elif source := parser.options(CaseFile, node if isinstance(node, Mapping) else {"file": node}, place):
-                cases = cases_from_file(source, self.path.parent, wanted, sampled, parser)
-            else:
-                return None
-            cases.survey(parser)
+                return Cases(lambda: rows, place.file) if len(rows) == len(node or ()) else None
+            if source := parser.options(CaseFile, node if isinstance(node, Mapping) else {"file": node}, place):
+                return cases_from_file(source, self.path.parent, wanted, sampled, parser)
+        return None
+
+    def surveyed(self, cases: Cases, targets: Mapping[str, Subject], rules: Sequence[Rule]) -> Cases | None:
+        """The cases, once it is known that there are some, and what their outputs and other columns hold."""
+        place, parser = self.at("cases"), self.parser
+        recorded = [subject.target for subject in targets.values() if not subject.target.live]
+        if not recorded and (cases.target_field or not targets):
+            recorded = [recorded_from(cases.output_field).target]
+        outputs = Outputs(recorded, [*rules, *chain(*self.case_rules.values())])
+        with parser.collecting(place):
+            cases.survey(parser, outputs.watch)
             if cases.count:
+                outputs.settle(cases, parser)
+                settle_columns(parser.templates, outputs.fields, cases, parser)
                 return cases
             source_name = "the suite" if cases.file == place.file else cases.file
             parser.complain(f"{source_name} has no cases, and nothing checked is not a pass", place)
@@ -147,6 +162,10 @@ class _Loader:
                 parser.complain(
                     "`checks` is indented under `vars`, where it would be data; put it beside `vars`", where
                 )
+            for name, value in fields.items():
+                if names_file(value, self.path.parent) and name != "output":
+                    cause = f"a field is data, so `{name}` would be {excerpt(value)} itself, not that file's text"
+                    parser.complain(f"{cause}; write `{{file: ...}}` in the prompt or the check", place)
             if rules := parse_rules(case.checks, place_of(entry, ["checks"], place), parser):
                 self.case_rules[as_text(row.get("id", fields.get("id", number))).strip()] = named(rules, taken, parser)
             yield place.line, {**row, "vars": fields}

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from genevals.case import Case
 from genevals.errors import Place, suggest
 from genevals.files import read_text, read_yaml
-from genevals.options import Data, Options, Text, refuse_file_name
+from genevals.options import Data, Document, Options, Text
 from genevals.parsing import Parser, pick
+from genevals.references import File
 from genevals.targets import Request
-from genevals.values import as_data, as_list, as_text, excerpt, plain
+from genevals.values import as_data, as_text, as_whole_list, excerpt, plain
+
+T = TypeVar("T")
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
 
@@ -45,24 +48,25 @@ def _response_format(value: Any) -> Any:
     return data
 
 
-Listed = BeforeValidator(lambda value: as_list(value))
+Said = Annotated[Text, Document, File.TEMPLATE, File.WHOLE]
+Listed = Annotated[tuple[T, ...], BeforeValidator(lambda value: as_whole_list(value)), File.ITEMS, File.TEMPLATE]
 
 
 class Prompt(Options):
     """A prompt in full. Text alone stands for `text`, and a list for `messages`."""
 
-    text: Text | None = Field(None, description="The user's message.")
-    system: Text | None = Field(None, description="A system message to put first.")
-    messages: Annotated[tuple[Annotated[Data, AfterValidator(_message)], ...], Listed] = Field(
+    text: Said | None = Field(None, description="The user's message.")
+    system: Said | None = Field(None, description="A system message to put first.")
+    messages: Listed[Annotated[Data, AfterValidator(_message)]] = Field(
         (), description="Chat messages, each with a `role` and a `content`; `text` follows them."
     )
-    turns: Annotated[tuple[Text, ...], Listed] = Field(
+    turns: Listed[Text] = Field(
         (), description="The user's later messages. The model replies before each, and its last reply is checked."
     )
-    tools: Annotated[tuple[Annotated[dict[str, Any], BeforeValidator(plain), AfterValidator(_tool)], ...], Listed] = (
-        Field((), description="Functions that the model may call: `name`, `description` and `parameters`.")
+    tools: Listed[Annotated[dict[str, Any], BeforeValidator(plain), AfterValidator(_tool)]] = Field(
+        (), description="Functions that the model may call: `name`, `description` and `parameters`."
     )
-    response_format: Annotated[dict[str, Any] | None, BeforeValidator(_response_format)] = Field(
+    response_format: Annotated[dict[str, Any] | None, BeforeValidator(_response_format), File.DATA] = Field(
         None, description="`json`, or a JSON Schema for the answer."
     )
 
@@ -90,10 +94,6 @@ def parse_prompt(node: Any, place: Place, parser: Parser) -> Prompt | None:
             beside.update(_in_full(read_yaml(path) if is_data else read_text(path)))
             return _validated(beside, place, parser)
         return None
-    try:
-        refuse_file_name(node, Path(place.file).parent)
-    except ValueError as error:
-        parser.complain(f"the prompt {error}", place)
     return _validated(_in_full(node), place, parser)
 
 

@@ -20,7 +20,8 @@ from genevals.targets import TARGETS
 
 Schema = dict[str, Any]
 
-_TEMPLATE = {"type": "string", "pattern": r"\{[{%]"}
+_TEMPLATE: Schema = {"type": "string", "pattern": r"\{[{%]"}
+_FILE: Schema = {"type": "object", "properties": {"file": {"type": "string"}}, "required": ["file"], "maxProperties": 1}
 _SCALAR = ["string", "number", "boolean"]
 
 
@@ -61,9 +62,11 @@ class _Builder:
         properties = {}
         for name, field in model.model_fields.items():
             option = schema["properties"][field.alias or name]
-            if name not in model.fixed | model.verbatim:
+            others = [] if name in model.fixed else [_TEMPLATE]
+            others += [] if model.file_form(name) is None else [_FILE]
+            if others and name not in model.verbatim:
                 notes = {key: option.pop(key) for key in ("description", "default") if key in option}
-                option = {"anyOf": [option, _TEMPLATE], **notes}
+                option = {"anyOf": [option, *others], **notes}
             properties[field.alias or name] = option
         return properties
 
@@ -78,7 +81,7 @@ class _Builder:
         for kind in CHECKS.names():
             own = self.properties(CHECKS[kind])
             main = _ref("checks") if kind == "any_of" else {"not": {"type": "object"}}
-            kinds[kind] = {"description": CHECKS[kind].__doc__, "anyOf": [_object(own | shared), main]}
+            kinds[kind] = {"description": CHECKS[kind].__doc__, "anyOf": [_object(own | shared), main, _FILE]}
             beside |= dict.fromkeys(own, True)
         both = {kind: True for kind in kinds if kind in beside}  # `score` is a kind, and an option of `label`.
         return {"anyOf": [{"enum": CHECKS.names()}, _object(beside | shared | kinds | both, minProperties=1)]}

@@ -14,6 +14,7 @@ from genevals.case import Case
 from genevals.errors import InstrumentError
 from genevals.options import Number, Options, Origin, Truth
 from genevals.output import Output
+from genevals.references import File
 from genevals.targets.failures import Transient
 from genevals.targets.keys import load_env_files
 from genevals.targets.prices import OwnPrice
@@ -161,7 +162,7 @@ def _params(value: Any) -> Any:
 class Model(Target):
     """A model, whose answer depends only on what it is sent, and so is reused by later runs."""
 
-    params: Annotated[dict[str, Any], BeforeValidator(_params)] = Field(
+    params: Annotated[dict[str, Any], BeforeValidator(_params), File.DATA, File.TEMPLATE] = Field(
         {}, description="Passed to the model as they are, such as `temperature` and `max_tokens`."
     )
 

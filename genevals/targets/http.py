@@ -14,6 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 from genevals.errors import InstrumentError
 from genevals.options import Filled
 from genevals.output import Output
+from genevals.references import File
 from genevals.targets.answers import read_answer, read_limited
 from genevals.targets.base import OwnSystem, Request, Resources
 from genevals.targets.endpoint import Address, Endpoint, Headers, origin_of
@@ -50,7 +51,7 @@ class Http(OwnSystem):
     method: Annotated[Literal["GET", "POST", "PUT", "PATCH"], BeforeValidator(lambda name: as_text(name).upper())] = (
         Field("POST", description="The HTTP method.")
     )
-    body: Any = Field(
+    body: Annotated[Any, File.DATA, File.TEMPLATE] = Field(
         None,
         description="JSON data, whose templates see `prompt`, `messages` and the case's fields. "
         "Default: `{prompt: …}`, or the case's fields if the suite has no prompt.",

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
 from genevals.errors import InstrumentError
 from genevals.options import Data, Text
 from genevals.output import Output
+from genevals.references import File
 from genevals.targets.answers import read_tool_calls, read_usage
 from genevals.targets.base import Request, Resources, Target
 from genevals.values import as_number, as_text, is_blank
@@ -20,9 +21,11 @@ class Recorded(Target):
     live: ClassVar[bool] = False
     needs_prompt: ClassVar[bool] = False
 
-    recorded: Text = Field(description="The output, such as `{{ answer }}`.")
-    sources: Data = Field(None, description="What the system retrieved.")
-    tool_calls: Data = Field(None, description="Its tool calls: `{name, arguments}`, or OpenAI's or Anthropic's form.")
+    recorded: Annotated[Text, File.ANSWER] = Field(description="The output, such as `{{ answer }}`.")
+    sources: Annotated[Data, File.ANSWER] = Field(None, description="What the system retrieved.")
+    tool_calls: Annotated[Data, File.DATA] = Field(
+        None, description="Its tool calls: `{name, arguments}`, or OpenAI's or Anthropic's form."
+    )
     finish_reason: Data = Field(None, description="Why it stopped, such as `length` for a truncated answer.")
     usage: Data = Field(None, description="Its `input_tokens` and `output_tokens`.")
     cost: Data = Field(None, description="What it cost, in US dollars.")

@@ -6,18 +6,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from genevals.analysis.calibration.population import Item, Population, own_minimum
 from genevals.checks.records import CheckInfo
 from genevals.errors import InvalidInput, Place, Problem, suggest
 from genevals.files import read_rows
 from genevals.store.labels import FORMAT, Label
-from genevals.values import as_number, as_text, as_truth, excerpt, is_blank
+from genevals.values import as_number, as_text, as_truth, excerpt, is_blank, is_missing
 
 PREFERENCES = {"win": 1.0, "tie": 0.5, "loss": 0.0}
 MAX_PROBLEMS = 20
 
+_COLUMNS = ("case", "label", "check", "target", "repeat", "rater", "note")
 _SPELLINGS = {
     **dict.fromkeys(("win", "a", "1", "1.0", "better"), "win"),
     **dict.fromkeys(("tie", "same", "equal", "0.5"), "tie"),
@@ -26,24 +27,30 @@ _SPELLINGS = {
 Row = Mapping[str, Any]
 
 
+class LabelFile(NamedTuple):
+    path: Path
+    sheet: str | None
+    encoding: str
+
+
 class Unmatched(Exception):
     """The row is sound, but rates no output that the check scored in this run."""
 
 
 def read_labels(
-    paths: Sequence[Path], populations: Mapping[str, Population], others: Sequence[str], lowest: float | None
+    files: Sequence[LabelFile], populations: Mapping[str, Population], others: Sequence[str], lowest: float | None
 ) -> tuple[list[Label], list[Problem]]:
     """The labels on these targets' outputs, and the rows that match none. `others` are targets to pass over."""
     reader = _Reader(populations, lowest)
     labels: dict[object, Label] = {}
     unmatched, problems = [], []
-    for path in paths:
-        rows = [(place, row) for place, row in _rows(path) if _cell(row, "target") not in others]
+    for file in files:
+        rows = [(place, row) for place, row in _rows(file) if _cell(row, "target") not in others]
         ours = [(place, row) for place, row in rows if _cell(row, "check") in ("", reader.info.name)]
         if not ours:
             named = sorted({_cell(row, "check") for _, row in rows})
             hint = f"; its labels are for {', '.join(named[:10])}" if named else ""
-            raise InvalidInput(f"has no label for `{reader.info.name}`{hint}", Place(str(path)))
+            raise InvalidInput(f"has no label for `{reader.info.name}`{hint}", Place(str(file.path)))
         are_verdicts = reader.are_verdicts([row for _, row in ours])
         for place, row in ours:
             try:
@@ -59,14 +66,14 @@ def read_labels(
     return list(labels.values()), unmatched
 
 
-def _rows(path: Path) -> Iterator[tuple[Place, Row]]:
+def _rows(file: LabelFile) -> Iterator[tuple[Place, Row]]:
     """Those with a label: an empty cell is an output that nobody rated."""
     first: tuple[Place, Row] | None = None
     has_column = False
-    for line, row in read_rows(path, ("case", "label", "check", "target", "repeat", "rater", "note")):
-        place = Place(str(path), line)
+    for line, row in read_rows(file.path, _COLUMNS, file.sheet, file.encoding):
+        place = Place(str(file.path), line)
         first, has_column = first or (place, row), has_column or "label" in row
-        if not is_blank(row.get("label")) and row["label"] == row["label"]:  # Data frames write no label as NaN.
+        if not is_missing(row.get("label")):
             if is_blank(row.get("case")):
                 found = "its cell is empty" if "case" in row else f"this row has {', '.join(map(str, row))}"
                 raise InvalidInput(f"a label needs a `case`, the id; {found}", place)

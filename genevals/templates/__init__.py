@@ -6,19 +6,16 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cache
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 from genevals.errors import InstrumentError, describe, suggest
+from genevals.templates.uses import Uses
 from genevals.values import as_text
-
-if TYPE_CHECKING:
-    from jinja2 import Environment
 
 Scope = Mapping[str, Any]
 Render = Callable[[Scope], Any]
 
 _FIELD = re.compile(r"\{\{ *(?!(?i:true|false|none)\b)([^\W\d]\w*(?:\.[^\W\d]\w*)*) *\}\}")
-_ONE_EXPRESSION = re.compile(r"\{\{-?((?:(?!\{\{|\}\}).)*?)-?\}\}", re.DOTALL)
 
 
 def has_template(value: Any) -> bool:
@@ -29,44 +26,59 @@ def has_template(value: Any) -> bool:
     return isinstance(value, list | tuple) and any(map(has_template, value))
 
 
+def escaped(text: str) -> str:
+    """A template that renders as this text."""
+    return text.replace("{", '{{ "{" }}') if has_template(text) else text
+
+
 class Template:
     """Text, or a list or mapping with text in it. Text that is exactly one `{{ expression }}` keeps its type."""
+
+    selects: ClassVar[bool] = False
+    """Whether it is a condition that selects cases."""
 
     def __init__(self, source: Any) -> None:
         """Raises ValueError for bad syntax."""
         self.source = source
-        self.names: set[str] = set()
-        """The top-level names that it reads."""
+        self.uses = Uses()
+        self.field: str | None = None
+        """The field that it is, if it is nothing else."""
         self._render = self._compile(source)
 
     @classmethod
     def of_field(cls, name: str) -> Template:
         """Reads one field, even if its name is no identifier, like `Model answer`."""
         template = cls("")
-        template.source, template.names, template._render = f"{{{{ {name} }}}}", {name}, itemgetter(name)
+        template.source, template.field, template._render = f"{{{{ {name} }}}}", name, itemgetter(name)
+        template.uses = Uses(names={name}, required={name})
         return template
+
+    @property
+    def names(self) -> set[str]:
+        """The top-level names that it reads."""
+        return self.uses.names
+
+    @property
+    def required_names(self) -> set[str]:
+        """The names that must exist, as no `default` or `is defined` provides for them."""
+        return self.uses.required
 
     def __call__(self, scope: Scope) -> Any:
         try:
-            return self._render(scope)
+            return self._render(self.uses.read(scope))
         except Exception as error:
-            if unknown := sorted(self.names - scope.keys()):
-                reason = f"the case has no field `{unknown[0]}`{suggest(unknown[0], scope)}"
+            if missing := sorted(self.required_names - scope.keys()):
+                reason = f"the case has no field `{missing[0]}`{suggest(missing[0], scope)}"
                 raise InstrumentError(reason, "missing_field") from error
             raise InstrumentError(
                 f"cannot render {as_text(self.source)[:80]}: {describe(error)}", "template"
             ) from error
 
-    def __reduce__(self) -> tuple[type[Template], tuple[Any]]:
-        return Template, (self.source,)
+    def __reduce__(self) -> tuple[type[Template], tuple[Any], dict[str, Uses]]:
+        return type(self), (self.source,), {"uses": self.uses}
 
     def __repr__(self) -> str:
         return f"Template({self.source!r})"
-
-    @property
-    def required_names(self) -> set[str]:
-        """The names that must exist; none, if the template provides for missing ones."""
-        return set() if re.search(r"\b(default|defined|undefined)\b", as_text(self.source)) else self.names
 
     def _compile(self, source: Any) -> Render:
         if not has_template(source):
@@ -79,15 +91,19 @@ class Template:
             return lambda scope: [render(scope) for render in items]
         parts = _FIELD.split(source)
         if has_template(parts[::2]):
-            return self._compile_jinja(source)
+            return self._compile_jinja(source, self.uses)
         return self._compile_fields(source, parts)
 
     def _compile_fields(self, source: str, parts: list[str]) -> Render:
         """Plain `{{ a.b }}` needs neither Jinja's import nor its sandbox, which cost more than most checks."""
         paths = [part.split(".") for part in parts[1::2]]
-        self.names.update(path[0] for path in paths)
+        self.uses.names.update(path[0] for path in paths)
+        self.uses.required.update(path[0] for path in paths)
+        self.uses.mappings.update(path[0] for path in paths if len(path) > 1)
         whole = len(parts) == 3 and not (parts[0] + parts[2]).strip("\n")
-        jinja = cache(lambda: self._compile_jinja(source))
+        if whole and source is self.source and len(paths[0]) == 1:
+            self.field = paths[0][0]
+        jinja = cache(lambda: self._compile_jinja(source, Uses()))
 
         def render(scope: Scope) -> Any:
             values = []
@@ -105,46 +121,7 @@ class Template:
 
         return render
 
-    def _compile_jinja(self, source: str) -> Render:
-        from jinja2 import StrictUndefined, TemplateSyntaxError, meta
+    def _compile_jinja(self, source: str, uses: Uses) -> Render:
+        from genevals.templates.jinja import compile_source
 
-        environment = _environment()
-        try:
-            self.names |= meta.find_undeclared_variables(environment.parse(source))
-            if not (whole := _ONE_EXPRESSION.fullmatch(source.strip("\n"))):
-                return environment.from_string(source).render
-            expression = environment.compile_expression(whole[1], undefined_to_none=False)
-        except TemplateSyntaxError as error:
-            raise ValueError(f"is not a valid template: {error.message}") from None
-
-        def defined(value: Any) -> Any:
-            if isinstance(value, StrictUndefined):
-                value._fail_with_undefined_error()
-            if isinstance(value, dict):
-                return {key: defined(item) for key, item in value.items()}
-            if isinstance(value, list | tuple) or hasattr(value, "__next__"):
-                return [defined(item) for item in value]
-            return value
-
-        return lambda scope: defined(expression(scope))
-
-
-@cache
-def _environment() -> Environment:
-    from jinja2 import StrictUndefined
-    from jinja2.sandbox import ImmutableSandboxedEnvironment
-
-    class FieldsFirst(ImmutableSandboxedEnvironment):
-        def getattr(self, obj: Any, attribute: str) -> Any:
-            """`order.items` is the field, not the method of dictionaries."""
-            return obj[attribute] if isinstance(obj, Mapping) and attribute in obj else super().getattr(obj, attribute)
-
-    environment = FieldsFirst(
-        undefined=StrictUndefined,
-        keep_trailing_newline=True,
-        finalize=as_text,
-        # `{#` is ordinary text in prompts and patterns.
-        comment_start_string="\0{#",
-    )
-    environment.globals = {"range": environment.globals["range"]}
-    return environment
+        return compile_source(source, uses, self.selects)
