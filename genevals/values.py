@@ -114,7 +114,8 @@ def as_number(value: Any) -> float:
 
 def stated_truth(value: Any) -> bool | None:
     """True or false, if the value is a word for one of them."""
-    return _TRUTHS.get(as_text(value).strip().casefold())
+    word = as_text(value).strip()
+    return _TRUTHS.get(normalize("NFKC", word).casefold().removesuffix(".")) if len(word) < 20 else None
 
 
 def as_truth(value: Any) -> bool:

@@ -65,6 +65,7 @@ class _Column:
     """What one recorded target's outputs look like."""
 
     template: Template
+    plain_texts: int = 0
     shapes: Counter[Shape] = field(default_factory=Counter)
     examples: dict[Shape, tuple[Any, int | None]] = field(default_factory=dict)
     """The first output of each shape, with its line."""
@@ -74,7 +75,9 @@ class _Column:
             value = case.vars.get(self.template.field) if self.template.field else self.template(case.vars)
         except InstrumentError:
             return  # The run reports it, for that case.
-        if shape := _shape(value):
+        if type(value) is str and value[:1].isalnum():  # The common case, at the least cost.
+            self.plain_texts += 1
+        elif shape := _shape(value):
             self.shapes[shape] += 1
             self.examples.setdefault(shape, (value, case.line))
 
@@ -83,7 +86,8 @@ class _Column:
 
     def mostly(self, *shapes: Shape) -> Shape | None:
         """The first of the shapes, if most outputs have one of them. An odd cell is what a model happened to write."""
-        return self.first(*shapes) if 2 * sum(self.shapes[shape] for shape in shapes) > self.shapes.total() else None
+        count = sum(self.shapes[shape] for shape in shapes)
+        return self.first(*shapes) if 2 * count > self.plain_texts + self.shapes.total() else None
 
     @property
     def list_cells(self) -> Shape | None:

@@ -65,7 +65,7 @@ class Template:
 
     def __call__(self, scope: Scope) -> Any:
         try:
-            return self._render(self.uses.read(scope))
+            return self._render(scope if self.field else self.uses.read(scope))
         except Exception as error:
             if missing := sorted(self.required_names - scope.keys()):
                 reason = f"the case has no field `{missing[0]}`{suggest(missing[0], scope)}"

@@ -97,7 +97,10 @@ def test_a_template_reads_a_cell_as_what_it_needs(project, prompt, table, expect
         ("a", {"a": "Paris"}, True),
         ("a or b", {"a": "off", "b": "WAHR"}, True),
         ("(a or b) == 'no'", {"a": "no", "b": "x"}, True),
-        *[("not a", {"a": cell}, True) for cell in ("FALSCH", "off", "None", "faux", "ЛОЖЬ", "nan", "0,0", "[]", " ")],
+        *[
+            ("not a", {"a": cell}, True)
+            for cell in ("FALSCH", "off", "None", "faux", "ЛОЖЬ", "Ｎｏ.", "nan", "0,0", "[]", " ")
+        ],
         ("not a", {"a": float("nan")}, True),
     ],
 )
