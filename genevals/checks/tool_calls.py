@@ -16,6 +16,7 @@ from genevals.errors import suggest
 from genevals.formats.tool_calls import ARGUMENTS, NAMES, WRAPPERS, read_tool_calls, unwrapped
 from genevals.messages import ToolCall
 from genevals.options import Truth
+from genevals.references import File
 from genevals.stats import Confusion
 from genevals.text.tokens import comparable
 from genevals.values import as_data, as_list, as_text, excerpt, is_blank, plain
@@ -91,7 +92,9 @@ def _made_calls(value: Any) -> tuple[ToolCall, ...]:
 
 
 _Written = list[str | dict[str, Any]] | dict[str, Any] | str
-_Calls = Annotated[tuple[ExpectedCall, ...] | None, PlainValidator(_expected_calls, json_schema_input_type=_Written)]
+_Calls = Annotated[
+    tuple[ExpectedCall, ...] | None, PlainValidator(_expected_calls, json_schema_input_type=_Written), File.DATA
+]
 
 
 class ToolCalls(Check):
@@ -114,7 +117,9 @@ class ToolCalls(Check):
         "exact", description="`subset` allows arguments beyond the expected ones; `ignore` compares only names."
     )
     ignore_extra: Truth = Field(False, description="Allow calls beyond the expected ones. The score is then recall.")
-    calls: Annotated[tuple[ToolCall, ...] | None, PlainValidator(_made_calls, json_schema_input_type=_Written)] = Field(
+    calls: Annotated[
+        tuple[ToolCall, ...] | None, PlainValidator(_made_calls, json_schema_input_type=_Written), File.DATA
+    ] = Field(
         None, description="The calls that were made, if a field of the case holds them. By default, the target's."
     )
 
