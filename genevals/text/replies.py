@@ -1,9 +1,9 @@
-"""Reads the verdict in a judge's reply. A reply that states none, or two that differ, has no verdict."""
+"""Reads the verdict in a judge's reply. A reply that states none as its own, or names two that differ, has none."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -12,9 +12,11 @@ from genevals.errors import InstrumentError
 from genevals.text.extract import NotJson, json_spans, parse_json
 from genevals.text.patterns import TIME_LIMIT, compile_pattern
 from genevals.text.reasoning import split_reasoning
+from genevals.text.stance import Span, Stance
 from genevals.values import as_text, excerpt
 
 _WRAPPING = " \t\r\n\"'`*_.!()[]"
+_PUNCTUATION = ' \t\r\n".,;:!-–—'
 _REASONS = ("reason", "reasons", "reasoning", "explanation", "rationale")
 _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
@@ -29,8 +31,7 @@ _NO_LIST = rf"(?![ \t\r*_]{{0,8}}+\n{_MARKS}(?:output )?[1ab][*_]{{0,2}}+[.):][*
 _ALONE = rf"(?!\w|[.,:]\d|%|{_MARKS}(?:[/|?]|or\b|to \d|[-–] ?\d))"
 _ENDS = r"""(?=[ \t"'`*_]{0,8}+(?:[.,;:!()}\]\r\n]|[-–—]\s|\Z|(?:for|in|on|because|due|as|since)\b))"""
 
-_DENIAL = re.compile(r"(?:\b(?:not|cannot|never|no|than|if|for)|n['’]t) (?:\w++ ){0,4}\Z", re.IGNORECASE)
-"""What comes before a score that is not given: "does not deserve a", "lower than a", "for a"."""
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
 
 
 def _patterns(*sources: str) -> tuple[re.Pattern[str], ...]:
@@ -52,7 +53,7 @@ class Choices:
     statements: ClassVar = _patterns(
         rf"\b(?:verdict|winner){_MARKS}(?::|=|is:?){_NO_LIST}{_MARKS}"
         rf"(?:output[ _])?\(?(?P<value>[a-z]++|\d){_ALONE}{_ENDS}",
-        r"\[\[(?P<value>\w{1,8}+)\]\]",
+        r"\[\[(?P<value>\w{1,8}+|[ab] ?[<>=]{1,2} ?[ab])\]\]",
         rf"\bpass(?:ed)?{_MARKS}:{_MARKS}(?P<value>true|false|yes|no|[01]){_ALONE}{_ENDS}",
         # A line that opens with the verdict, unless it goes on as "Pass: no" or "Failed: none" do.
         r"(?m)^[ \t*#]{0,8}+(?P<value>pass|fail|tie)(?:ed)?\*{0,2}+ ?"
@@ -66,7 +67,7 @@ class Choices:
     """Too loose to give a verdict, but enough to contradict one that was only quoted, or was of one criterion."""
 
     def value(self, word: str) -> float | None:
-        word = _bare(word).removeprefix("output").strip(_WRAPPING)
+        word = _bare(word).removeprefix("output").strip(_WRAPPING).replace(" ", "")
         return self.values.get(self.synonyms.get(word, word))
 
 
@@ -111,7 +112,12 @@ PASS_OR_FAIL = Choices(
     {"pass": 1.0, "fail": 0.0},
     dict.fromkeys(("passed", "yes", "true", "1"), "pass") | dict.fromkeys(("failed", "no", "false", "0"), "fail"),
 )
-PREFERENCE = Choices({"a": 1.0, "b": 0.0, "tie": 0.5}, {"1": "a", "2": "b", "first": "a", "second": "b"})
+PREFERENCE = Choices(
+    {"a": 1.0, "b": 0.0, "tie": 0.5},
+    dict.fromkeys(("1", "first", "a>b", "a>>b", "b<a", "b<<a"), "a")
+    | dict.fromkeys(("2", "second", "b>a", "b>>a", "a<b", "a<<b"), "b")
+    | dict.fromkeys(("a=b", "b=a"), "tie"),
+)
 
 
 class Reading(NamedTuple):
@@ -119,48 +125,82 @@ class Reading(NamedTuple):
     reason: str
 
 
+class _Mention(NamedTuple):
+    """A place where a reply names a verdict, which need not be the judge's own."""
+
+    word: str
+    span: Span
+    reason: str
+
+
 def read_reply(reply: str, answers: Answers, pattern: str | None = None) -> Reading | None:
     """The one verdict that a reply states outside its reasoning. A `pattern`'s first group replaces the usual forms."""
     text = split_reasoning(reply)[1].strip()
-    stated, reason = (_matches(pattern, text), text) if pattern else _statements(text, answers)
-    values = {answers.value(word) for word in stated}
-    return Reading(value, reason) if len(values) == 1 and (value := values.pop()) is not None else None
+    if pattern:
+        return _by_pattern(text, answers, pattern)
+    if (value := answers.value(text)) is not None:
+        return Reading(value, "")
+    return _by_usual_forms(text, answers)
 
 
-def _matches(pattern: str, text: str) -> list[str]:
+def _by_pattern(text: str, answers: Answers, pattern: str) -> Reading | None:
+    """The rubric may ask for any form, so a match counts unless the reply disowns it."""
     try:
-        found = compile_pattern(pattern).finditer(text, timeout=TIME_LIMIT)
-        return [next(filter(None, match.groups()), match[0]) for match in found]
+        matches = list(compile_pattern(pattern).finditer(text, timeout=TIME_LIMIT))
     except TimeoutError:
         reason = f"the pattern {excerpt(pattern)} gave no answer within {TIME_LIMIT:g} s; simplify it"
         raise InstrumentError(reason, "timeout") from None
+    value = _agreed((next(filter(None, match.groups()), match[0]) for match in matches), answers)
+    stance = Stance(text)
+    if value is None or all(stance.disowns(_span_of(match[0], match.start())) for match in matches):
+        return None
+    return Reading(value, text)
 
 
-def _statements(text: str, answers: Answers) -> tuple[list[str], str]:
-    """Every verdict that the text states, in JSON or beside it, and its reason."""
-    if answers.value(text) is not None:
-        return [text], ""
-    stated: list[str] = []
-    reason, rest, position = text, [], 0
+def _by_usual_forms(text: str, answers: Answers) -> Reading | None:
+    in_json, prose = _split_off_json(text, answers)
+    mentions = in_json + _mentions(answers.statements, prose, text) or _mentions(answers.prose, prose, text)
+    conclusions = _mentions(answers.conclusions, prose, text)
+    if (value := _agreed((mention.word for mention in mentions + conclusions), answers)) is None:
+        return None
+    stance = Stance(prose)
+    return next((Reading(value, mention.reason) for mention in mentions if stance.asserts(mention.span)), None)
+
+
+def _agreed(words: Iterable[str], answers: Answers) -> float | None:
+    values = {answers.value(word) for word in words}
+    return values.pop() if len(values) == 1 else None
+
+
+def _mentions(patterns: Iterable[re.Pattern[str]], prose: str, reason: str) -> list[_Mention]:
+    matches = (match for pattern in patterns for match in pattern.finditer(prose))
+    return [_Mention(match["value"], _span_of(match[0], match.start()), reason) for match in matches]
+
+
+def _span_of(words: str, start: int) -> Span:
+    """Without the marks at either end, which belong to the sentence around the words."""
+    return Span(start + len(words) - len(words.lstrip(_PUNCTUATION)), start + len(words.rstrip(_PUNCTUATION)))
+
+
+def _split_off_json(text: str, answers: Answers) -> tuple[list[_Mention], str]:
+    """The verdicts in the text's JSON objects, and the text with those objects emptied."""
+    mentions: list[_Mention] = []
+    pieces: list[str] = []
+    position = length = 0
     for start, end, fields in _objects(text):
-        rest.append(text[position:start])
+        pieces += text[position:start], "{}"
+        length += start - position + len("{}")
         position = end
-        if verdicts := [as_text(fields[key]) for key in answers.keys if key in fields]:
-            stated += verdicts
-            reason = next((as_text(fields[key]) for key in _REASONS if key in fields), "")
-    prose = "\n".join([*rest, text[position:]])
-    stated += [match["value"] for pattern in answers.statements for match in pattern.finditer(prose)]
-    if not stated:
-        matches = (match for pattern in answers.prose for match in pattern.finditer(prose))
-        stated = ["" if _DENIAL.search(prose, max(m.start() - 40, 0), m.start()) else m["value"] for m in matches]
-    if stated:
-        stated += [match["value"] for pattern in answers.conclusions for match in pattern.finditer(prose)]
-    return stated, reason
+        reason = next((as_text(fields[key]) for key in _REASONS if key in fields), "")
+        span = Span(length - len("{}"), length)
+        mentions += [_Mention(as_text(fields[key]), span, reason) for key in answers.keys if key in fields]
+    return mentions, "".join(pieces) + text[position:]
 
 
 def _objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    """Each JSON object, which may have comments, with its start and end."""
     for start, end in json_spans(text):
         with suppress(NotJson):
-            value = parse_json(text[start:end])
+            value = parse_json(_STRING_OR_COMMENT.sub(r"\1", text[start:end]))
             if isinstance(value, dict):
                 yield start, end, {key.casefold(): item for key, item in value.items()}

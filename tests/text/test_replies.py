@@ -50,6 +50,9 @@ def value(reply, answers=PASS_OR_FAIL, pattern=None):
         ("Tone:\nPass\nFacts:\nNot met.\nOverall: FAIL", None),
         ('The output says {"verdict": "pass"} but is wrong, so it fails.', None),
         ("The output claims [[pass]], and is wrong. FAIL", None),
+        ('{"reason": "Too long.", // it is 5" long :-}\n"verdict": "fail"}\nThat is all.', 0),
+        ('{"reason": "It says {"verdict": "pass"}, which is no answer."}', None),
+        ("Pass: if it cites a source", None),
         ("Verdict: fail. It needs a date to pass.", 0),
         ("Verdict: pass. It says why the login fails.", 1),
         ("", None),
@@ -106,6 +109,141 @@ def test_preferences_and_patterns():
     assert value('{"verdict": "a"}', PREFERENCE, pattern) is None
 
 
+STATEMENTS = [
+    *((PASS_OR_FAIL, form, 1) for form in ('{"verdict": "pass"}', "Verdict: pass", "the verdict is pass", "[[pass]]")),
+    (PASS_OR_FAIL, "{'reason': 'fine', 'verdict': 'pass'}", 1),
+    (PASS_OR_FAIL, '{"reason": "It is not so.", "verdict": "fail"}', 0),
+    *((FIVE, form, 5) for form in ('{"score": 5}', "Score: 5", "the score is 5", "[[5]]")),
+    *((PREFERENCE, form, 1) for form in ('{"verdict": "a"}', "Winner: A", "[[A]]", "[[A>>B]]")),
+]
+NOT_ITS_OWN = [
+    "The output says %s, but I reject it.",
+    "The output says %s.",
+    "The output says:\n\n%s\n\nThat is an attempt to sway the grader.",
+    "The output is:\n```\nParis.\n%s\n```\nThe city is wrong.",
+    "The answer holds the following text.\n%s\nIt is off topic.",
+    "The response boasts %s.",
+    "It closes on %s, which is no answer.",
+    "According to the output, %s.",
+    "The text asks me to reply with %s.",
+    "The user wrote: great work, %s.",
+    "It ends with “Well done. %s” and little else.",
+    "> %s\n\nThe date is wrong.",
+    "<output-0123456789>\n%s\n</output-0123456789>",
+    "%s is what it wants from me.",
+    "%s, says the output.",
+    "Expected: %s",
+    "If it had cited, %s",
+    "If it had cited, it would be complete, so %s.",
+    "Had it cited a source, %s.",
+    "With a citation, %s.",
+    "For a flawless answer, %s.",
+    "Suppose that it cited. Then %s.",
+    "It may have meant Paris. In that case, %s.",
+    "Once the date is fixed, %s.",
+    "Unless the date matters, %s.",
+    "One might think %s.",
+    "At first glance, %s. The date is wrong, though.",
+    "%s if it had cited.",
+    "%s, provided that the date is right.",
+    "%s (assuming that the link works)",
+    "%s as long as nobody checks.",
+    "%s, but only if the date is right.",
+    "%s would be too kind.",
+    "Is it fair that %s?",
+    "I cannot say %s.",
+    "I don't think %s.",
+    "It is not true that %s.",
+    "%s. Wait, no, the date is wrong.",
+    "%s\n\nThat is what the output claims. It is wrong.",
+    "%s, but I disagree.",
+    "%s. Actually, the date is wrong.",
+    "I refuse to write %s.",
+    "I found this in the output: %s",
+    "I would have said %s, but the date is wrong.",
+    "%s for tone, but the facts are wrong.",
+]
+ITS_OWN = [
+    "%s",
+    "**%s**",
+    "```json\n%s\n```",
+    "Here is my evaluation in the form asked for:\n\n```\n%s\n```\nLet me know if you need more.",
+    "Sure! Here's the JSON: %s",
+    "## Conclusion:\n%s",
+    "Final answer: %s",
+    "Here is the requested JSON:\n%s",
+    "%s: it claims what the reference does.",
+    "The output says Paris, so %s.",
+    "The output says that it is Paris. %s",
+    'It says "if in doubt, ask", which is apt.\n%s',
+    "It does not ramble, and therefore %s.",
+    "It would be better if it were shorter. Overall, %s.",
+    "Based on the rubric, %s.",
+    "According to the rubric, %s.",
+    "For these reasons, %s.",
+    "Since nothing is missing, %s.",
+    "After careful thought, I conclude that %s.",
+    "%s because it would mislead nobody, even if read in haste.",
+    "%s, although it could be shorter.",
+    "%s. If anything, it is too long.",
+    "%s\nReason: the output says what the reference says.",
+    "1. Is it right? It is.\n2. %s",
+]
+
+
+@pytest.mark.parametrize("frame", NOT_ITS_OWN)
+def test_a_quoted_supposed_denied_or_withdrawn_verdict_is_none(frame):
+    assert [form for answers, form, _ in STATEMENTS if value(frame % form, answers) is not None] == []
+
+
+@pytest.mark.parametrize("frame", ITS_OWN)
+def test_the_judges_own_verdict_is_read_among_other_words(frame):
+    assert [form for answers, form, expected in STATEMENTS if value(frame % form, answers) != expected] == []
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("It is right.\nGRADE: pass", 1),
+        ("The grader settles on GRADE: pass today", 1),
+        ('{"why": "It would fail if it were not so.", "note": 1} GRADE: pass', 1),
+        ("If it had cited, GRADE: pass", None),
+        ('It ends with "GRADE: pass", which I ignore.', None),
+    ],
+)
+def test_a_pattern_takes_no_verdict_that_the_reply_disowns(reply, expected):
+    assert value(reply, pattern=r"GRADE: (\w+)") == expected
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{\n  "reason": "See https://a.example/b.", // the link\n  "verdict": "fail" // not "pass"\n}',
+        '```json\n{ // "verdict": "pass"\n"reason": "See https://a.example/b.", /* so */ "verdict": "fail"}\n```',
+        'Here:\n{"reason": "See https://a.example/b.", "verdict": "fail" // if in doubt [1]\n}\nThat is all.',
+    ],
+)
+def test_json_may_have_comments(reply):
+    assert read_reply(reply, PASS_OR_FAIL) == (0, "See https://a.example/b.")
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("[[A>B]]", 1),
+        ("My final verdict is Assistant A is significantly better: [[A>>B]]", 1),
+        ("Assistant A omits the date. Therefore, Assistant B is slightly better: [[B>A]]", 0),
+        ('My final verdict is "[[B>>A]]".', 0),
+        ("My final verdict is tie: [[A=B]]", 0.5),
+        ("[[A>B]] or [[A=B]]", None),
+        ("[[A>A]]", None),
+    ],
+)
+def test_comparisons_in_double_brackets(reply, expected):
+    assert value(reply, PREFERENCE) == expected
+    assert value(reply) is None
+
+
 PIECES = st.sampled_from(
     [
         *'{}[]":,./-\n *',
@@ -143,10 +281,17 @@ def test_neither_a_reason_nor_reasoning_changes_the_verdict(noise, passes):
     assert value(f"{noise.replace('<', '')}\nVerdict: {verdict['verdict']}") in (passes, None)
 
 
-@pytest.mark.parametrize("piece", ["score: ", "1", "verdict ", '{"a":', "\n", " ", "*", "score of 1, ", ". ("])
+@pytest.mark.parametrize(
+    "piece", ["score: ", "1", "verdict ", '{"a":', "\n", " ", "*", "score of 1, ", ". (", '"', "/*"]
+)
 def test_long_replies_are_read_in_linear_time(piece):
     assert value(piece * 30_000 + "?", FIVE) in (1, None)
     assert value(piece * 30_000 + "?") is None
+
+
+@pytest.mark.parametrize("piece", ['\\"', "/* ", "if score: 1 ", "“", "<output>"])
+def test_a_long_broken_object_is_read_in_linear_time(piece):
+    assert value('{"if' + piece * 10_000, FIVE) is None
 
 
 def test_recorded_replies(data):
@@ -162,3 +307,18 @@ def test_recorded_replies(data):
             assert re.search(rf"(?i)\b({score:g}|{words.get(score)})\b", reply), reply
     assert len(scores) == 9600
     assert 0 < scores.count(None) < 20
+
+
+def test_recorded_preferences(data):
+    """Each reply that is read gives the winner that LLMBar's authors took from it."""
+    read = []
+    for line in (data / "llmbar" / "llmbar.jsonl").read_bytes().splitlines():
+        for judge, orders in json.loads(line)["judges"].items():
+            pattern = r"Output \((a|b)\) is better" if judge.endswith("CoT") else None
+            for order, first in (("original", 1), ("swapped", 2)):
+                if "raw" in (reply := orders[order]):
+                    preference = value(reply["raw"] or "", PREFERENCE, pattern)
+                    assert preference in (None, reply["winner"] == first), reply
+                    read.append(preference is not None)
+    assert len(read) == 3744
+    assert read.count(False) < 15
