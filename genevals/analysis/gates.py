@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from math import isclose
 from typing import Any, Literal, TypedDict
 
 from genevals.checks.gate import Requirement
@@ -62,6 +61,8 @@ def _findings(info: CheckInfo, target: TargetInfo, figures: Mapping[str, Any], i
                 yield str(requirement), "skip", "a rate is not judged on a selection of the cases"
             elif requirement.metric == "mean" and (unscored := figures["unscored"]):
                 yield str(requirement), "undecided", f"{unscored:,} failed with no score, and are missing from the mean"
+            elif requirement.needs_labels:
+                yield str(requirement), *_held_by_labels(requirement, figures)
             elif requirement.role != "errors":
                 yield str(requirement), *_held(requirement, figures["metrics"].get(requirement.metric))
     tolerances = [] if selected else [requirement for requirement in requirements if requirement.role == "errors"]
@@ -73,23 +74,48 @@ def _findings(info: CheckInfo, target: TargetInfo, figures: Mapping[str, Any], i
 
 
 def _held(requirement: Requirement, estimate: Mapping[str, Any] | None) -> tuple[Decision, str]:
+    """Goes by the value, or with `confident` by the whole interval."""
     metric = requirement.metric
     if estimate is None:
-        needs_labels = requirement.role == "agreement" or metric == "corrected_pass_rate"
-        return (
-            "undecided",
-            f"{metric} is unknown: {'there are no labels for it' if needs_labels else 'no case gave it'}",
-        )
+        cause = "there are no labels for it" if requirement.needs_labels else "no case gave it"
+        return "undecided", f"{metric} is unknown: {cause}"
     value = estimate["value"]
     low, high = (estimate["low"], estimate["high"]) if requirement.confident else (value, value)
     if value is None:
         return "undecided", f"{metric} is undefined: {estimate['reason']}"
     if low is None:
-        return "undecided", f"{metric} is {value:.4g}, with no interval: {estimate['reason']}"
+        return "undecided", _stated_without_interval(metric, estimate)
+    return "pass" if requirement.admits(low, high) else "fail", _stated(metric, estimate)
+
+
+def _held_by_labels(requirement: Requirement, figures: Mapping[str, Any]) -> tuple[Decision, str]:
+    """Labels are a sample, so the gate is undecided while the interval lies on both sides of a bound."""
+    metric, calibration = requirement.metric, figures.get("calibration", {})
+    estimate = figures["metrics"].get(metric)
+    is_counted = requirement.role == "quality" and calibration.get("complete")
+    if estimate is None or estimate["value"] is None or is_counted:
+        return _held(requirement, estimate)
+    low, high, found = estimate["low"], estimate["high"], _stated(metric, estimate)
+    if low is None:
+        return "undecided", _stated_without_interval(metric, estimate)
+    if requirement.rules_out(low, high):
+        return "fail", found
+    if requirement.role == "agreement" and "doubt" in calibration:
+        return "undecided", calibration["doubt"]
+    if requirement.admits(low, high):
+        return "pass", found
+    if requirement.confident:
+        return "fail", found
+    return "undecided", f"{found}: too few labels to tell on which side of the bound; label more with `genevals label`"
+
+
+def _stated(metric: str, estimate: Mapping[str, Any]) -> str:
     interval = "" if estimate["low"] is None else f" (95%: {estimate['low']:.3g} to {estimate['high']:.3g})"
-    too_low = requirement.min is not None and low < requirement.min and not isclose(low, requirement.min)
-    too_high = requirement.max is not None and high > requirement.max and not isclose(high, requirement.max)
-    return "fail" if too_low or too_high else "pass", f"{metric} is {value:.4g}{interval}"
+    return f"{metric} is {estimate['value']:.4g}{interval}"
+
+
+def _stated_without_interval(metric: str, estimate: Mapping[str, Any]) -> str:
+    return f"{_stated(metric, estimate)}, with no interval: {estimate['reason']}"
 
 
 def decide(manifest: Manifest, targets: Mapping[str, Any], gates: Sequence[GateResult]) -> tuple[Decision, str]:

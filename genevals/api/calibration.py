@@ -16,9 +16,9 @@ from genevals.analysis.calibration.reading import read_labels
 from genevals.analysis.calibration.review import DEFAULT_SIZE, Review, ToRate, reviews
 from genevals.analysis.calibration.sample import Sample, sample_of
 from genevals.analysis.calibration.stored import Calibration, TargetCalibration, save, target_signature
-from genevals.analysis.calibration.summary import CORRECTED, sample_notes
 from genevals.analysis.metrics import as_json
 from genevals.api.runs import Run, StrPath, conclude
+from genevals.checks.gate import CORRECTED
 from genevals.checks.records import CheckInfo
 from genevals.errors import InvalidInput, Place, Problem, suggest
 from genevals.stats import Estimate
@@ -128,9 +128,9 @@ def calibrate(
     if not (samples := {name: sample for name, sample in samples.items() if sample.rated}):
         advice = "its `gold` is only on errors, skips or no case" if info.has_gold else "add `gold`"
         raise InvalidInput(f"`{info.name}` has no labels: {advice}; give --labels, or rate some with `genevals label`")
-    entries = {name: _entry(folder, info, name, sample) for name, sample in samples.items()}
+    entries = {name: _entry(folder, found[name], sample) for name, sample in samples.items()}
     path = Path(out) if out else _default_path(folder, info)
-    kept = save(Calibration.of(folder.manifest, info, entries), path)
+    kept = save(Calibration.of(folder.manifest, info, entries), path, info.trust_calibration)
     summary = conclude(folder).summary["targets"]
     targets = {name: _of_target(info, samples[name], entries[name], summary[name]) for name in samples}
     whole = figures.pooled(list(samples.values()))
@@ -153,7 +153,7 @@ def calibrate(
         "disagreements": diagnosis.disagreements(folder, whole, info),
         "unmatched": [{"place": str(problem.place), "reason": problem.message} for problem in unmatched],
         "notes": [
-            *sample_notes(whole),
+            *whole.notes(),
             *(
                 f"{path.name} keeps its calibration of {name}, which has more labels; to replace it, delete the file."
                 for name in kept
@@ -183,8 +183,8 @@ def _default_path(folder: RunFolder, info: CheckInfo) -> Path:
     return folder.path / f"{folder_name(info.name)}.calibration.json"
 
 
-def _entry(folder: RunFolder, info: CheckInfo, name: str, sample: Sample) -> TargetCalibration:
-    target = folder.manifest.targets[name]
+def _entry(folder: RunFolder, population: Population, sample: Sample) -> TargetCalibration:
+    info, target = population.info, folder.manifest.targets[population.target]
     return TargetCalibration(
         kind=target.kind,
         model=target.model,
@@ -193,6 +193,8 @@ def _entry(folder: RunFolder, info: CheckInfo, name: str, sample: Sample) -> Tar
         metrics=figures.agreement(sample, info),
         confusion=figures.confusion(sample) if info.judged else None,
         design=sample.design if info.judged else None,
+        outputs=population.identity,
+        corrected=figures.corrected(sample) if info.judged else None,
     )
 
 

@@ -25,6 +25,9 @@ def describe_rule(rule: Rule, parser: Parser) -> CheckInfo:
             "add `min` or `max`, a gate such as `gate: {mean: {min: 0.5}}`, or `gate: false`",
             rule.place,
         )
+    if common.trust_calibration and not common.calibration:
+        where = place_of(rule.written, ["trust_calibration"], rule.place)
+        parser.complain("`trust_calibration` needs a `calibration` to trust", where)
     calibration = None
     if common.calibration:
         parser.files.add(path := Path(rule.place.file).parent / common.calibration)
@@ -51,6 +54,7 @@ def describe_rule(rule: Rule, parser: Parser) -> CheckInfo:
         sampling=common.sampling,
         calibration_file=common.calibration and str(Path(rule.place.file).parent / common.calibration),
         calibration=calibration,
+        trust_calibration=common.trust_calibration,
     )
 
 

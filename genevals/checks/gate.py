@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from math import isclose
 from typing import Any, ClassVar, Literal, Self
 
 from msgspec import Struct
@@ -24,6 +25,7 @@ CLASS_METRICS = (
 )
 POSITIVE_METRICS = ("false_positive_rate", "specificity")
 RANK_METRICS = ("roc_auc", "average_precision")
+CORRECTED = "corrected_pass_rate"
 SAMPLED = re.compile(r"pass([@^])([1-9]\d{0,5})")
 
 
@@ -34,9 +36,27 @@ class Requirement(Struct, frozen=True, omit_defaults=True):
     max: float | None = None
     confident: bool = False
 
+    @property
+    def needs_labels(self) -> bool:
+        return self.role == "agreement" or self.metric == CORRECTED
+
     def __str__(self) -> str:
         bounds = [f"{sign} {bound:g}" for sign, bound in (("≥", self.min), ("≤", self.max)) if bound is not None]
         return f"{self.metric} {' and '.join(bounds)}{' with 95% confidence' * self.confident}"
+
+    def admits(self, low: float, high: float) -> bool:
+        """Whether all from `low` to `high` is within the bounds. A rounding error misses no bound."""
+        return self._reaches_min(low) and self._keeps_to_max(high)
+
+    def rules_out(self, low: float, high: float) -> bool:
+        """Whether nothing from `low` to `high` is within the bounds."""
+        return not (self._reaches_min(high) and self._keeps_to_max(low))
+
+    def _reaches_min(self, value: float) -> bool:
+        return self.min is None or value >= self.min or isclose(value, self.min)
+
+    def _keeps_to_max(self, value: float) -> bool:
+        return self.max is None or value <= self.max or isclose(value, self.max)
 
 
 class Gate(Struct, frozen=True, omit_defaults=True):
@@ -76,7 +96,7 @@ def offered_metrics(traits: Traits, judged: bool, labelled: bool) -> dict[str, R
             quality += [*POSITIVE_METRICS, *RANK_METRICS * scored]
     agreement: list[str] = []
     if labelled:
-        quality += ["corrected_pass_rate"] * judged
+        quality += [CORRECTED] * judged
         agreement += [*(CLASS_METRICS + POSITIVE_METRICS) * judged, *RANK_METRICS * scored]
     return {
         **dict.fromkeys(quality, "quality"),
@@ -121,8 +141,8 @@ def _wants_explicit_bound(metric: str, traits: Traits) -> bool:
 def _why_not(metric: str, offered: Mapping[str, Role], traits: Traits) -> str:
     if "pass_rate" not in offered and metric.startswith("pass"):
         return ": give it a `min` or `max`, so that cases can fail"
-    if metric in (*CLASS_METRICS, *POSITIVE_METRICS, *RANK_METRICS, "corrected_pass_rate"):
-        if traits.classifies and metric != "corrected_pass_rate":
+    if metric in (*CLASS_METRICS, *POSITIVE_METRICS, *RANK_METRICS, CORRECTED):
+        if traits.classifies and metric != CORRECTED:
             return ": it needs `positive`, and a curve needs `score`"
         if "agreement" not in offered.values():
             return ": it needs `gold` or a `calibration`"

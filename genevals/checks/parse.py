@@ -16,7 +16,7 @@ from genevals.text.extract import extractor
 from genevals.values import as_text, excerpt
 
 MAX_INCLUDES = 1000
-_NOT_PART_OF_THE_VERDICT = ("name", "gold", "gate", "calibration", "sampling")
+_NOT_PART_OF_THE_VERDICT = ("name", "gold", "gate", "calibration", "trust_calibration", "sampling")
 
 
 def parse_rules(node: Any, place: Place, parser: Parser) -> list[Rule]:

@@ -39,6 +39,7 @@ class CheckInfo(Struct, frozen=True, omit_defaults=True, kw_only=True):
     calibration_file: str | None = None
     calibration: dict[str, Any] | None = None
     """The content of that file, if it existed."""
+    trust_calibration: bool = False
 
 
 class CheckResult(Struct, frozen=True, omit_defaults=True, gc=False):

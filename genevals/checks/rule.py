@@ -36,7 +36,7 @@ def _extract(spec: str) -> str:
 class Common(Options):
     """The options of every check."""
 
-    fixed: ClassVar = frozenset({"name", "extract", "negated", "sampling", "calibration"})
+    fixed: ClassVar = frozenset({"name", "extract", "negated", "sampling", "calibration", "trust_calibration"})
     verbatim: ClassVar = frozenset({"when", "gold", "gate"})
 
     name: Filled | None = Field(None, description="Its name in tables and results. The default is its kind.")
@@ -50,6 +50,7 @@ class Common(Options):
     gold: Any = Field(None, description="The right verdict, `{ratings, combine, min}`, or either for each target.")
     gate: Any = Field(True, description="What the run must reach; `false` only measures. Default: every case passes.")
     calibration: Filled | None = Field(None, description="A file written by `genevals calibrate`.")
+    trust_calibration: Truth = Field(False, description="Assumes that the `calibration` holds for other outputs too.")
     sampling: Literal["random"] | None = Field(None, description="`random` if the cases with `gold` are a random draw.")
 
     def applies(self, scope: Scope) -> bool:

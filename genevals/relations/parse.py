@@ -29,7 +29,7 @@ from genevals.values import excerpt, plain
 SIMILAR_ENOUGH = 0.8
 
 _OWN_KEYS = option_names(RelationOptions)
-_FOR_RECORDED_OUTPUTS = ("gold", "calibration", "sampling")
+_FOR_RECORDED_OUTPUTS = ("gold", "calibration", "trust_calibration", "sampling")
 _OF_THE_EXPECTATION = ("not", "min", "max")
 _NOT_PART_OF_THE_VERDICT = ("name", "gate", "shrink")
 _RATE = Measure("share", VIOLATIONS, lower_is_better=True)

@@ -139,9 +139,11 @@ def carried_rate(design: Design, rate: float, n: int) -> Estimate:
 
     low = np.quantile(corrected(rates, design.tables((-1, -1, 1, 1))), ALPHA / 2)
     high = np.quantile(corrected(rates, design.tables((1, 1, -1, -1))), 1 - ALPHA / 2)
-    if low == high:
+    value = float(corrected(rate, design.table()))
+    # Outside the check's pass rates on bad and on good outputs, the formula leaves 0 to 1 and would be clipped.
+    if not fn / (tp + fn) <= rate <= tn / (fp + tn) or low == high:
         return Estimate.undefined("the check's pass rate here is beyond what its calibration allows; label this run", n)
-    return Estimate.between(float(corrected(rate, design.table())), low, high, n)
+    return Estimate.between(value, low, high, n)
 
 
 def _pass_rates(tables: Floats) -> tuple[Floats, Floats]:

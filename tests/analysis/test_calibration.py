@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
+from genevals import load_run
 from genevals.analysis.calibration.review import samples_to_rate
 from genevals.api.calibration import draw_sample
 from genevals.files import read_rows
@@ -142,15 +143,15 @@ def test_labels_keep_their_weights_under_another_judge(bench):
 
 
 def test_a_calibration_carries_over_until_it_is_stale(bench):
-    options = {"calibration": "j.json", "gate": {"kappa": 0.3, "corrected_pass_rate": 0.2}}
+    options = {"calibration": "j.json", "trust_calibration": True, "gate": {"kappa": 0.3, "corrected_pass_rate": 0.2}}
     first = bench.run(**options)
     assert first.exit_code == 3 and "no j.json yet" in first.summary["reason"]
     assert bench.calibrate(first.folder, "--labels", bench.labels(bench.cases))["file_is_used"]
     bench.use(cases_of(600, 0.5, seed=1))
     later = bench.run(**options)
-    assert later.exit_code == 0 and "Rogan-Gladen" in later.output and "uncalibrated" not in later.output
+    assert later.exit_code == 0 and "It is trusted" in later.output and "uncalibrated" not in later.output
     assert holds(later.check("judge")["metrics"]["corrected_pass_rate"], bench.rate)
-    assert bench.run(calibration="j.json", gate={"kappa": 0.6, "pass_rate": 0}).exit_code == 1
+    assert bench.run(calibration="j.json", gate={"kappa": 0.8, "pass_rate": 0}).exit_code == 1
     for change, cause in (
         ({"judge": "coin"}, "the judge has changed"),
         ({"rubric": "It is wrong."}, "rubric or options have changed"),
@@ -164,11 +165,169 @@ def test_a_calibration_carries_over_until_it_is_stale(bench):
     assert "is not a calibration" in bench.run(**options).summary["reason"]
 
 
-def test_nothing_is_carried_over_from_a_coin_or_from_picked_labels(bench):
-    for judge, ids, cause in (("coin", bench.cases, "better than chance"), ("judge", list(bench.cases)[:99], "random")):
-        bench.calibrate(bench.run(judge, calibration="j.json").folder, "--labels", bench.labels(ids))
-        corrected = bench.run(judge, calibration="j.json").check("judge")["metrics"]["corrected_pass_rate"]
+def test_nothing_is_carried_over_from_an_unfit_judge_or_from_picked_labels(bench):
+    for judge, count, gate, cause in (
+        ("coin", 400, {"kappa": -1}, "better than chance"),
+        ("judge", 400, {"kappa": 0.8}, "not fit for use"),
+        ("judge", 99, {"kappa": 0.1}, "random"),
+    ):
+        options = {"calibration": f"{judge}{count}.json", "trust_calibration": True, "gate": gate}
+        bench.use(cases_of(400, 0.85))
+        bench.calibrate(bench.run(judge, **options).folder, "--labels", bench.labels(list(bench.cases)[:count]))
+        bench.use(cases_of(400, 0.6, seed=1))
+        corrected = bench.run(judge, **options).check("judge")["metrics"]["corrected_pass_rate"]
         assert corrected["value"] is None and cause in corrected["reason"]
+
+
+def rated_cases(n, good_share, fooling=0.0, seed=0, mark=""):
+    """The judge is right, but for every 25th output, and for the share `fooling` of the bad ones."""
+    rng = random.Random(seed)
+    for number in range(n):
+        good = rng.random() < good_share
+        looks_good = (good or rng.random() < fooling) != (number % 25 == 0)
+        yield {"id": f"c{number}", "output": f"{mark}{number} {'likely' if looks_good else 'doubtful'}", "good": good}
+
+
+GATED = {"calibration": "j.json", "gate": {"kappa": 0.6, "corrected_pass_rate": 0.6}}
+
+
+def statuses(done):
+    return [gate["status"] for gate in done.summary["gates"]]
+
+
+@pytest.fixture
+def calibrated(bench):
+    """A fit judge, calibrated on 150 of 200 outputs."""
+    bench.use(rated_cases(200, 0.8))
+    folder = bench.run(**GATED).folder
+    bench.report = bench.calibrate(folder, "--labels", bench.drawn_labels(folder, 150))
+    assert bench.report["fit"] == "fit"
+    return bench
+
+
+def test_a_calibration_holds_for_the_very_outputs_that_were_labelled(calibrated):
+    calibrated.use(dict(reversed(case.items())) for case in reversed(calibrated.cases.values()))
+    again = calibrated.run(**GATED)
+    assert again.exit_code == 0
+    assert again.check("judge")["metrics"]["corrected_pass_rate"] == calibrated.report["metrics"]["corrected_pass_rate"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda cases: [case | {"output": case["output"] + "!"} for case in cases],
+        lambda cases: [case | {"question": "Another?"} for case in cases],
+        lambda cases: [*cases, {"id": "new", "output": "so likely"}],
+        lambda cases: cases[1:],
+    ],
+    ids=["outputs", "inputs", "more cases", "fewer cases"],
+)
+def test_a_calibration_says_nothing_of_other_outputs_unless_it_is_trusted(calibrated, change):
+    calibrated.use(change(list(calibrated.cases.values())))
+    done = calibrated.run(**GATED)
+    assert (done.exit_code, statuses(done)) == (3, ["undecided", "undecided"])
+    assert "`genevals label`" in done.summary["reason"] and "`trust_calibration: true`" in done.summary["reason"]
+    figures = done.check("judge")
+    assert figures["metrics"]["corrected_pass_rate"]["value"] is None
+    assert figures["uncalibrated"] and figures["calibration"]["fit"] == "too_few"
+    assert calibrated.run(**GATED, trust_calibration=True).exit_code == 0
+
+
+def test_a_change_to_the_prompt_or_to_the_targets_code_is_noticed(bench):
+    def run(prompt="{{ id }}", ending=""):
+        bench.project.write("ending.txt", ending)
+        return bench.run(**GATED, suite={"prompt": prompt, "targets": {"app": {"python": "app.py:answer"}}})
+
+    bench.project.write(
+        "app.py", "import pathlib\nanswer = lambda case: case['output'] + pathlib.Path('ending.txt').read_text()"
+    )
+    bench.use(rated_cases(100, 0.8))
+    bench.calibrate(run().folder, "--labels", bench.labels(bench.cases))
+    assert [done.exit_code for done in (run(), run(prompt="Say {{ id }}"), run(ending="!"))] == [0, 3, 3]
+
+
+@pytest.mark.parametrize(("good_share", "fooling", "exit_code"), [(0.85, 0, 0), (0.15, 1, 1)])
+def test_a_small_fresh_sample_decides_and_serves_the_next_run(calibrated, good_share, fooling, exit_code):
+    options = GATED | {"gate": {"corrected_pass_rate": 0.6}}
+    calibrated.use(rated_cases(200, good_share, fooling, seed=1, mark="new "))
+    done = calibrated.run(**options)
+    assert done.exit_code == 3
+    calibrated.calibrate(done.folder, "--labels", calibrated.drawn_labels(done.folder, 30))
+    assert load_run(done.folder).summary["exit_code"] == calibrated.run(**options).exit_code == exit_code
+
+
+def test_a_few_fresh_labels_overrule_a_trusted_calibration_but_do_not_replace_it(calibrated):
+    options = GATED | {"trust_calibration": True}
+    calibrated.use(rated_cases(200, 0.2, fooling=0.75, seed=1, mark="new "))
+    done = calibrated.run(**options)
+    assert done.exit_code == 0
+    report = calibrated.calibrate(done.folder, "--labels", calibrated.drawn_labels(done.folder, 20))
+    assert load_run(done.folder).summary["exit_code"] == 1
+    assert "which has more labels" in report["notes"][-1]
+
+
+def test_no_clipped_rate_is_carried_over(calibrated):
+    calibrated.use({"id": f"c{n}", "output": f"{n} likely"} for n in range(200))
+    done = calibrated.run(**GATED, trust_calibration=True)
+    assert done.exit_code == 3 and "beyond what its calibration allows" in done.summary["reason"]
+
+
+def test_a_calibration_that_does_not_record_its_outputs_opens_but_must_be_trusted(calibrated):
+    content = json.loads(Path("j.json").read_text())
+    del content["targets"]["recorded"]["outputs"], content["targets"]["recorded"]["corrected"]
+    Path("j.json").write_text(json.dumps(content))
+    done = calibrated.run(**GATED)
+    assert done.exit_code == 3 and "does not record its outputs" in done.summary["reason"]
+    assert done.check("judge")["metrics"]["kappa"] == calibrated.report["metrics"]["kappa"]
+    assert calibrated.run(**GATED, trust_calibration=True).exit_code == 0
+
+
+def test_trust_needs_a_calibration(project):
+    done = project.run({"cases": [{"vars": {"output": "a"}}], "checks": [{"contains": "a", "trust_calibration": True}]})
+    assert done.exit_code == 2 and "needs a `calibration`" in done.output
+
+
+@pytest.mark.parametrize(
+    ("gate", "exit_code"),
+    [({"pass_rate": 0.5}, 3), ({"pass_rate": 0.5, "kappa": 0.1}, 0), ({"corrected_pass_rate": 0.8}, 0), (False, 0)],
+)
+def test_an_unfit_judges_own_verdicts_hold_no_gate(bench, gate, exit_code):
+    bench.use(cases_of(400, 0.93))
+    done = bench.run(gold="{{ good }}", gate=gate)
+    assert done.exit_code == exit_code
+    assert ("fit for use" in done.summary["reason"]) is (exit_code == 3)
+
+
+def test_a_corrected_rate_is_held_by_its_interval_unless_every_output_has_a_label(bench):
+    bench.use(case | {"some": case["good"] if at < 60 else ""} for at, case in enumerate(bench.cases.values()))
+
+    def exit_code(gold, bar):
+        return bench.run(gold=gold, sampling="random", gate={"corrected_pass_rate": bar}).exit_code
+
+    assert [exit_code("{{ some }}", bar) for bar in (0.6, 0.8, 0.85, 0.99)] == [0, 3, 3, 1]
+    assert [exit_code("{{ good }}", bar) for bar in (bench.rate, bench.rate + 0.01)] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("flips", "options", "exit_code"),
+    [
+        (2, {}, 0),
+        (4, {}, 3),
+        (4, {"gate": {"win_rate": 0.6}}, 0),
+        (4, {"gate": {"win_rate": 0.7}}, 3),
+        (4, {"gate": {"pass_rate": 0.9}}, 3),
+        (4, {"gate": {"pass_rate": 0.6}, "min": 1}, 0),
+        (4, {"gate": {"pass_rate": 1, "position_bias": {"max": 0.5}}}, 0),
+    ],
+)
+def test_a_gate_does_not_hold_on_many_verdicts_that_flip(project, flips, options, exit_code):
+    judge = "def j(prompt):\n    return 'b' if 0 < prompt.find('=bad') < prompt.find('=good') else 'a'"
+    project.write("j.py", judge)
+    project.write("cases.jsonl", [{"output": f"{n} {'=bad' if n < flips else '=good'}"} for n in range(10)])
+    check = {"pairwise": {"rubric": "It is fine.", "against": "so =bad", **options}}
+    done = project.run({"judges": {"j": {"python": "j.py:j"}}, "cases": "cases.jsonl", "checks": [check]})
+    assert done.check("pairwise")["metrics"]["position_bias"]["value"] == flips / 10
+    assert done.exit_code == exit_code
 
 
 def test_the_last_sentence(bench):

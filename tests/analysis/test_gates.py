@@ -83,6 +83,42 @@ def test_agreement_with_gold_adds_to_the_default_gate(project):
     assert done.check("contains")["confusion"]["counts"] == [[10, 0], [0, 10]]
 
 
+def rated(rng, n, kappa):
+    """People pass half of the outputs, and the check agrees with them so often that this is the true kappa."""
+    for _ in range(n):
+        good = rng.random() < 0.5
+        yield {"output": "a" if good == (rng.random() < (1 + kappa) / 2) else "b", "ok": good}
+
+
+def test_a_kappa_gate_holds_only_when_the_check_is_fit(project):
+    check, codes = contains(gold="{{ ok }}", gate={"kappa": 0.6, "pass_rate": 0}), {}
+    for kappa, seeds in ((0.55, 40), (0.2, 3), (0.95, 3)):
+        runs = [run(project, check, list(rated(random.Random(seed), 100, kappa))) for seed in range(seeds)]
+        codes[kappa] = [done.exit_code for done in runs]
+        fits = [done.check("contains")["calibration"]["fit"] for done in runs]
+        assert codes[kappa] == [{"fit": 0, "unfit": 1, "too_few": 3}[fit] for fit in fits]
+    assert codes[0.55].count(0) <= 1
+    assert (codes[0.2], codes[0.95]) == ([1, 1, 1], [0, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("gate", "code"),
+    [
+        ({"accuracy": 0.5}, 0),
+        ({"accuracy": 0.75}, 3),
+        ({"accuracy": 0.85}, 3),
+        ({"accuracy": 0.99}, 1),
+        ({"accuracy": {"min": 0.75, "confident": True}}, 1),
+        ({"recall": 0.75}, 3),
+        ({"false_positive_rate": {"max": 0.25}}, 3),
+        ({"false_positive_rate": {"max": 0.6}}, 0),
+    ],
+)
+def test_every_gate_on_agreement_goes_by_its_interval(project, gate, code):
+    rows = [{"output": output, "ok": (output == "a") == (at < 16)} for output in "ab" for at in range(20)]
+    assert run(project, contains(gold="{{ ok }}", gate=gate | {"pass_rate": 0}), rows).exit_code == code
+
+
 @pytest.mark.parametrize(("combine", "failed_by_people"), [("mean", 1), ("median", 0), ("all", 2)])
 def test_gold_from_several_raters(project, combine, failed_by_people):
     rows = [{"output": "a", "r": ratings} for ratings in ([5, 5, 3], [4, 4, 1], [4, None, 5], [])]

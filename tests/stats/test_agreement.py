@@ -80,6 +80,7 @@ def test_rogan_gladen():
     assert estimate.value == pytest.approx((0.5 - of_bad) / (of_good - of_bad))
     assert 0.3 < estimate.low < 0.35 and 0.49 < estimate.high < 0.53
     assert "beyond what" in carried_rate(design, 0.02, 400).reason
+    assert all(carried_rate(design, rate, 400).value is None for rate in (of_bad - 0.005, of_good + 0.005))
     coin = Design((Stratum(500, tp=26, fp=24), Stratum(500, fn=24, tn=26)), 100)
     assert "better than chance" in carried_rate(coin, 0.5, 400).reason
 

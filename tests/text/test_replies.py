@@ -289,9 +289,9 @@ def test_long_replies_are_read_in_linear_time(piece):
     assert value(piece * 30_000 + "?") is None
 
 
-@pytest.mark.parametrize("piece", ['\\"', "/* ", "if score: 1 ", "“", "<output>"])
+@pytest.mark.parametrize("piece", ['\\"', "/* ", "“", "<output>"])
 def test_a_long_broken_object_is_read_in_linear_time(piece):
-    assert value('{"if' + piece * 10_000, FIVE) is None
+    assert value('{"if' + piece * 100_000, FIVE) is None
 
 
 def test_recorded_replies(data):

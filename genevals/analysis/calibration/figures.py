@@ -88,8 +88,11 @@ def pooled(samples: Sequence[Sample]) -> Sample:
     return Sample(rated, None, sampling, sum(sample.left_out for sample in samples))
 
 
+Fit = Literal["fit", "unfit", "too_few"]
+
+
 class Fitness(NamedTuple):
-    fit: Literal["fit", "unfit", "too_few"]
+    fit: Fit
     conclusion: str
     more_labels: int | None = None
 
@@ -97,7 +100,8 @@ class Fitness(NamedTuple):
 def fitness(kappa: Estimate, labels: int, info: CheckInfo) -> Fitness:
     """Fit if the whole interval of kappa reaches the bar, and unfit if none of it does."""
     gated = [need for need in info.gate.requirements if need.role == "agreement"] if info.gate else []
-    bar = next((need.min for need in gated if need.metric == agreement_name("kappa", info.traits)), None) or FIT_KAPPA
+    minimums = (need.min for need in gated if need.metric == agreement_name("kappa", info.traits))
+    bar = next((minimum for minimum in minimums if minimum is not None), FIT_KAPPA)
     if kappa.value is None or kappa.low is None or kappa.high is None:
         more = max(labels, 30)
         return Fitness(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -36,6 +37,8 @@ class Item(Struct, frozen=True):
     ratings: dict[str, float] | None
     votes: list[tuple[str | None, float, float | None]]
     """Each judge's name, value and cost."""
+    occasion: str = ""
+    """A hash of what the output answers: the prompt, the case's fields, the sources and the earlier replies."""
 
 
 @dataclass
@@ -52,6 +55,11 @@ class Population:
         """The same in every run of the same outputs, whatever the judge made of them."""
         hashes = {key: item.hash for key, item in self.items.items()} | self.errors
         return digest(sorted(hashes.items()))
+
+    @cached_property
+    def identity(self) -> str:
+        """The same only where the check scored the same outputs, as answers to the same cases and prompts."""
+        return digest(sorted((key, item.hash, item.occasion) for key, item in self.items.items()))
 
     @property
     def independence(self) -> float:
@@ -112,6 +120,7 @@ def _item(result: Result, check: CheckResult) -> Item:
         check.gold,
         check.ratings,
         [(vote["judge"], vote["value"], vote["cost"]) for vote in judge_details(check).get("votes", ())],
+        digest(json.dumps([result.prompt, result.vars, result.sources, result.earlier], sort_keys=True)),
     )
 
 

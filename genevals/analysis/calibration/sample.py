@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -62,6 +62,13 @@ class Sample:
     def weights(self) -> list[float] | None:
         weights = [one.weight for one in self.rated]
         return weights if len(set(weights)) > 1 else None
+
+    def notes(self) -> Iterator[str]:
+        if self.weights:
+            count = len(self.rated)
+            yield f"The {count:,} labels were drawn unevenly, so each is weighted by the outputs it stands for."
+        if self.left_out:
+            yield f"{self.left_out:,} labelled outputs are outside the random sample, and are left out."
 
 
 def units_of(rated: Iterable[Rated]) -> list[int]:

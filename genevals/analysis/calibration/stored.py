@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from genevals.analysis.calibration.population import digest
+from genevals.analysis.calibration.sample import ENOUGH_ALONE
 from genevals.checks.records import CheckInfo
 from genevals.errors import InvalidInput, Place
 from genevals.stats import Estimate
@@ -28,6 +29,22 @@ class TargetCalibration(Struct, frozen=True, kw_only=True):
     confusion: dict[str, Any] | None
     design: Design | None
     """None if the labels were not a random sample."""
+    outputs: str | None = None
+    """The identity of the outputs that the labels were drawn from. Early files do not have it."""
+    corrected: Estimate | None = None
+    """The share of those outputs that people pass."""
+
+    def outweighs(self, new: TargetCalibration, is_trusted: bool) -> bool:
+        """Whether it has more labels, and serves the outputs of the `new` one as well as that would."""
+        if self.labels <= new.labels or self.signature != new.signature:
+            return False
+        is_slight = new.labels < ENOUGH_ALONE and not new.is_complete
+        return self.outputs == new.outputs or is_trusted or is_slight
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every one of those outputs has a label."""
+        return self.design is not None and all(stratum.labelled == stratum.size for stratum in self.design.strata)
 
 
 class Calibration(Struct, frozen=True, kw_only=True):
@@ -79,7 +96,7 @@ def applicable(manifest: Manifest, info: CheckInfo, target: str) -> TargetCalibr
     return entry
 
 
-def save(calibration: Calibration, path: Path) -> list[str]:
+def save(calibration: Calibration, path: Path, is_trusted: bool) -> list[str]:
     """Other targets' entries stay unless they are stale, and so do better ones, whose names it returns.
 
     No file but this check's calibration is overwritten.
@@ -93,11 +110,7 @@ def save(calibration: Calibration, path: Path) -> list[str]:
                 raise InvalidInput("is not a calibration, and would be overwritten", Place(str(path))) from None
             if not calibration.change_since(earlier):
                 for name, new in calibration.targets.items():
-                    if (
-                        (old := earlier.targets.get(name))
-                        and old.signature == new.signature
-                        and old.labels > new.labels
-                    ):
+                    if (old := earlier.targets.get(name)) and old.outweighs(new, is_trusted):
                         better[name] = old
                 targets = earlier.targets | calibration.targets | better
                 calibration = msgspec.structs.replace(calibration, targets=targets)

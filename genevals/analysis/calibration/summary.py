@@ -2,169 +2,180 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from genevals import stats
+from msgspec import Struct
+
 from genevals.analysis.calibration import figures
-from genevals.analysis.calibration.population import populations
-from genevals.analysis.calibration.sample import ENOUGH_ALONE, Sample, sample_of
-from genevals.analysis.calibration.stored import NotApplicable, TargetCalibration, applicable, target_signature
-from genevals.analysis.columns import Observed
+from genevals.analysis.calibration.evidence import Evidence, from_file, from_gold, from_sample, strongest
+from genevals.analysis.calibration.population import Population, populations, would_pass
+from genevals.analysis.calibration.sample import Sample, sample_of
+from genevals.analysis.calibration.stored import NotApplicable, applicable
 from genevals.analysis.gates import GateResult
 from genevals.analysis.metrics import Metrics, as_json
 from genevals.analysis.sections import Study
-from genevals.checks.gate import agreement_name
+from genevals.checks.gate import CORRECTED, Gate, agreement_name
 from genevals.checks.records import CheckInfo
 from genevals.stats import Estimate
-from genevals.stats.correction import carried_rate
+from genevals.store import builtins
 from genevals.store.labels import LabelStore
 
-CORRECTED = "corrected_pass_rate"
 MANY_FLIPS = 0.25
-MOST_FLIPS = 0.5
+FIT_JUDGE = "a judge that is fit for use"
+
+
+class Standing(Struct, frozen=True, omit_defaults=True):
+    """A check's `calibration` in the summary. `Evidence` explains the fields that both have."""
+
+    source: Literal["labels", "file"]
+    labels: int
+    fit: figures.Fit | None = None
+    conclusion: str | None = None
+    complete: bool = False
+    doubt: str | None = None
 
 
 def section(study: Study) -> dict[str, Any]:
-    samples = _samples(study)
-    targets: dict[str, Any] = {}
+    labelled = _labelled(study)
+    targets: dict[str, Any] = defaultdict(lambda: {"checks": {}})
+    gates: list[GateResult] = []
     for target, described in study.summary["targets"].items():
-        for name, known in described["checks"].items():
-            part = _Part(study, study.manifest.checks[name], target, known)
-            targets.setdefault(target, {"checks": {}})["checks"][name] = part.build(samples.get((name, target)))
-    return {"targets": targets, "gates": list(_position_gates(study))}
+        for name in described["checks"]:
+            part = _Part(study, name, target, *labelled.get((name, target), (None, None)))
+            targets[target]["checks"][name] = part.additions()
+            gates += part.gates()
+    return {"targets": dict(targets), "gates": gates}
 
 
-def _position_gates(study: Study) -> Iterator[GateResult]:
-    """A judge that goes by position makes ties of everything, and ties pass."""
-    for target, described in study.summary["targets"].items():
-        for name, known in described["checks"].items():
-            flips, gate = known["metrics"].get("position_bias", {}).get("value"), study.manifest.checks[name].gate
-            if not (gate and described["gated"] and flips and flips > MOST_FLIPS):
-                continue
-            if all(requirement.metric != "position_bias" for requirement in gate.requirements):
-                yield GateResult(
-                    target=target,
-                    check=name,
-                    requirement=f"position_bias ≤ {MOST_FLIPS}",
-                    status="undecided",
-                    reason=f"{flips:.0%} of the verdicts changed with the order: the judge cannot tell them apart",
-                )
-
-
-def _samples(study: Study) -> dict[tuple[str, str], Sample]:
-    """Only labels and random `gold` are worth a second pass over the results."""
+def _labelled(study: Study) -> dict[tuple[str, str], tuple[Population, Sample]]:
+    """Only labels, random `gold` and a calibration are worth a second pass over the results."""
     store, checks = LabelStore(study.run.path), study.manifest.checks
     labels, draws = store.labels(), store.draws()
     wanted = {label.check for label in labels} & checks.keys()
-    wanted.update(name for name, info in checks.items() if info.has_gold and info.sampling)
+    wanted.update(name for name, info in checks.items() if info.calibration or (info.has_gold and info.sampling))
     found = populations(study.run, wanted) if wanted else {}
-    samples = {key: sample_of(population, labels, draws.get(key)) for key, population in found.items()}
-    return {key: sample for key, sample in samples.items() if sample.rated}
-
-
-def sample_notes(sample: Sample) -> Iterator[str]:
-    if sample.weights:
-        yield f"The {len(sample.rated):,} labels were drawn unevenly, so each is weighted by the outputs it stands for."
-    if sample.left_out:
-        yield f"{sample.left_out:,} labelled outputs are outside the random sample, and are left out."
+    return {key: (population, sample_of(population, labels, draws.get(key))) for key, population in found.items()}
 
 
 class _Part:
     """The additions for one check and target."""
 
-    def __init__(self, study: Study, info: CheckInfo, target: str, known: Mapping[str, Any]) -> None:
-        self.manifest, self.info, self.target, self.known = study.manifest, info, target, known
-        self.observed: Observed = study.observed[target].checks[info.name]
-        self.has_rate = "pass_rate" in known["metrics"]
-        self.metrics: Metrics = {}
-        self.notes: list[str] = []
-        self.patch: dict[str, Any] = {}
-        self.labels = 0
-
-    def build(self, sample: Sample | None) -> dict[str, Any]:
-        if sample:
-            self._from_sample(sample)
-        elif "gold" in self.observed.columns:
-            self._from_gold()
+    def __init__(
+        self, study: Study, check: str, target: str, population: Population | None, sample: Sample | None
+    ) -> None:
+        self.manifest, self.info, self.target = study.manifest, study.manifest.checks[check], target
+        known, observed = study.summary["targets"][target]["checks"][check], study.observed[target].checks[check]
+        self.known = {name: Estimate(**estimate) for name, estimate in known["metrics"].items()}
+        self.evidence: Evidence | None = None
+        self.why_no_file: str | None = None
+        if sample and sample.rated:
+            self.evidence = from_sample(sample, self.info)
+        elif "gold" in observed.columns:
+            self.evidence = from_gold(observed, known, self.info)
         if self.info.calibration_file:
             try:
-                self._from_file(applicable(self.manifest, self.info, self.target))
+                entry = applicable(self.manifest, self.info, target)
             except NotApplicable as cause:
-                self._without_file(str(cause))
-        if not self.has_rate:
-            self.metrics.pop(CORRECTED, None)
-        metrics = as_json(self.metrics)
-        kappa, ranking = (
-            (self.known["metrics"] | metrics).get(agreement_name(name, self.info.traits))
-            for name in ("kappa", "roc_auc")
-        )
-        if kappa and self.labels:
-            fitness = figures.fitness(Estimate(**kappa), self.labels, self.info)
-            self.patch["calibration"] |= {"labels": self.labels, "fit": fitness.fit, "conclusion": fitness.conclusion}
-            self.notes += [fitness.conclusion] * bool(self.info.traits.judges and fitness.fit != "fit")
-        if self.info.traits.judges and (kappa or ranking or {}).get("low") is None:
-            self.patch["uncalibrated"] = True
-        flips = self.known["metrics"].get("position_bias", {}).get("value") if self.info.kind == "pairwise" else None
-        if flips and flips > MANY_FLIPS:
-            self.notes.append(f"{flips:.0%} of the judge's verdicts changed with the order, and count as ties.")
-        return {**self.patch, "metrics": metrics, "notes": self.notes}
+                self.why_no_file = str(cause)
+            else:
+                stored = from_file(entry, population or Population(self.info, target), self.known.get("pass_rate"))
+                self.evidence = strongest(self.evidence, stored)
+        self.standing = _standing(self.evidence, self.info) if self.evidence else None
 
-    def _agree(self, source: str, labels: int, metrics: Metrics, confusion: Mapping[str, Any] | None) -> None:
-        self.labels, self.patch["calibration"] = labels, {"source": source, "labels": labels}
-        self.metrics |= {agreement_name(name, self.info.traits): estimate for name, estimate in metrics.items()}
-        if confusion and self.has_rate:
-            self.patch[agreement_name("confusion", self.info.traits)] = confusion
+    def additions(self) -> dict[str, Any]:
+        metrics = self._metrics()
+        added: dict[str, Any] = {"metrics": as_json(metrics), "notes": list(self._notes())}
+        if self.standing:
+            added["calibration"] = builtins(self.standing)
+        if self.evidence and self.evidence.confusion and "pass_rate" in self.known:
+            added[agreement_name("confusion", self.info.traits)] = self.evidence.confusion
+        if self.info.traits.judges and not self._has_agreement(self.known | metrics):
+            added["uncalibrated"] = True
+        return added
 
-    def _from_sample(self, sample: Sample) -> None:
-        self._agree("labels", len(sample.rated), figures.agreement(sample, self.info), figures.confusion(sample))
-        self.metrics[CORRECTED] = figures.corrected(sample)
-        self.notes += sample_notes(sample)
-
-    def _from_gold(self) -> None:
-        """Its agreement is in the summary already."""
-        gold = self.observed.columns["gold"]
-        self._agree("labels", len(gold), {}, None)
-        self.metrics[CORRECTED] = Estimate.undefined(figures.NOT_RANDOM)
-        if len(gold) == self.known["passed"] + self.known["failed"]:
-            self.metrics[CORRECTED] = stats.share(
-                [1 - fails for fails in gold.part(0)], None, self.observed.units(gold)
+    def gates(self) -> Iterator[GateResult]:
+        """What keeps a judge's verdicts from showing that the gate holds."""
+        if not (self.info.gate and self.manifest.targets[self.target].gated):
+            return
+        for requirement, reason in self._objections(self.info.gate):
+            yield GateResult(
+                target=self.target, check=self.info.name, requirement=requirement, status="undecided", reason=reason
             )
 
-    def _from_file(self, entry: TargetCalibration) -> None:
-        """This run's own labels come first, unless they are few and the calibration has more."""
-        if self.labels < min(entry.labels, ENOUGH_ALONE):
-            self._agree("file", entry.labels, entry.metrics, entry.confusion)
-            name = Path(self.info.calibration_file or "").name
-            self.notes.append(f"Agreement with people is from {name}, on {entry.labels:,} labels.")
-        rate, own = self.known["metrics"].get("pass_rate"), self.metrics.get(CORRECTED)
-        if not rate or rate["value"] is None:
-            return
-        carried = Estimate.undefined(f"in the calibration, {figures.NOT_RANDOM}")
-        if entry.design:
-            carried = carried_rate(entry.design, rate["value"], rate["n"])
-        if (
-            own
-            and own.value is not None
-            and (own.n >= min(entry.labels, ENOUGH_ALONE) or _width(own) <= _width(carried))
-        ):
-            return
-        self.metrics[CORRECTED] = carried
-        if carried.value is not None:
-            changed = entry.signature != target_signature(self.manifest.targets[self.target])
-            self.notes.append(
-                f"{CORRECTED} is carried over (Rogan-Gladen). It assumes that the check passes good outputs, and bad "
-                f"ones, as often as when it was calibrated{', though the target has changed since' * changed}."
-            )
+    def _metrics(self) -> Metrics:
+        metrics: Metrics = {}
+        if self.evidence:
+            metrics = {agreement_name(name, self.info.traits): one for name, one in self.evidence.agreement.items()}
+            metrics[CORRECTED] = self.evidence.corrected
+        elif self.why_no_file:
+            requirements = self.info.gate.requirements if self.info.gate else ()
+            needed = [need.metric for need in requirements if need.role == "agreement"]
+            metrics = dict.fromkeys([*needed, CORRECTED], Estimate.undefined(self.why_no_file))
+        if "pass_rate" not in self.known:
+            metrics.pop(CORRECTED, None)
+        return metrics
 
-    def _without_file(self, cause: str) -> None:
-        self.notes.append(f"No calibration is applied: {cause}.")
-        if not self.labels and self.info.gate:
-            needed = [need.metric for need in self.info.gate.requirements if need.role == "agreement"]
-            self.metrics |= dict.fromkeys(needed, Estimate.undefined(cause))
-        self.metrics.setdefault(CORRECTED, Estimate.undefined(cause))
+    def _has_agreement(self, metrics: Mapping[str, Estimate]) -> bool:
+        kappa, ranking = (metrics.get(agreement_name(name, self.info.traits)) for name in ("kappa", "roc_auc"))
+        agreement = kappa or ranking
+        return agreement is not None and agreement.low is not None and not (self.standing and self.standing.doubt)
+
+    def _notes(self) -> Iterator[str]:
+        if self.evidence:
+            yield from self.evidence.notes
+        if self.why_no_file:
+            yield f"No calibration is applied: {self.why_no_file}."
+        if self.standing and self.standing.conclusion and self.info.traits.judges and self.standing.fit != "fit":
+            yield self.standing.conclusion
+        if self._flips > MANY_FLIPS:
+            yield f"{self._flips:.0%} of the judge's verdicts changed with the order, and count as ties."
+
+    @property
+    def _flips(self) -> float:
+        bias = self.known.get("position_bias")
+        return (bias and bias.value) or 0.0
+
+    def _objections(self, gate: Gate) -> Iterator[tuple[str, str]]:
+        is_unfit = self.info.traits.judges and self.standing and self.standing.fit == "unfit"
+        if is_unfit and _takes_verdicts_on_trust(gate):
+            advice = f"improve it, or gate on `{CORRECTED}` or on the `kappa` that you accept"
+            yield FIT_JUDGE, f"the judge agrees too little with people for its verdicts to decide; {advice}"
+        allows_flips = any(need.metric == "position_bias" for need in gate.requirements)
+        if self._flips > MANY_FLIPS and not allows_flips and self._rests_on_flips(gate):
+            reason = f"{self._flips:.0%} of the verdicts changed with the order, and could hide losses"
+            yield f"position_bias ≤ {MANY_FLIPS}", f"{reason}; to accept that, give the gate a `position_bias`"
+
+    def _rests_on_flips(self, gate: Gate) -> bool:
+        """Whether the gate could miss if the verdicts that count as ties, having flipped, were all decided."""
+        ties_pass = would_pass(self.info, 0.5)
+        if gate.every_case and ties_pass:
+            return True
+        for need in gate.requirements:
+            if (estimate := self.known.get(need.metric)) is None or (value := estimate.value) is None:
+                continue
+            if need.metric in ("win_rate", "mean") and not need.admits(
+                value - self._flips / 2, value + self._flips / 2
+            ):
+                return True
+            if need.metric.startswith("pass") and ties_pass and not need.admits(value - self._flips, value):
+                return True
+        return False
 
 
-def _width(estimate: Estimate) -> float:
-    return 1.0 if estimate.low is None or estimate.high is None else estimate.high - estimate.low
+def _standing(evidence: Evidence, info: CheckInfo) -> Standing:
+    fit: figures.Fit | None = None
+    conclusion = None
+    if kappa := evidence.agreement.get("kappa"):
+        fit, conclusion, _ = figures.fitness(kappa, evidence.labels, info)
+        if evidence.doubt and fit != "unfit":
+            fit, conclusion = "too_few", f"Too few labels: {evidence.doubt}."
+    return Standing(evidence.source, evidence.labels, fit, conclusion, evidence.complete, evidence.doubt)
+
+
+def _takes_verdicts_on_trust(gate: Gate) -> bool:
+    """Whether it counts the check's own verdicts or scores, and says nothing of how good they must be."""
+    if any(need.role == "agreement" for need in gate.requirements):
+        return False
+    return gate.every_case or any(need.role == "quality" and not need.needs_labels for need in gate.requirements)
