@@ -7,7 +7,7 @@ A summary passes with a rating of 4 or more: the judge's, or the mean of three e
 drawn    by `genevals label` in the terminal, in rounds
 at once  by the report's review mode or `genevals label --sheet`
 random   a simple random sample, with `sampling: random`
-carried  drawn from half of the summaries, and carried over to the other half
+carried  drawn from half of the summaries, and carried over to the other half, as `trust_calibration` does
 
 `worth` is how many random labels give as narrow a Wilson interval without any judge.
 """
@@ -28,7 +28,6 @@ from genevals.analysis.calibration.population import Item, Population
 from genevals.analysis.calibration.sample import sample_of
 from genevals.checks import Traits
 from genevals.checks.records import CheckInfo
-from genevals.stats.correction import carried_rate
 from genevals.store.labels import Label
 
 DIMENSIONS = ("coherence", "consistency", "fluency", "relevance")
@@ -66,7 +65,8 @@ def trials(scores, truth, n, way, draws):
         later = set(random.Random(seed).sample(list(scores), len(scores) // 2))
         sample = labelled(population_of({key: scores[key] for key in scores if key not in later}), truth, n, way, seed)
         rate = fmean(scores[key] >= 4 for key in later)
-        yield carried_rate(sample.design, rate, len(later)), fmean(truth[key] for key in later), sample
+        fit = figures.fitness(figures.agreement(sample, population.info)["kappa"], n, population.info).fit
+        yield figures.carried(sample.design, fit, rate, len(later)), fmean(truth[key] for key in later), sample
 
 
 def wilson_width(n, rate):

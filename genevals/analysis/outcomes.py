@@ -35,6 +35,10 @@ def _of_check(
     if not (info.gate and subject.gated and (info.gate.every_case or selected)):
         return "tolerated"
     if info.kind == "relation":  # Whether a violation is more than noise shows only at the end.
+        from genevals.relations.recheck import Recheck  # Only a suite with relations pays for importing them.
+
+        if Recheck.of(check.details).finding == "cleared":
+            return "tolerated"
         ours = (gate for gate in gates() if (gate["target"], gate["check"]) == (target, check.name))
         return "fail" if any(gate["status"] in ("fail", "undecided") for gate in ours) else "tolerated"
     return "fail"

@@ -6,14 +6,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import truediv
-from typing import Any
+from typing import Any, NamedTuple
 
 from genevals import stats
-from genevals.analysis.columns import Rows
+from genevals.analysis.columns import ObservedTarget, Rows
+from genevals.analysis.gates import Decision, GateResult
 from genevals.analysis.metrics import VERDICTS, as_json, table_as_json
 from genevals.analysis.sections import Study
-from genevals.checks.records import CheckResult
+from genevals.checks.records import CheckInfo, CheckResult
 from genevals.relations.expectations import canonical
+from genevals.relations.recheck import Recheck
 from genevals.stats import ALPHA, Confusion
 from genevals.store import Result
 from genevals.values import excerpt
@@ -23,9 +25,21 @@ MAX_ANSWER_LENGTH = 60
 """With more or longer answers than these, a table of them says nothing."""
 FEWEST_CASES_FOR_A_CONSTANT = 3
 CASES_LISTED = 8
-ALPHA_FOR_ONE_CASE = 0.01
+MOST_NOISE = 1 / 3
+"""Where a target disagrees with itself more often than this, a broken variant often passes for noise."""
 NOTHING = "(nothing)"
 WITHIN_NOISE = "no more violations than noise"
+
+NOTHING_TO_TEST = {
+    "unchanged": "the transform found nothing to change in `{field}`",
+    "unmapped": "`mapping` does not name the original answer",
+}
+NOT_TESTED = {
+    "unseen": "the change to `{field}` did not reach the target",
+    "no_label": "the original answer is none of the labels in `mapping`",
+    "no_variant": "the model's rewrite lost a number, an address, an id or code",
+}
+"""The causes of skips, by their codes. These leave a variant untested, though the relation applies to it."""
 
 Pairs = Counter[tuple[str, str]]
 
@@ -63,6 +77,20 @@ class Chance:
         return float(bdtr(self.noisy, self.trials, chance))
 
 
+class Ruling(NamedTuple):
+    status: Decision
+    reason: str
+
+
+class Suspect(NamedTuple):
+    """A variant that was a violation in some repeat."""
+
+    case: str
+    recheck: Recheck
+    error: str | None
+    """Why it could not be asked about again."""
+
+
 @dataclass
 class Seen:
     """What one relation's results on one target add up to."""
@@ -76,21 +104,19 @@ class Seen:
     noise: dict[int, list[int]] = field(default_factory=_tallies)
     """Both hold hits and totals by the index of the case."""
     chance: Chance = field(default_factory=Chance)
-    at_worst: Chance = field(default_factory=Chance)
-    """As if every variant had been a violation."""
-    by_variant: dict[tuple[int, str, int], list[int]] = field(default_factory=_tallies)
-    """With repeats: the violations and the total by the case's index, its id and the variant's number."""
+    by_variant: dict[tuple[int, int], list[int]] = field(default_factory=_tallies)
+    """With repeats: the violations and the total by the case's index and the variant's number."""
+    suspects: dict[tuple[int, int], Suspect] = field(default_factory=dict)
 
     @property
     def wavers(self) -> bool:
-        """Whether anything came out differently in another repeat."""
-        noisy = any(hits for hits, _ in self.noise.values())
-        return noisy or any(0 < hits < total for hits, total in self.by_variant.values())
-
-    def steadily_broken(self, repeats: int) -> list[str]:
-        """The cases with a variant that failed in every repeat, though the original never varied."""
-        broken = (key for key, (hits, _) in sorted(self.by_variant.items()) if hits == repeats)
-        return list(dict.fromkeys(case for index, case, _ in broken if self.noise.get(index) == [0, repeats - 1]))
+        """Whether anything came out differently in another repeat or round."""
+        rechecks = (suspect.recheck for suspect in self.suspects.values())
+        return (
+            any(hits for hits, _ in self.noise.values())
+            or any(0 < hits < total for hits, total in self.by_variant.values())
+            or any(recheck.noise or recheck.violations < recheck.rounds for recheck in rechecks)
+        )
 
     def add(self, result: Result, verdicts: Sequence[CheckResult], repeated: bool) -> None:
         self.skips.update(verdict.code for verdict in verdicts if verdict.status == "skip")
@@ -101,7 +127,7 @@ class Seen:
                 if after in VERDICTS:
                     self.checks[check][before, after] += 1
             if repeated:
-                _count(self.by_variant[result.index, result.case, details["variant"]], status == "fail", 1)
+                self._add_repeat(result, status == "fail", details)
         if not scored:
             return
         violations = sum(status == "fail" for status, _ in scored)
@@ -109,7 +135,12 @@ class Seen:
         if (noisy := scored[0][1].get("noisy")) is not None:
             _count(self.noise[result.index], noisy, 1)
             self.chance.add(violations, len(scored), noisy)
-            self.at_worst.add(len(scored), len(scored), noisy)
+
+    def _add_repeat(self, result: Result, violated: bool, details: dict[str, Any]) -> None:
+        key = result.index, details["variant"]
+        _count(self.by_variant[key], violated, 1)
+        if violated:
+            self.suspects[key] = Suspect(result.case, Recheck.of(details), details.get("recheck_error"))
 
     def _add_answers(self, before: str, after: str) -> None:
         if len(self.distinct) <= MAX_ANSWERS:
@@ -125,14 +156,52 @@ def _count(tally: list[int], hits: int, total: int) -> None:
     tally[1] += total
 
 
+def _sums(tallies: dict[int, list[int]]) -> tuple[int, int]:
+    return sum(hits for hits, _ in tallies.values()), sum(total for _, total in tallies.values())
+
+
 def short_answer(details: dict[str, Any], side: str) -> str:
-    return canonical(details.get(f"{side}short_answer", details[f"{side}_output"]) or "") or NOTHING
+    return canonical(details.get(f"{side}_answer", details[f"{side}_output"]) or "") or NOTHING
 
 
 def section(study: Study) -> dict[str, Any]:
     manifest = study.manifest
     repeats = manifest.settings.get("repeats", 1)
-    names = {name for name, info in manifest.checks.items() if info.kind == "relation"}
+    seen = _gathered(study, repeats)
+    # One false alarm fails the whole run, so the tests share its 5%.
+    tested = sorted(key for key, each in seen.items() if each.noise)
+    adjusted = dict(zip(tested, stats.holm([seen[key].chance.p_value for key in tested]), strict=True))
+    suspects = sum(len(each.suspects) for each in seen.values())
+    targets: dict[str, Any] = defaultdict(lambda: {"checks": {}})
+    gates: list[GateResult] = []
+    for (target, name), each in sorted(seen.items()):
+        info, subject = manifest.checks[name], manifest.targets[target]
+        figures = {**_tables(each), "notes": list(_notes(each, info, repeats))}
+        targets[target]["checks"][name] = figures
+        if (p_value := adjusted.get((target, name))) is not None:
+            figures["metrics"] = _noise_metrics(each, study.observed[target].rows)
+            figures["noise_test"] = {
+                "p_value": each.chance.p_value,
+                "adjusted_p_value": p_value,
+                "trials": each.chance.trials,
+            }
+            if each.suspects:
+                figures["beyond_noise"] = {"requirement": WITHIN_NOISE, **_ruling(each, p_value, suspects)._asdict()}
+                if not (info.gate and info.gate.every_case and subject.gated):
+                    figures["notes"].append(f"{_against_noise(each)}.")  # No gate's line will say it.
+        for requirement, reason in _gaps(study, target, info, each):
+            if info.gate and subject.gated and subject.planned == subject.whole:
+                gates.append(
+                    GateResult(target=target, check=name, requirement=requirement, status="undecided", reason=reason)
+                )
+            else:
+                figures["notes"].append(f"This shows little: {reason}.")
+    return {"targets": dict(targets), "gates": gates}
+
+
+def _gathered(study: Study, repeats: int) -> dict[tuple[str, str], Seen]:
+    """By target and relation."""
+    names = {name for name, info in study.manifest.checks.items() if info.kind == "relation"}
     seen: dict[tuple[str, str], Seen] = defaultdict(Seen)
     for result in study.run.results():
         by_name = defaultdict(list)
@@ -141,29 +210,7 @@ def section(study: Study) -> dict[str, Any]:
                 by_name[verdict.name].append(verdict)
         for name, verdicts in by_name.items():
             seen[result.target, name].add(result, verdicts, repeats > 1)
-
-    # One false alarm fails the whole run, so the tests share its 5%.
-    tested = sorted(key for key, each in seen.items() if each.noise)
-    adjusted = dict(zip(tested, stats.holm([seen[key].chance.p_value for key in tested]), strict=True))
-    targets: dict[str, Any] = defaultdict(lambda: {"checks": {}})
-    for (target, name), each in seen.items():
-        figures = {**_tables(each), "notes": list(_notes(each, manifest.checks[name].options, repeats))}
-        targets[target]["checks"][name] = figures
-        if (p_value := adjusted.get((target, name))) is None:
-            continue
-        figures["metrics"] = _noise_metrics(each, study.observed[target].rows)
-        figures["noise_test"] = {
-            "p_value": each.chance.p_value,
-            "adjusted_p_value": p_value,
-            "trials": each.chance.trials,
-        }
-        if any(hits for hits, _ in each.violations.values()):
-            status, reason = _ruling(each, p_value, len(tested), repeats)
-            figures["beyond_noise"] = {"requirement": WITHIN_NOISE, "status": status, "reason": reason}
-            gate = manifest.checks[name].gate
-            if not (gate and gate.every_case and manifest.targets[target].gated):
-                figures["notes"].append(f"{reason}.")  # No gate's line will say it.
-    return {"targets": dict(targets)}
+    return seen
 
 
 def _table(pairs: Pairs, labels: Sequence[str] = ()) -> dict[str, Any]:
@@ -178,26 +225,49 @@ def _tables(seen: Seen) -> dict[str, Any]:
     return tables
 
 
-def _notes(seen: Seen, options: dict[str, Any], repeats: int) -> Iterator[str]:
-    changed_field = options["field"]
-    causes = {
-        "unchanged": f"the transform found nothing to change in `{changed_field}`",
-        "unseen": f"the change to `{changed_field}` did not reach the target",
-        "unmapped": "`mapping` does not name the original answer",
-        "no_variant": "the model's rewrite lost a number, an address, an id or code",
-    }
-    for code, cause in causes.items():
+def _notes(seen: Seen, info: CheckInfo, repeats: int) -> Iterator[str]:
+    for code, cause in (NOTHING_TO_TEST | NOT_TESTED).items():
         if count := seen.skips[code]:
-            yield f"{count:,} skipped, as {cause}."
-    if len(seen.distinct) == 1 and len(seen.violations) >= FEWEST_CASES_FOR_A_CONSTANT:
-        answer = excerpt(next(iter(seen.distinct)))
-        scope = f"all {len(seen.violations):,} cases compared and their variants"
-        yield f"The target gives one and the same answer, {answer}, to {scope}, so this shows little."
+            yield f"{count:,} skipped, as {cause.format(field=info.options['field'])}."
     if repeats == 1 and seen.violations and all(hits == total for hits, total in seen.violations.values()):
         yield "Every variant is a violation. If the target's answers vary by chance, set `repeats` to measure that."
-    if seen.wavers and (cases := seen.steadily_broken(repeats)):
-        listed = ", ".join(cases[:CASES_LISTED]) + ", …" * (len(cases) > CASES_LISTED)
-        yield f"Broken in every repeat, while the original never varied: {listed}."
+
+
+def _gaps(study: Study, target: str, info: CheckInfo, seen: Seen) -> Iterator[tuple[str, str]]:
+    """What the relation needs before few violations mean anything, and how it falls short."""
+    failed, scored = _sums(seen.violations)
+    untested = Counter({code: seen.skips[code] for code in NOT_TESTED})
+    if 0 < scored < untested.total():
+        cause = NOT_TESTED[untested.most_common(1)[0][0]].format(field=info.options["field"])
+        count = f"{untested.total():,} of {untested.total() + scored:,} variants"
+        yield "most variants tested", f"{count} were skipped, as {cause}; mend that, or leave them out with `when`"
+    is_constant = _is_constant(seen, study.observed[target])
+    if is_constant and info.reads_original and not failed and not _has_checked_answers(study, target):
+        answer = excerpt(next(iter(seen.distinct)))
+        found = f"the target gives one and the same answer, {answer}, to all {len(seen.violations):,} cases"
+        advice = "add a case with another answer, or a check of this one"
+        yield "answers that depend on the input", f"{found} and their variants, as a broken one would; {advice}"
+    noisy, compared = _sums(seen.noise)
+    for need in info.gate.requirements if info.gate else ():
+        if need.metric == "excess_violation_rate" and compared and need.admits(0, 1 - noisy / compared):
+            found = f"the target disagrees with itself in {noisy:,} of {compared:,}"
+            yield "less noise", f"{found}, so `{need}` could not fail; compare less with `extract`"
+
+
+def _is_constant(seen: Seen, target: ObservedTarget) -> bool:
+    """Whether all answers are one, in the cases that the relation skipped as well."""
+    if len(seen.distinct) != 1 or len(seen.violations) < FEWEST_CASES_FOR_A_CONSTANT:
+        return False
+    return len(target.answers) == 1 or seen.violations.keys() == set(target.rows.index)
+
+
+def _has_checked_answers(study: Study, target: str) -> bool:
+    """Whether a gated check says what the target's answers must be, and not only what they must not."""
+    checks = study.summary["targets"][target]["checks"]
+    infos = (study.manifest.checks[name] for name, figures in checks.items() if figures["passed"])
+    return any(
+        info.gate and not (info.kind == "relation" or info.negated or info.traits.finds_secrets) for info in infos
+    )
 
 
 def _noise_metrics(seen: Seen, rows: Rows) -> dict[str, Any]:
@@ -209,21 +279,43 @@ def _noise_metrics(seen: Seen, rows: Rows) -> dict[str, Any]:
     return as_json({"noise_rate": stats.share(hits, totals, units), "excess_violation_rate": excess})
 
 
-def _ruling(seen: Seen, p_value: float, tests: int, repeats: int) -> tuple[str, str]:
-    """What the default gate makes of some violations, and why. `p_value` is adjusted for the number of `tests`."""
-    failed, scored = map(sum, zip(*seen.violations.values(), strict=True))
-    noisy, compared = map(sum, zip(*seen.noise.values(), strict=True))
+def _ruling(seen: Seen, p_value: float, suspects: int) -> Ruling:
+    """What the default gate makes of some violations. `p_value` is adjusted, and `suspects` counts the whole run's."""
+    failed, scored = _sums(seen.violations)
     if not seen.wavers:
-        return "fail", f"{failed:,} of {scored:,} failed, the same ones in every repeat, and there is no noise"
-    found = f"{failed:,} of {scored:,} failed, and the target disagrees with itself in {noisy:,} of {compared:,}"
-    chance = f"p = {p_value:.2g}" if p_value >= 0.001 else "p < 0.001"
+        return Ruling("fail", f"{failed:,} of {scored:,} failed, the same ones in every repeat, and there is no noise")
+    ours = [seen.suspects[key] for key in sorted(seen.suspects)]
+    unresolved = [suspect for suspect in ours if suspect.recheck.finding != "cleared"]
+    broken = [one for one in unresolved if one.recheck.finding == "broken" and one.recheck.p_value * suspects < ALPHA]
+    if broken:
+        return Ruling("fail", f"more than noise in {_described(broken)}")
+    found = _against_noise(seen)
     if p_value < ALPHA:
-        return "fail", f"{found}: more than noise ({chance})"
-    # One broken case drowns in the noise of many. A fair coin mimics it most easily: 2 times in 4^repeats.
-    by_chance = 2 * 0.25**repeats * len(seen.by_variant) * tests
-    if by_chance < ALPHA_FOR_ONE_CASE and (cases := seen.steadily_broken(repeats)):
-        return "fail", f"case {cases[0]} failed in all {repeats} repeats, while its original never varied"
-    if seen.at_worst.p_value * tests >= ALPHA:
-        advice = "add cases or `repeats`, or compare less with `extract`"
-        return "undecided", f"{found}: no fault could show through that noise; {advice}"
-    return "pass", f"{found}: within noise ({chance})"
+        chance = f"p = {p_value:.2g}" if p_value >= 0.001 else "p < 0.001"
+        return Ruling("fail", f"{found}: more than noise ({chance})")
+    noisy, compared = _sums(seen.noise)
+    if noisy > MOST_NOISE * compared and any(suspect.recheck.invariant for suspect in ours):
+        advice = "lower the temperature, or compare less with `extract`"
+        return Ruling("undecided", f"{found}: a fault could hide in that much noise; {advice}")
+    if unresolved:
+        advice = "raise `recheck`, compare less with `extract`, or leave such cases out with `when`"
+        return Ruling("undecided", f"a fault could hide in {_described(unresolved)}; {advice}")
+    return Ruling("pass", f"{found}; asked again, each proved to be noise")
+
+
+def _against_noise(seen: Seen) -> str:
+    (failed, scored), (noisy, compared) = _sums(seen.violations), _sums(seen.noise)
+    return f"{failed:,} of {scored:,} failed, and the target disagrees with itself in {noisy:,} of {compared:,}"
+
+
+def _described(suspects: Sequence[Suspect]) -> str:
+    """Their cases, and what became of the first when it was asked about again."""
+    cases = list(dict.fromkeys(suspect.case for suspect in suspects))
+    listed = ", ".join([*cases[:CASES_LISTED], "…"] if cases[CASES_LISTED:] else cases)
+    case, recheck, error = suspects[0]
+    if recheck.rounds:
+        counts = f"failed in {recheck.violations} and its original varied in {recheck.noise}"
+        again = f"asked {recheck.rounds} more times, case {case} {counts}"
+    else:
+        again = f"case {case} could not be asked again: {error}" if error else f"case {case} was not asked again"
+    return f"{'cases' if cases[1:] else 'case'} {listed} ({again})"

@@ -30,6 +30,8 @@ class CheckInfo(Struct, frozen=True, omit_defaults=True, kw_only=True):
     max: float | None = None
     negated: bool = False
     higher_passes: bool = True
+    reads_original: bool = False
+    """It is a relation that holds the changed answer against the original one, not against something fixed."""
     options: dict[str, Any] = {}
     """As written in the suite, for people to read."""
     has_gold: bool = False

@@ -216,9 +216,9 @@ class LabelMapping(Expectation):
         for before, after in self.mapping.items():
             if names(original, before).status == "pass":
                 return names(changed, after)
-        return Verdict(
-            "skip", reason=f"`mapping` does not name the original answer {excerpt(original)}", code="unmapped"
-        )
+        is_label = any(names(original, label).status == "pass" for label in labels)
+        reason = f"`mapping` does not name the original answer {excerpt(original)}"
+        return Verdict("skip", reason=reason, code="unmapped" if is_label else "no_label")
 
     def unmoved(self) -> Expectation:
         return self.model_copy(update={"mapping": {label: label for label in self.mapping}})

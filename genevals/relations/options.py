@@ -23,7 +23,7 @@ class RelationOptions(Common):
     The options of the transform and of the expectation may stand here too.
     """
 
-    fixed: ClassVar = Common.fixed | {"field", "variants", "seed", "shrink"}
+    fixed: ClassVar = Common.fixed | {"field", "variants", "seed", "shrink", "recheck"}
     verbatim: ClassVar = Common.verbatim | {"transform", "expect", "compare"}
 
     transform: Any = Field(description="How the field changes, such as `typos` or `{append: Thanks!}`.")
@@ -37,3 +37,6 @@ class RelationOptions(Common):
     )
     seed: int = Field(0, description="Another seed gives other variants.")
     shrink: int = Field(20, ge=0, description="The most calls spent on reducing one violation to its fewest edits.")
+    recheck: int = Field(
+        50, ge=0, le=500, description="With `repeats`, the most rounds of two calls that tell one violation from noise."
+    )

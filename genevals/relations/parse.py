@@ -18,7 +18,7 @@ from genevals.files import YamlMap, place_of
 from genevals.options import Options
 from genevals.parsing import Parser, option_names, pick, signature
 from genevals.relations.comparison import Comparison
-from genevals.relations.expectations import EXPECTATIONS
+from genevals.relations.expectations import EXPECTATIONS, Expectation
 from genevals.relations.options import RelationOptions
 from genevals.relations.relation import VIOLATIONS, Relation
 from genevals.relations.transforms import TRANSFORMS
@@ -31,7 +31,7 @@ SIMILAR_ENOUGH = 0.8
 _OWN_KEYS = option_names(RelationOptions)
 _FOR_RECORDED_OUTPUTS = ("gold", "calibration", "trust_calibration", "sampling")
 _OF_THE_EXPECTATION = ("not", "min", "max")
-_NOT_PART_OF_THE_VERDICT = ("name", "gate", "shrink")
+_NOT_PART_OF_THE_VERDICT = ("name", "gate", "shrink", "recheck")
 _RATE = Measure("share", VIOLATIONS, lower_is_better=True)
 _NOISE_METRICS = ("noise_rate", "excess_violation_rate")
 
@@ -94,6 +94,7 @@ def _parse_relation(entry: Any, place: Place, parser: Parser) -> Relation | None
         traits=traits,
         gate=gate,
         higher_passes=rule.higher_passes,
+        reads_original=isinstance(rule.check, Expectation) or "original" in rule.field_names(),
         options=plain({**entry, "expect": entry.get("expect", "same")}),
     )
     return Relation(name, change.kind, transform, comparison, options, place, info)

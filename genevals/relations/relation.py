@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any, TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from genevals.case import Case
 from genevals.checks import Context, Models
@@ -19,6 +19,7 @@ from genevals.errors import InstrumentError, Place, StopRun
 from genevals.relations.comparison import Comparison
 from genevals.relations.diff import differences, in_brief
 from genevals.relations.options import RelationOptions
+from genevals.relations.recheck import Recheck
 from genevals.relations.shrink import Edits, shrink
 from genevals.relations.transforms import Draw, NoVariant, Transform
 from genevals.relations.variant import Variant
@@ -76,7 +77,9 @@ class Relation:
         values.pop(as_text(case.get(self.options.field)), None)
         return [case.changed({self.options.field: value}) for value in values.values()]
 
-    async def apply(self, context: Context, rules: Sequence[Rule], results: Sequence[CheckResult]) -> list[CheckResult]:
+    async def apply(
+        self, context: Context, rules: Sequence[Rule], results: Sequence[CheckResult], repeats: int
+    ) -> list[CheckResult]:
         """A result for each variant. `results` are those of `rules` on the original. Raises nothing but StopRun."""
         try:
             if not self.options.applies(context.scope):
@@ -96,6 +99,11 @@ class Relation:
         judged = await asyncio.gather(*(_guarded(self._judged(context, *each, checks)) for each in distinct.values()))
         if context.repeat and any(verdict.counts for verdict in judged):
             judged = await self._with_noise(context, judged)
+        if repeats > 1 and self.info.gate and self.info.gate.every_case:
+            pairs = zip(distinct.values(), judged, strict=True)
+            judged = await asyncio.gather(
+                *(self._with_recheck(context, variant, verdict, repeats) for (_, variant), verdict in pairs)
+            )
         undrawn = {verdict.reason: verdict for verdict in drawn if isinstance(verdict, Verdict)}
         return [record(self.name, verdict) for verdict in (*judged, *undrawn.values())]
 
@@ -183,6 +191,9 @@ class Relation:
         """Not where no edit at all is a violation too, as with `different`. Later repeats would only do it again."""
         if variant.size < 2 or not self.options.shrink or original.repeat:
             return False
+        return await self._holds_unchanged(original)
+
+    async def _holds_unchanged(self, original: Context) -> bool:
         return (await self.comparison.verdict(original, original)).status == "pass"
 
     async def _with_noise(self, original: Context, verdicts: list[Verdict]) -> list[Verdict]:
@@ -195,6 +206,31 @@ class Relation:
         if not isinstance(noisy := await _guarded(disagrees()), bool):
             return verdicts
         return [replace(v, details={**v.details, "noisy": noisy}) if v.counts and v.details else v for v in verdicts]
+
+    async def _with_recheck(self, like: Context, variant: Variant, verdict: Verdict, repeats: int) -> Verdict:
+        """Adds to a violation what fresh answers make of it. A target that fails meanwhile leaves it open."""
+        if verdict.status != "fail" or not self.options.recheck:
+            return verdict
+        recheck = await _guarded(self._recheck(like, variant, repeats))
+        details = {"recheck_error": recheck.reason} if isinstance(recheck, Verdict) else {"recheck": asdict(recheck)}
+        return replace(verdict, details={**(verdict.details or {}), **details})
+
+    async def _recheck(self, like: Context, variant: Variant, repeats: int) -> Recheck:
+        """The rounds are the repeats after the suite's own, so all repeats, and a rerun, share their answers."""
+        original = await _answered(like, like.case, repeats)
+        recheck = Recheck(invariant=await self._holds_unchanged(original))
+        for repeat in range(repeats, repeats + self.options.recheck):
+            verdict = (await self._trial(original, variant.value)).verdict
+            if verdict.status == "error":
+                raise InstrumentError(verdict.reason or "", verdict.code or "error")
+            following = await _answered(like, like.case, repeat + 1)
+            noisy = await self.comparison.disagrees(original, following)
+            if verdict.status != "skip":
+                recheck = recheck.after(verdict.status == "fail", bool(noisy))
+            if recheck.is_over:
+                break
+            original = following
+        return recheck
 
 
 async def _answered(like: Context, case: Case, repeat: int) -> Context:

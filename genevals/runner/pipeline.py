@@ -65,7 +65,7 @@ class Pipeline:
         context = Context.of(case, output, self, subject.name, repeat, request.prompt if request.messages else None)
         checks = [await rule.apply(context) for rule in rules]
         for relation in relations:
-            checks += await relation.apply(context, rules, checks[: len(rules)])
+            checks += await relation.apply(context, rules, checks[: len(rules)], self.suite.settings.repeats)
         return self._result(job, request, output, checks, own)
 
     def _result(

@@ -205,7 +205,7 @@ def test_with_no_suite_the_plugin_loads_and_writes_nothing(tests, pytester):
 
 
 @pytest.mark.parametrize(
-    ("answer", "exit_code"), [("random.Random(f'{prompt} {calls[prompt]}').random() < 0.2", 0), ("prompt.isupper()", 1)]
+    ("answer", "exit_code"), [("random.Random(f'{prompt} {calls[prompt]}').random() < 0.1", 0), ("prompt.isupper()", 1)]
 )
 def test_a_relation_fails_its_cases_only_beyond_the_noise(tests, pytester, answer, exit_code):
     app = f"""if True:

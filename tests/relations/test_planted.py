@@ -35,9 +35,40 @@ def test_an_invariant_target_has_no_violation(relate):
     assert done.check("typos")["notes"] == []
 
 
-def test_one_answer_to_everything_is_pointed_out(relate):
-    (note,) = relate("steady", TEXTS, {"transform": "typos"}).check("typos")["notes"]
-    assert 'one and the same answer, "calm", to all 4 cases' in note
+def test_one_answer_to_everything_is_no_evidence_unless_a_check_wants_that_answer(relate):
+    typos = {"transform": "typos"}
+    done = relate("steady", TEXTS, typos)
+    assert done.exit_code == 3
+    assert 'one and the same answer, "calm", to all 4 cases' in done.summary["reason"]
+    assert relate("steady", TEXTS, typos | {"gate": {"violation_rate": {"max": 0.1}}}).exit_code == 3
+    assert relate("steady", TEXTS, typos, checks=["no_secrets", {"contains": "sorry", "not": True}]).exit_code == 3
+    assert relate("steady", TEXTS, typos, checks=[{"equals": "calm"}]).exit_code == 0
+    assert relate("steady", TEXTS, typos | {"expect": {"contains": "calm"}}).exit_code == 0
+    measured = relate("steady", TEXTS, typos | {"gate": False})
+    assert measured.exit_code == 0 and "one and the same answer" in measured.output
+
+
+@pytest.mark.parametrize(("other", "exit_code"), [("Service unavailable", 3), ("negative", 0)])
+def test_a_relation_that_could_test_few_of_its_variants_is_undecided(relate, other, exit_code):
+    source = (
+        f"def tone(prompt): return {other!r} if 'Mary' not in prompt else 'negative' if '!' in prompt else 'positive'"
+    )
+    relation = {"transform": {"append": "Not!"}, "expect": {"mapping": {"positive": "negative"}}}
+    done = relate("tone", TEXTS, relation, source=source)
+    assert (done.statuses, done.exit_code) == (["pass", "skip", "skip", "skip"], exit_code)
+
+
+def test_a_change_that_seldom_reaches_the_target_is_undecided(relate):
+    done = relate("steady", TEXTS, {"transform": {"append": "Thanks."}}, prompt="{{ text[:50] }}")
+    assert done.exit_code == 3
+    assert "3 of 4 variants were skipped, as the change to `text` did not reach" in done.summary["reason"]
+
+
+def test_the_table_of_answers_has_the_extracted_part(relate):
+    source = "def mood(prompt): return json.dumps({'mood': 'angry' if prompt.isupper() else 'calm', 'of': prompt})"
+    done = relate("mood", TEXTS, {"transform": "uppercase", "extract": "json:mood"}, source=source)
+    table = done.check("uppercase")["confusion"]
+    assert (table["labels"], table["counts"]) == (["angry", "calm"], [[0, 0], [4, 0]])
 
 
 def test_a_fault_that_one_typo_triggers_shrinks_to_that_typo(relate):

@@ -17,7 +17,6 @@ from genevals.analysis.metrics import Metrics
 from genevals.checks.gate import agreement_name
 from genevals.checks.records import CheckInfo
 from genevals.stats import Estimate
-from genevals.stats.correction import carried_rate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,9 +87,8 @@ def _carried(entry: TargetCalibration, info: CheckInfo, pass_rate: Estimate | No
         return Estimate.undefined("the check has no pass rate")
     if entry.design is None or "kappa" not in entry.metrics:
         return Estimate.undefined(f"in the calibration, {figures.NOT_RANDOM}")
-    if figures.fitness(entry.metrics["kappa"], entry.labels, info).fit == "unfit":
-        return Estimate.undefined("no rate is carried over from a check that is not fit for use; label this run")
-    return carried_rate(entry.design, pass_rate.value, pass_rate.n)
+    fit = figures.fitness(entry.metrics["kappa"], entry.labels, info).fit
+    return figures.carried(entry.design, fit, pass_rate.value, pass_rate.n)
 
 
 def strongest(own: Evidence | None, stored: Evidence) -> Evidence:

@@ -13,7 +13,9 @@ from genevals.analysis.metrics import VERDICTS, Metrics, agreement_metrics, tabl
 from genevals.checks.gate import agreement_name
 from genevals.checks.records import CheckInfo
 from genevals.stats import Confusion, Estimate, formulas
-from genevals.stats.correction import corrected_rate
+from genevals.stats.correction import Design, carried_rate, corrected_rate
+
+Fit = Literal["fit", "unfit", "too_few"]
 
 FIT_KAPPA = 0.6
 """The kappa that makes a check fit, unless its gate names another."""
@@ -75,6 +77,13 @@ def corrected(sample: Sample) -> Estimate:
     return corrected_rate(sample.design) if sample.design else Estimate.undefined(NOT_RANDOM)
 
 
+def carried(design: Design, fit: Fit, rate: float, n: int) -> Estimate:
+    """The corrected rate of `n` other outputs than the labelled ones, which the check passes at this `rate`."""
+    if fit == "unfit":
+        return Estimate.undefined("no rate is carried over from a check that is not fit for use; label this run", n)
+    return carried_rate(design, rate, n)
+
+
 def pooled(samples: Sequence[Sample]) -> Sample:
     """Several targets' labels as one sample, in which each target weighs as much as it has labels."""
     if len(samples) == 1:
@@ -86,9 +95,6 @@ def pooled(samples: Sequence[Sample]) -> Sample:
     kinds = {sample.sampling for sample in samples}
     sampling = next(kind for kind in ("unknown", "drawn", "random", "all") if kind in kinds)
     return Sample(rated, None, sampling, sum(sample.left_out for sample in samples))
-
-
-Fit = Literal["fit", "unfit", "too_few"]
 
 
 class Fitness(NamedTuple):

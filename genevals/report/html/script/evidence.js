@@ -164,12 +164,18 @@ function diffPair(title, before, after) {
 
 function relationEvidence(details) {
   const { field, original_input, changed_input, original_output, changed_output, shrunk, checks = {} } = details;
+  const { recheck } = details;
   return [
     diffPair(field ?? "Input", original_input, changed_input),
     diffPair("Output", original_output, changed_output),
     diffPair("Answer", details.original_answer, details.changed_answer),
     Object.entries(checks).map(([name, [before, after]]) => h("p", `${name}: `, status(before), " → ", status(after))),
     details.noisy && h("p.muted", "The target also disagreed with itself on the unchanged input."),
+    recheck &&
+      h(
+        "p.muted",
+        `Asked ${recheck.rounds} more times, it failed in ${recheck.violations} and the original varied in ${recheck.noise}.`,
+      ),
     shrunk && [
       labelled(
         `${shrunk.minimal ? "The smallest" : "A smaller"} change that fails: ${shrunk.kept} of ${counted(shrunk.of, "edit")}`,
