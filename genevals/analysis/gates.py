@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
-from genevals.checks.gate import Requirement
+from genevals.checks.gate import Requirement, agreement_name
 from genevals.checks.records import CheckInfo
 from genevals.store import Manifest, TargetInfo
 
@@ -62,7 +62,7 @@ def _findings(info: CheckInfo, target: TargetInfo, figures: Mapping[str, Any], i
             elif requirement.metric == "mean" and (unscored := figures["unscored"]):
                 yield str(requirement), "undecided", f"{unscored:,} failed with no score, and are missing from the mean"
             elif requirement.needs_labels:
-                yield str(requirement), *_held_by_labels(requirement, figures)
+                yield str(requirement), *_held_by_labels(requirement, info, figures)
             elif requirement.role != "errors":
                 yield str(requirement), *_held(requirement, figures["metrics"].get(requirement.metric))
     tolerances = [] if selected else [requirement for requirement in requirements if requirement.role == "errors"]
@@ -88,11 +88,11 @@ def _held(requirement: Requirement, estimate: Mapping[str, Any] | None) -> tuple
     return "pass" if requirement.admits(low, high) else "fail", _stated(metric, estimate)
 
 
-def _held_by_labels(requirement: Requirement, figures: Mapping[str, Any]) -> tuple[Decision, str]:
+def _held_by_labels(requirement: Requirement, info: CheckInfo, figures: Mapping[str, Any]) -> tuple[Decision, str]:
     """Labels are a sample, so the gate is undecided while the interval lies on both sides of a bound."""
     metric, calibration = requirement.metric, figures.get("calibration", {})
     estimate = figures["metrics"].get(metric)
-    is_counted = requirement.role == "quality" and calibration.get("complete")
+    is_counted = calibration.get("complete") and not _vouches_for_the_check(requirement, info)
     if estimate is None or estimate["value"] is None or is_counted:
         return _held(requirement, estimate)
     low, high, found = estimate["low"], estimate["high"], _stated(metric, estimate)
@@ -107,6 +107,12 @@ def _held_by_labels(requirement: Requirement, figures: Mapping[str, Any]) -> tup
     if requirement.confident:
         return "fail", found
     return "undecided", f"{found}: too few labels to tell on which side of the bound; label more with `genevals label`"
+
+
+def _vouches_for_the_check(requirement: Requirement, info: CheckInfo) -> bool:
+    """Whether it says that the check can stand in for people, which no count of these outputs alone shows."""
+    is_kappa = requirement.metric == agreement_name("kappa", info.traits)
+    return requirement.role == "agreement" and (is_kappa or bool(info.traits.judges))
 
 
 def _stated(metric: str, estimate: Mapping[str, Any]) -> str:

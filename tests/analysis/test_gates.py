@@ -116,7 +116,16 @@ def test_a_kappa_gate_holds_only_when_the_check_is_fit(project):
 )
 def test_every_gate_on_agreement_goes_by_its_interval(project, gate, code):
     rows = [{"output": output, "ok": (output == "a") == (at < 16)} for output in "ab" for at in range(20)]
-    assert run(project, contains(gold="{{ ok }}", gate=gate | {"pass_rate": 0}), rows).exit_code == code
+    options = {"gold": "{{ ok }}", "gate": gate | {"pass_rate": 0}}
+    project.write("j.py", "def j(case): return 'pass' if case['output'] == 'a' else 'fail'")
+    assert run(project, {"judge": "It is a.", **options}, rows, judges={"j": {"python": "j.py:j"}}).exit_code == code
+    assert run(project, contains(**options), [*rows, {"output": "a", "ok": ""}]).exit_code == code
+
+
+@pytest.mark.parametrize(("bar", "code"), [(0.9, 0), (0.91, 1)])
+def test_with_gold_on_every_output_a_plain_checks_accuracy_is_a_count(project, bar, code):
+    rows = [{"output": output, "ok": True} for output in NINE_IN_TEN]
+    assert run(project, contains(gold="{{ ok }}", gate={"accuracy": bar, "pass_rate": 0}), rows).exit_code == code
 
 
 @pytest.mark.parametrize(("combine", "failed_by_people"), [("mean", 1), ("median", 0), ("all", 2)])
