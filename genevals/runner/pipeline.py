@@ -70,7 +70,7 @@ class Pipeline:
         context = Context.of(case, transcript, self, subject.name, repeat)
         checks = [await rule.apply(context) for rule in rules]
         for relation in relations:
-            checks += await relation.apply(context, rules, checks[: len(rules)])
+            checks += await relation.apply(context, rules, checks[: len(rules)], self.suite.settings.repeats)
         return self.masked(_answered(self._result(job, driver, checks, own), context), own, case.vars)
 
     async def _converse(self, subject: Subject, case: Case, driver: Driver, repeat: int) -> Transcript:

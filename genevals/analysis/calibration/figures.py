@@ -13,7 +13,9 @@ from genevals.analysis.metrics import VERDICTS, Metrics, agreement_metrics, tabl
 from genevals.checks.gate import agreement_name
 from genevals.checks.records import CheckInfo
 from genevals.stats import Confusion, Estimate, formulas
-from genevals.stats.correction import corrected_rate
+from genevals.stats.correction import Design, carried_rate, corrected_rate
+
+Fit = Literal["fit", "unfit", "too_few"]
 
 FIT_KAPPA = 0.6
 """The kappa that makes a check fit, unless its gate names another."""
@@ -75,6 +77,13 @@ def corrected(sample: Sample) -> Estimate:
     return corrected_rate(sample.design) if sample.design else Estimate.undefined(NOT_RANDOM)
 
 
+def carried(design: Design, fit: Fit, rate: float, n: int) -> Estimate:
+    """The corrected rate of `n` other outputs than the labelled ones, which the check passes at this `rate`."""
+    if fit == "unfit":
+        return Estimate.undefined("no rate is carried over from a check that is not fit for use; label this run", n)
+    return carried_rate(design, rate, n)
+
+
 def pooled(samples: Sequence[Sample]) -> Sample:
     """Several targets' labels as one sample, in which each target weighs as much as it has labels."""
     if len(samples) == 1:
@@ -89,7 +98,7 @@ def pooled(samples: Sequence[Sample]) -> Sample:
 
 
 class Fitness(NamedTuple):
-    fit: Literal["fit", "unfit", "too_few"]
+    fit: Fit
     conclusion: str
     more_labels: int | None = None
 
@@ -97,7 +106,8 @@ class Fitness(NamedTuple):
 def fitness(kappa: Estimate, labels: int, info: CheckInfo) -> Fitness:
     """Fit if the whole interval of kappa reaches the bar, and unfit if none of it does."""
     gated = [need for need in info.gate.requirements if need.role == "agreement"] if info.gate else []
-    bar = next((need.min for need in gated if need.metric == agreement_name("kappa", info.traits)), None) or FIT_KAPPA
+    minimums = (need.min for need in gated if need.metric == agreement_name("kappa", info.traits))
+    bar = next((minimum for minimum in minimums if minimum is not None), FIT_KAPPA)
     if kappa.value is None or kappa.low is None or kappa.high is None:
         more = max(labels, 30)
         return Fitness(
