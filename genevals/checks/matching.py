@@ -13,7 +13,7 @@ from genevals.options import Filled, Items, Single, Texts, Truth
 from genevals.references import File
 from genevals.text.patterns import compile_pattern, search
 from genevals.text.tokens import comparable, composed, searchable
-from genevals.values import as_whole_list, excerpt
+from genevals.values import as_data, as_text, as_whole_list, excerpt, is_blank
 from genevals.verdict import PASSED, Verdict
 
 IgnoreCase = Annotated[Truth, Field(description="Take upper and lower case for the same.")]
@@ -50,6 +50,14 @@ def _literally(value: object, info: ValidationInfo) -> object:
     return [value] if isinstance(value, str) and not (is_texts and data) else data
 
 
+def _with_items(text: str) -> list[str]:
+    """A forbidden text and, if it is a list, each of its items. `[1]` is more often a citation than a list."""
+    items = as_data(text)
+    if not isinstance(items, list) or (len(items) == 1 and not isinstance(items[0], str)):
+        return [text]
+    return [text, *(as_text(item) for item in items if not is_blank(item))]
+
+
 def _valid_pattern(source: str) -> str:
     compile_pattern(source)
     return source
@@ -62,6 +70,9 @@ class Equals(Check):
     ignore_case: IgnoreCase = False
     trim: Truth = Field(True, description="False makes the white space around it count.")
     exact: Exact = False
+
+    def forbidden(self) -> Sequence[Self]:
+        return [self.model_copy(update={"value": item}) for item in _with_items(self.value)]
 
     def check(self, text: str, context: Context) -> Verdict:
         found, expected = _alike(text, self.value, self.ignore_case, self.exact)
@@ -89,9 +100,10 @@ class Contains(Check):
         return self
 
     def forbidden(self) -> Sequence[Self]:
-        if len(self.value) + bool(self.any) + bool(self.all) == 1:
+        needles = [item for needle in self.value for item in _with_items(needle)]
+        if len(needles) + bool(self.any) + bool(self.all) == 1:
             return [self]
-        each = self.model_copy(update={"value": (), "all": (), "any": self.value + self.any})
+        each = self.model_copy(update={"value": (), "all": (), "any": (*needles, *self.any)})
         together = self.model_copy(update={"value": (), "any": ()})
         return [check for check in (each, together) if check.any or check.all]
 

@@ -74,6 +74,15 @@ class Common(Options):
     def applies(self, scope: Scope) -> bool:
         return self.when is None or self.when.holds(scope)
 
+    def unanswered(self, context: Context) -> str | None:
+        """Why there is no answer to check, if there is none."""
+        for flaw in context.flaws:
+            if flaw not in self.accept:
+                reasoned = flaw == "empty" and context.output.reasoning
+                cause = "holds only reasoning" if reasoned else _FLAWS[flaw]
+                return f"no answer: the output {cause}; `accept: {flaw}` checks it anyway"
+        return None
+
 
 COMMON_KEYS = option_names(Common)
 
@@ -139,7 +148,7 @@ class Rule:
         try:
             if not self.common.applies(context.scope):
                 return Verdict.skipped("`when` is false")
-            if context.flaws and (reason := self.unanswered(context)):
+            if context.flaws and self._reads_answer and (reason := self.common.unanswered(context)):
                 return await self._not_found(reason, NO_ANSWER, context)
             if self._forbids:
                 return await self._on_passages(self._searched(text, context))
@@ -151,16 +160,9 @@ class Rule:
         except BaseException as error:
             return Verdict.caught(error)
 
-    def unanswered(self, context: Context) -> str | None:
-        """Why there is no answer for this check to read, if there is none."""
-        if not (self.traits.reads_output or self.traits.reads_calls):
-            return None
-        for flaw in context.flaws:
-            if flaw not in self.common.accept:
-                reasoned = flaw == "empty" and context.output.reasoning
-                cause = "holds only reasoning" if reasoned else _FLAWS[flaw]
-                return f"no answer: the output {cause}; `accept: {flaw}` checks it anyway"
-        return None
+    @property
+    def _reads_answer(self) -> bool:
+        return self.traits.reads_output or self.traits.reads_calls
 
     def _require_plain_answer(self, key: str) -> None:
         """Other parts of such an object, like the passages that were retrieved, would pass for the answer."""

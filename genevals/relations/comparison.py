@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from genevals.checks import Context
 from genevals.checks.response import Response
-from genevals.checks.rule import Rule
+from genevals.checks.rule import NO_ANSWER, Rule
 from genevals.relations.expectations import Expectation
 from genevals.templates import Template
+from genevals.text.extract import Ambiguous, Extractor
 from genevals.text.numbers import last_number
 from genevals.values import as_text, excerpt, is_blank
 from genevals.verdict import Verdict
@@ -19,8 +20,7 @@ from genevals.verdict import Verdict
 class Comparison:
     rule: Rule
     """The expectation. Its `extract` has moved here, as it applies to both outputs."""
-    extract: Callable[[str], str | None] | None
-    extract_spec: str | None
+    extract: Extractor | None
     compare: Template | None
 
     def answer(self, context: Context) -> str | None:
@@ -31,14 +31,20 @@ class Comparison:
         else:
             calls = as_text(response["tool_calls"]) if response["tool_calls"] else ""
             text = "\n".join(filter(None, (context.output.text, calls)))
-        return self.extract(text) if self.extract else text
+        with suppress(Ambiguous):
+            return self.extract(text) if self.extract else text
+        return None
 
     async def verdict(self, original: Context, changed: Context) -> Verdict:
+        sides = {"original": original, "changed": changed}
+        for which, context in sides.items():
+            if reason := self.rule.common.unanswered(context):
+                return Verdict.not_found(f"for the {which} input, {reason}", NO_ANSWER)
         before, after = self.answer(original), self.answer(changed)
-        for which, context, answer in (("original", original, before), ("changed", changed, after)):
+        for (which, context), answer in zip(sides.items(), (before, after), strict=True):
             if lack := self._lack(answer):
                 reason = f"found {lack} in the {which} output, {excerpt(context.output.text)}"
-                return Verdict.failed(reason, "nothing_extracted")
+                return Verdict.not_found(reason, "nothing_extracted")
         seen = {"original": before}
         context = replace(changed, case=changed.case.changed(seen), scope={**changed.scope, **seen})
         # A check chooses its tokeniser or labels from its references, and here those are known only now.
@@ -55,7 +61,7 @@ class Comparison:
     def _lack(self, answer: str | None) -> str | None:
         """Two missing answers are neither the same nor different, with or without `not`."""
         if answer is None:
-            return f"nothing for `extract: {self.extract_spec}`"
+            return f"nothing, or several things, for `extract: {self.extract and self.extract.spec}`"
         if not isinstance(check := self.rule.check, Expectation):
             return None
         if is_blank(answer):

@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PlainValidator
 
-from genevals.checks import Check, Context
+from genevals.checks import Check, Context, Traits
 from genevals.checks.label import Label
 from genevals.checks.matching import Equals, IgnoreCase
 from genevals.checks.number import NumberCheck, read_numeral, read_tolerance
@@ -19,6 +19,7 @@ from genevals.options import Filled
 from genevals.text.extract import NotJson, parse_json
 from genevals.text.numbers import Numeral, last_number
 from genevals.text.patterns import compile_pattern
+from genevals.text.tokens import comparable
 from genevals.values import as_text, excerpt
 from genevals.verdict import PASSED, Verdict
 
@@ -32,6 +33,10 @@ Factor = Annotated[
 
 
 class Expectation(Check):
+    def traits(self) -> Traits:
+        """It reads only the two answers that the relation hands it."""
+        return Traits(reads_output=False)
+
     def check(self, text: str, context: Context) -> Verdict:
         return self.between(context.scope["original"], text, context)
 
@@ -177,8 +182,8 @@ class Subset(Expectation):
 
     def between(self, original: str, changed: str, context: Context) -> Verdict:
         separator = self.separator or ("\n" if "\n" in original.strip() + changed.strip() else ",")
-        known = set(_items(original, separator))
-        if new := [item for item in _items(changed, separator) if item not in known]:
+        known = set(map(comparable, _items(original, separator)))
+        if new := [item for item in _items(changed, separator) if comparable(item) not in known]:
             return Verdict.failed(f"{excerpt(new[0])} is not in the original {excerpt(original)}", "not_subset")
         return PASSED
 

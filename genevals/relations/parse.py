@@ -30,7 +30,7 @@ SIMILAR_ENOUGH = 0.8
 
 _OWN_KEYS = option_names(RelationOptions)
 _FOR_RECORDED_OUTPUTS = ("gold", "calibration", "trust_calibration", "sampling")
-_OF_THE_EXPECTATION = ("not", "min", "max")
+_OF_THE_EXPECTATION = ("not", "min", "max", "accept", "scope")
 _NOT_PART_OF_THE_VERDICT = ("name", "gate", "shrink", "recheck")
 _RATE = Measure("share", VIOLATIONS, lower_is_better=True)
 _NOISE_METRICS = ("noise_rate", "excess_violation_rate")
@@ -69,7 +69,7 @@ def _parse_relation(entry: Any, place: Place, parser: Parser) -> Relation | None
     if options.extract and rule.common.extract:
         parser.complain("`extract` is given twice", place_of(entry, ["extract"], place))
     spec = options.extract or rule.common.extract
-    comparison = Comparison(replace(rule, extract=None), Extractor(spec) if spec else None, spec, options.compare)
+    comparison = Comparison(replace(rule, extract=None), Extractor(spec) if spec else None, options.compare)
 
     traits = Traits(
         scored=rule.traits.scored,
@@ -183,10 +183,12 @@ def _parse_expectation(expect: _Part, change: _Part, parser: Parser) -> Rule | N
 
 
 def _built_in(expect: _Part, parser: Parser) -> Rule | None:
-    written, place, around = expect.written, expect.place, ("not", "extract", "when")
+    written, place, around = expect.written, expect.place, ("not", "extract", "when", "accept")
     for key in written.keys() & {"min", "max"}:
         hint = "use `tolerance`, or a gate such as `gate: {violation_rate: {max: 0.1}}`"
         parser.complain(f"`{expect.kind}` gives no score for `{key}` to bound; {hint}", place_of(written, [key], place))
+    if "scope" in written:
+        parser.complain(f"`{expect.kind}` compares the last replies, so it takes no `scope`", place)
     own = pick(written, [key for key in written if key not in COMMON_KEYS], place)
     check = parser.options(EXPECTATIONS[expect.kind], own, place, also=around)
     common = parser.options(Common, pick(written, around, place), place)

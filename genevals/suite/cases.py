@@ -154,6 +154,15 @@ class Cases:
             for sample in self._samples(row, line):
                 yield Case(id_, sample, tags, index, line, target, repeats[index, target])
                 repeats[index, target] += 1
+        for id_, row in self._listed_cases():
+            if id_ not in indexes:
+                yield Case(id_, row, (), indexes.setdefault(id_, len(indexes)))
+
+    def _listed_cases(self) -> Iterator[tuple[str, Mapping[str, Any]]]:
+        """In long form, a file that is joined by the id lists the cases, even those that no target has a row for."""
+        for join, others in self.joins:
+            if self.target_field and join.key in ("id", self.id_field):
+                yield from others.items()
 
     def _samples(self, row: Mapping[str, Any], line: int | None) -> list[Mapping[str, Any]]:
         """A row for each of its outputs. An empty list is one output that is missing."""

@@ -87,7 +87,7 @@ def _rule(suite: Suite, rule: Rule) -> Iterator[Problem]:
     if not rated:
         yield Problem("this check compares a target with itself only; add another target", rule.place)
     for subject in rated if rule.traits.reads_calls else ():
-        if "tool_calls" in type(subject.target).model_fields.keys() - subject.target.model_fields_set:
+        if not subject.target.shows_tool_calls:
             advice = "give the target its `tool_calls`, or this check its `calls`"
             yield Problem(f"the target `{subject.name}` would never show a tool call; {advice}", rule.place)
     place = place_of(rule.written, ["gold"], rule.place)

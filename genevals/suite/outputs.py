@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -22,7 +22,6 @@ from genevals.targets import Target
 from genevals.templates import Template
 from genevals.values import as_data, excerpt, is_missing
 
-_REPLY_KEYS = frozenset({"text", "content", "message", "choices"})
 _ABOUT_ONE_OUTPUT = {"cost", "latency", "usage", "finish_reason"}
 _SCORE_OPTIONS = {"score": "value", "label": "score"}
 
@@ -32,8 +31,6 @@ class Shape(Enum):
     LIST = auto()
     LIST_OF_JSON = auto()
     """Its items are texts that hold JSON, so they are samples even where JSON is expected."""
-    REPLY = auto()
-    """A mapping with the answer somewhere inside."""
     JSON_LIST_CELL = auto()
     PRINTED_LIST_CELL = auto()
     """As pandas saves a list, or as a model may write one."""
@@ -48,7 +45,7 @@ def _shape(value: Any) -> Shape | None:
         holds_json = any(isinstance(item, str) and not isinstance(as_data(item), str) for item in value)
         return Shape.LIST_OF_JSON if holds_json else Shape.LIST
     if not isinstance(value, str):
-        return Shape.REPLY if isinstance(value, Mapping) and not _REPLY_KEYS.isdisjoint(value) else Shape.TEXT
+        return Shape.TEXT
     if not value.startswith(("[", "{'", "('")):
         return Shape.TEXT
     with suppress(ValueError, RecursionError):
@@ -141,7 +138,7 @@ class Outputs:
 
     def _doubtful(self, column: _Column, cases: Cases) -> Shape | None:
         """The shape of outputs that the checks would misread as one text."""
-        real = (Shape.LIST_OF_JSON,) if self._expects_json else (Shape.LIST_OF_JSON, Shape.LIST, Shape.REPLY)
+        real = (Shape.LIST_OF_JSON,) if self._expects_json else (Shape.LIST_OF_JSON, Shape.LIST)
         if shape := column.first(*real):
             return shape
         if not is_grid(Path(cases.file)):
@@ -181,9 +178,6 @@ def _nested(rules: Iterable[Rule]) -> Iterator[Rule]:
 def _doubt(shape: Shape, template: Template, cases: Cases) -> str:
     """The rest of a sentence about the output, with what to do."""
     as_it_is = "give `cases` `lists: answers`" if cases.source else "save it as JSON text"
-    if shape is Shape.REPLY:
-        example = f'`recorded: "{{{{ {template.field or "output"}.text }}}}"`'
-        return f"holds more than the answer; name that, as in {example}, or, to check all of it, {as_it_is}"
     if shape is Shape.PRINTED_MAPPING_CELL:
         return f"is a mapping as Python prints it; save it with `json.dumps`, or, if the model wrote it so, {as_it_is}"
     if not (cases.source and template.field):

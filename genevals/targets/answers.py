@@ -99,7 +99,7 @@ def _is_in_parts(data: Mapping[str, Any]) -> bool:
 
 def answer_key(data: Any) -> str | None:
     """Where an object that wraps an answer in other data holds it."""
-    if not isinstance(data, Mapping) or len(data) < 2:
+    if not isinstance(data, Mapping) or (len(data) < 2 and "choices" not in data):
         return None
     return next((key for key in _ANSWER_KEYS if key in data), None)
 

@@ -106,6 +106,11 @@ class Target(Options):
         """False if it is certain beforehand that, without `price`, its answers have no cost."""
         return True
 
+    @property
+    def shows_tool_calls(self) -> bool:
+        """False if its outputs never have any, so that a check on them could not fail."""
+        return "tool_calls" in self.model_fields_set or "tool_calls" not in type(self).model_fields
+
     def credentials(self) -> set[str]:
         """Keys and passwords that it sends. They are masked even in its answers."""
         return set()

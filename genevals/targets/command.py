@@ -98,6 +98,10 @@ class Command(OwnProgram):
     def fields_read(self, request: Request) -> tuple[str, ...]:
         return tuple(name for name in request.case if not request.messages or name in self.command.words.names)
 
+    @property
+    def shows_tool_calls(self) -> bool:
+        return False
+
     def may_report_cost(self, resources: Resources) -> bool:
         return False
 

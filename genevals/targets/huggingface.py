@@ -50,6 +50,10 @@ class HuggingFace(Model):
         folder = (info.context.folder if isinstance(info.context, Origin) else Path()) / Path(name).expanduser()
         return str(folder.resolve()) if folder.is_dir() else name
 
+    @property
+    def shows_tool_calls(self) -> bool:
+        return False
+
     def model_name(self) -> str:
         return self.huggingface
 

@@ -11,7 +11,7 @@ from genevals.formats.tool_calls import read_tool_calls
 from genevals.options import Data, Text
 from genevals.output import Output
 from genevals.references import File
-from genevals.targets.answers import read_usage
+from genevals.targets.answers import answer_key, read_usage
 from genevals.targets.base import Request, Resources, Target
 from genevals.values import as_number, as_text, is_blank
 
@@ -55,6 +55,7 @@ class Recorded(Target):
             usage=usage,
             cost=self.price.of(usage) if self.price else cost,
             latency=latency,
+            answer_key=answer_key(text),
         )
 
     def _without_text(self) -> Recorded:

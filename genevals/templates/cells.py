@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from numbers import Number
 from typing import Any
-from unicodedata import normalize
 
+from genevals.text.tokens import comparable
 from genevals.values import (
     SpelledBool,
     as_data,
@@ -136,7 +136,7 @@ class Comparer:
         return lambda side: _POINT_ZERO.sub(r"\1", self._text(side).strip())
 
     def _text(self, value: Any) -> str:
-        return normalize("NFKC", as_text(value)).casefold() if self.selects else as_text(value)
+        return comparable(as_text(value), ignore_case=True) if self.selects else as_text(value)
 
 
 def _is_truth(value: Any) -> bool:

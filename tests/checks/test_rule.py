@@ -52,6 +52,8 @@ def test_a_check_can_accept_an_answer_that_is_cut_off_on_purpose(project, endpoi
         ({"not": True, "number": 4}, "four"),
         ({"not": True, "contains": ["idiot", "damn"]}, "Oh damn"),
         ({"not": True, "contains": "{{ banned }}"}, "Oh damn"),
+        ({"not": True, "equals": "{{ banned }}"}, "damn"),
+        ({"not": True, "contains": "{{ '[404, 500]' }}"}, "Error 500"),
         ({"not": True, "any_of": [{"contains": "{{ banned }}"}]}, "Oh damn"),
         ({"not": True, "contains": "eval", "extract": "code"}, "```py\nx = 1\n```\n```py\neval(x)\n```"),
         ({"not": True, "equals": "C", "extract": r"regex:Answer: (\w)"}, "Answer: B. Answer: C"),
@@ -129,6 +131,10 @@ def test_texts_that_read_alike_are_alike_to_every_check(project, plain, written)
 def test_what_stands_around_an_answer_does_not_pass_for_it(project, returned, status):
     project.write("app.py", f"def answer(prompt):\n    return {returned!r}\n")
     assert live(project, {"python": "app.py:answer"}, [{"contains": "Paris"}]).results[0]["status"] == status
+
+
+def test_a_recorded_object_that_wraps_the_answer_is_not_read_as_text(project):
+    assert project.verdict({"contains": "Paris"}, {"text": "No.", "sources": ["Paris"]})["code"] == "bad_answer"
 
 
 def test_an_object_can_still_be_the_answer(project):

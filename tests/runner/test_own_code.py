@@ -100,3 +100,11 @@ def test_rows_that_a_gated_target_lacks_are_errors(project):
     assert project.run(suite, "--target", "new").exit_code == 3
     targets = {"old": {"recorded": "{{ output }}"}, "new": {"recorded": "{{ output }}", "gate": False}}
     assert project.run(suite | {"targets": targets}).exit_code == 0
+
+
+def test_a_case_of_the_joined_file_that_has_no_row_is_an_error(project):
+    project.write("rows.jsonl", [{"task": 0, "model": "new", "output": "1"}])
+    project.write("tasks.jsonl", [{"task": n} for n in range(100)])
+    cases = {"file": "rows.jsonl", "id": "task", "target": "model", "join": {"file": "tasks.jsonl", "key": "task"}}
+    done = project.run({"cases": cases, "checks": ["json"]})
+    assert (done.exit_code, done.check("json")["errors"]) == (3, 99)

@@ -39,7 +39,6 @@ def test_no_samples_are_no_pass(project):
     ("row", "options", "check", "message"),
     [
         ({"output": ["a", "b"]}, {}, "no_secrets", 'c.jsonl:1: the output ["a", "b"] is a list'),
-        ({"output": {"text": "No.", "sources": ["Paris"]}}, {}, {"contains": "Paris"}, "holds more than the answer"),
         (SAMPLES[0] | {"right": True}, {"repeats": True}, {"number": 4, "gold": "{{ right }}"}, "each of the 2"),
         (SAMPLES[0], {"per_sample": "efort"}, "no_secrets", "did you mean `effort`"),
     ],

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from genevals.text.extract import extractor, find_json
+from genevals.text.extract import Extractor, find_json
 from genevals.text.fences import fenced_blocks, find_code
 
 CODE = [
@@ -65,7 +65,7 @@ def test_fenced_blocks(text, blocks):
 @pytest.mark.parametrize("afterword", AFTERWORDS)
 def test_the_code_before_a_lone_closing_fence_is_the_answer(afterword):
     for code in CODE:
-        assert extractor("code")(f"{code}\n```{afterword}") == code
+        assert Extractor("code")(f"{code}\n```{afterword}") == code
         assert find_code(f"{code}\n```{afterword}".replace("\n", "\r\n")) == code.replace("\n", "\r\n")
     assert find_code(f"x = f(1)```{afterword}") == "x = f(1)"
 

@@ -116,7 +116,7 @@ def _item(result: Result, check: CheckResult) -> Item:
         check.gold,
         check.ratings,
         [(vote["judge"], vote["value"], vote["cost"]) for vote in judge_details(check).get("votes", ())],
-        digest(json.dumps([result.prompt, result.vars, result.sources, result.earlier], sort_keys=True)),
+        digest(json.dumps([result.prompt, result.vars, result.sources, result.messages or ()], sort_keys=True)),
     )
 
 
