@@ -1,9 +1,9 @@
-"""How often each 95% interval holds the truth, and how often a target compared with itself looks worse.
+"""How often each 95% interval holds the truth, and how often a comparison or the `--baseline` gate misleads.
 
     python benchmarks/coverage.py [--trials 200] [--only NAME...] [--cells]
 
-Seeded. Prints the tables of docs/statistics.md, and exits 1 if a coverage is under 0.92
-or false regressions pass 5%.
+Seeded. Prints the tables of docs/statistics.md. Exits 1 if a coverage is under 0.92, if false regressions or green
+10-point drops pass 5%, or if an unchanged deterministic run is ever not green.
 A figure's truth is its value on a very large sample; the tests hold those values to scikit-learn's.
 """
 
@@ -18,13 +18,20 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import binom
 
 from genevals import stats
+from genevals.analysis.comparison.measures import PASS_RATE, Metric
+from genevals.analysis.comparison.pairs import pair_up
+from genevals.analysis.comparison.regression import Rule, regression_gates
+from genevals.analysis.comparison.samples import Outcome
+from genevals.analysis.comparison.snapshot import FORMAT, CheckRecord, Snapshot, TargetRecord
+from genevals.analysis.comparison.verdicts import compare
 
 SIZES = (20, 100, 1000)
 RATES = (0.5, 0.8, 0.9, 0.95, 0.98)
 DESIGNS = ("independent", "repeats", "clusters")
 POPULATION = 600_000
 MOST_BATCHES = 10
-LEAST_COVERAGE, MOST_FALSE_REGRESSIONS = 0.92, 0.05
+LEAST_COVERAGE, MOST_FALSE_REGRESSIONS, MOST_FALSE_GREENS = 0.92, 0.05, 0.05
+GATED_CASES, DROP = 50, 0.1
 
 
 class Sample:
@@ -238,43 +245,226 @@ def false_regressions(trials):
     return table
 
 
+def covered(estimates, truth):
+    """The share of estimates that do not miss the truth, and the share that have no interval."""
+    given = [estimate for estimate in estimates if estimate.low is not None]
+    missed = sum(not estimate.low <= truth <= estimate.high for estimate in given)
+    return 1 - missed / len(estimates), 1 - len(given) / len(estimates)
+
+
+def top_heavy_ratings(rng, n, closeness):
+    """Two raters who each give 85% of the items a 5. Their impressions of an item correlate by `closeness`."""
+    cuts, quality = ndtri([0.015, 0.04, 0.08, 0.15]), rng.normal(size=n)
+    impressions = math.sqrt(closeness) * quality + math.sqrt(1 - closeness) * rng.normal(size=(2, n))
+    first, second = ratings = 1 + np.searchsorted(cuts, impressions)
+    return {
+        "Spearman": stats.rank_correlation(first, second),
+        "weighted kappa": stats.weighted_kappa(first, second),
+        "ordinal alpha": stats.krippendorff_alpha(ratings.T.tolist(), "ordinal"),
+        "interval alpha": stats.krippendorff_alpha(ratings.T.tolist(), "interval"),
+    }
+
+
+def agreement_coverage(n, closeness, trials):
+    """{figure: (share of trials not misled, share with no interval)}"""
+    rng = np.random.default_rng([n, round(100 * closeness)])
+    truth = top_heavy_ratings(rng, 50_000, closeness)
+    found = [top_heavy_ratings(rng, n, closeness) for _ in range(trials)]
+    return {name: covered([each[name] for each in found], estimate.value) for name, estimate in truth.items()}
+
+
+def rare_cluster_coverage(n, larger, trials):
+    """One cluster in 20 is `larger` times the usual size of 5, and passes half its cases where others pass 95%."""
+    rng = np.random.default_rng([n, larger])
+    share_of_cases = 0.05 * larger / (0.05 * larger + 0.95)
+    truth = 0.95 - 0.45 * share_of_cases
+
+    def estimate(usual_sizes):
+        large = rng.random(n) < 0.05
+        unit = np.repeat(np.arange(n), np.where(large, 5 * larger, usual_sizes))
+        passed = rng.random(len(unit)) < np.where(large, 0.5, 0.95)[unit]
+        return stats.of_clusters(stats.share(passed.tolist(), None, unit.tolist()))
+
+    return {
+        "pass rate, the others of one size": covered([estimate(5) for _ in range(trials)], truth),
+        "pass rate, the others uneven": covered([estimate(rng.integers(1, 10, n)) for _ in range(trials)], truth),
+    }
+
+
+def run_of(results, metric=PASS_RATE):
+    """A run as the gate sees it. `results` holds a verdict or score for each check, case and repeat."""
+    _, cases, repeats = results.shape
+    checks = {}
+    for number, values in enumerate(results):
+        outcomes = np.where(values.ravel(), Outcome.PASS, Outcome.FAIL) if metric is PASS_RATE else ()
+        tables = {metric.table: values.mean(axis=1, keepdims=True)}
+        checks[f"check {number}"] = CheckRecord("", "", [metric], tables, samples="".join(map(str, outcomes)))
+    target = TargetRecord("", True, list(map(str, range(cases))), {}, checks, repeats=[repeats] * cases)
+    return Snapshot(FORMAT, "", "", True, True, [], [], {"target": target})
+
+
+def gate(before, after, metric=PASS_RATE):
+    """What `--baseline` says under the default setting."""
+    earlier, later = run_of(before, metric), run_of(after, metric)
+    gates = regression_gates(earlier, later, compare(pair_up(earlier, later)), Rule())
+    return min((found["status"] for found in gates), key=("fail", "undecided", "pass").index)
+
+
+class Target:
+    """Passes all of its checks on `rate` of the cases. `noise` is the chance that a rerun draws a verdict afresh."""
+
+    def __init__(self, rng, checks, rate, noise, cases=GATED_CASES):
+        self.rng, self.noise, self.each = rng, noise, rate ** (1 / checks)
+        self.luck = rng.random((checks, cases, 1))
+
+    def run(self, repeats=1):
+        shape = (*self.luck.shape[:2], repeats)
+        return np.where(self.rng.random(shape) < self.noise, self.rng.random(shape), self.luck) < self.each
+
+    def dropped(self, where):
+        """A run that is 10 points down: in `one` check, in `all`, or in passing them all, `spread` evenly."""
+        passed = self.run()
+        checks = len(passed)
+        if where == "spread":
+            kept = (1 - DROP / self.each**checks) ** (1 / checks)
+            return passed & (self.rng.random(passed.shape) < kept)
+        # The same cases break in every check, which is the least that passing them all can fall.
+        broken = self.rng.random(passed.shape[1:]) < DROP / self.each
+        passed[: 1 if where == "one" else checks] &= ~broken
+        return passed
+
+
+NOISES = {"deterministic": 0, "noisy": 0.3, "pure chance": 1}
+GATED_RATES = (0.55, 0.9)
+
+
+def gate_outcomes(checks, noise, rate, where, trials, cases=GATED_CASES):
+    """The share of each outcome. Without `where`, the target is unchanged."""
+    rng = np.random.default_rng([checks, round(100 * noise), round(100 * rate), cases])
+    targets = (Target(rng, checks, rate, noise, cases) for _ in range(trials))
+    counts = Counter(gate(target.run(), target.dropped(where) if where else target.run()) for target in targets)
+    return {status: counts[status] / trials for status in ("pass", "undecided", "fail")}
+
+
+def false_regressions_by_repeats(before, after, checks, rate, trials, ratings=False):
+    """A target of pure chance against itself, with other repeats. As `ratings`, a pass is a 5 and a failure a 1."""
+    rng = np.random.default_rng([before, after, checks, round(100 * rate)])
+    metric = Metric("mean", "score", bounds=(1, 5), deciding=True) if ratings else PASS_RATE
+    failed = 0
+    for _ in range(trials):
+        target = Target(rng, checks, rate, noise=1)
+        runs = [target.run(repeats) for repeats in (before, after)]
+        failed += gate(*[1 + 4 * run if ratings else run for run in runs], metric) == "fail"
+    return failed / trials
+
+
 def print_row(*cells):
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--trials", type=int, default=200, help="in one batch, for each size, rate and design")
-    parser.add_argument("--only", nargs="+", choices=[one.__name__ for one in (*SCENARIOS, against_itself)])
-    parser.add_argument("--cells", action="store_true", help="a row for each rate, instead of the worst rate")
-    options = parser.parse_args()
-    columns = list(itertools.product(SIZES, DESIGNS))
-    heads = [f"{n} {design}" for n, design in columns]
-    lowest, highest = 1.0, 0.0
+def print_head(*cells):
+    print()
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
 
-    print_row("lowest coverage", *heads, "no interval at 20 / 100 / 1000")
-    print_row(*["---"] * (len(heads) + 2))
-    for scenario in SCENARIOS:
-        if options.only and scenario.__name__ not in options.only:
-            continue
+
+def print_coverage(scenarios, options):
+    """Like the other tables, it returns whether every cell meets its target."""
+    columns, lowest = list(itertools.product(SIZES, DESIGNS)), 1.0
+    print_head("lowest coverage", *(f"{n} {design}" for n, design in columns), "no interval at 20 / 100 / 1000")
+    for scenario in scenarios:
         for name, cells in coverage(scenario, options.trials).items():
-            lowest = min(lowest, *(covered for covered, _ in cells.values()))
+            lowest = min(lowest, *(held for held, _ in cells.values()))
             for group in [(rate,) for rate in RATES] if options.cells else [RATES]:
                 worst = [min(cells[n, rate, design][0] for rate in group) for n, design in columns]
                 absent = [np.mean([cells[n, rate, design][1] for rate in group for design in DESIGNS]) for n in SIZES]
                 label = f"{name} at {group[0]}" if options.cells else name
                 print_row(label, *(f"{x:.3f}" for x in worst), " / ".join(f"{x:.0%}" for x in absent))
+    return lowest >= LEAST_COVERAGE - 1e-9
 
-    if not options.only or against_itself.__name__ in options.only:
-        print()
-        print_row("most false regressions", *heads)
-        print_row(*["---"] * (len(heads) + 1))
-        for name, cells in false_regressions(options.trials).items():
-            highest = max(highest, *cells.values())
-            print_row(name, *(f"{max(cells[n, rate, design] for rate in RATES):.3f}" for n, design in columns))
 
-    print(f"\nLowest coverage {lowest:.3f}; most false regressions {highest:.3f}.")
-    return int(lowest < LEAST_COVERAGE - 1e-9 or highest > MOST_FALSE_REGRESSIONS + 1e-9)
+def print_false_regressions(trials):
+    columns, table = list(itertools.product(SIZES, DESIGNS)), false_regressions(trials)
+    print_head("most false regressions", *(f"{n} {design}" for n, design in columns))
+    for name, cells in table.items():
+        print_row(name, *(f"{max(cells[n, rate, design] for rate in RATES):.3f}" for n, design in columns))
+    return max(max(cells.values()) for cells in table.values()) <= MOST_FALSE_REGRESSIONS + 1e-9
+
+
+def print_hard_case(title, measure, sizes, settings, trials):
+    """The lowest coverage among the settings, for each size."""
+    found = {n: [measure(n, setting, trials) for setting in settings] for n in sizes}
+    lowest = 1.0
+    print_head(title, *map(str, sizes), "no interval")
+    for name in found[sizes[0]][0]:
+        worst = [min(cell[name][0] for cell in found[n]) for n in sizes]
+        absent = [np.mean([cell[name][1] for cell in found[n]]) for n in sizes]
+        print_row(name, *(f"{x:.3f}" for x in worst), " / ".join(f"{x:.0%}" for x in absent))
+        lowest = min(lowest, *worst)
+    return lowest >= LEAST_COVERAGE
+
+
+def print_agreement(trials):
+    return print_hard_case("85% top ratings: items", agreement_coverage, (30, 60, 150), (0.3, 0.6, 0.9), trials)
+
+
+def print_rare_cluster(trials):
+    return print_hard_case("a rare large cluster: clusters", rare_cluster_coverage, (20, 50, 100), (10, 20), 5 * trials)
+
+
+def print_gate(trials):
+    places, is_met = ("one", "all", "spread"), True
+    print_head("50 cases", *(f"green, drop: {where}" for where in places), "unchanged: green", "unchanged: fails")
+    for (name, noise), checks in itertools.product(NOISES.items(), (1, 5, 20)):
+        green = [
+            max(gate_outcomes(checks, noise, rate, where, 2 * trials)["pass"] for rate in GATED_RATES)
+            for where in places
+        ]
+        same = [gate_outcomes(checks, noise, rate, None, 2 * trials) for rate in GATED_RATES]
+        passes, fails = [outcomes["pass"] for outcomes in same], max(outcomes["fail"] for outcomes in same)
+        label = f"{name}, {checks} {'check' if checks == 1 else 'checks'}"
+        print_row(label, *(f"{x:.3f}" for x in green), " / ".join(f"{x:.2f}" for x in passes), f"{fails:.3f}")
+        is_met &= max(green) <= MOST_FALSE_GREENS and fails <= MOST_FALSE_REGRESSIONS
+        is_met &= noise > 0 or min(passes) == 1
+    return is_met
+
+
+def print_unequal_repeats(trials):
+    repeats, highest = ((1, 5), (5, 1), (1, 20), (2, 10)), 0
+    kinds = {"1 check": (1, False), "5 checks": (5, False), "a 1-5 rating": (1, True)}
+    print_head("most false regressions: repeats", *(f"{before}, then {after}" for before, after in repeats))
+    for name, (checks, ratings) in kinds.items():
+        worst = [
+            max(false_regressions_by_repeats(*pair, checks, rate, 2 * trials, ratings) for rate in (0.7, 0.9, 0.95))
+            for pair in repeats
+        ]
+        print_row(name, *(f"{x:.3f}" for x in worst))
+        highest = max(highest, *worst)
+    return highest <= MOST_FALSE_REGRESSIONS
+
+
+TABLES = {
+    "against_itself": print_false_regressions,
+    "agreement": print_agreement,
+    "rare_cluster": print_rare_cluster,
+    "gate": print_gate,
+    "unequal_repeats": print_unequal_repeats,
+}
+
+
+def main():
+    names = [*(scenario.__name__ for scenario in SCENARIOS), *TABLES]
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--trials", type=int, default=200, help="in one batch, for each size, rate and design")
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--cells", action="store_true", help="a row for each rate, instead of the worst rate")
+    options = parser.parse_args()
+    scenarios = [scenario for scenario in SCENARIOS if scenario.__name__ in options.only]
+    met = {"coverage": print_coverage(scenarios, options)} if scenarios else {}
+    met |= {name: table(options.trials) for name, table in TABLES.items() if name in options.only}
+    missed = [name for name, is_met in met.items() if not is_met]
+    print(f"\nMissed: {', '.join(missed)}." if missed else "\nEvery target is met.")
+    return int(bool(missed))
 
 
 if __name__ == "__main__":

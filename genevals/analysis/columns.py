@@ -68,6 +68,8 @@ class Rows:
     membership: array[int] = field(default_factory=lambda: array("i"))
     memberships: Numbering[tuple[Slice, ...]] = field(default_factory=Numbering)
     independent: bool = True
+    clustered: bool = False
+    """The units are the suite's clusters, and not just its cases."""
 
 
 @dataclass
@@ -217,6 +219,7 @@ class ObservedTarget:
     def finish(self) -> None:
         """Puts everything in the suite's order, so that no figure depends on the order of arrival."""
         rows = self.rows
+        rows.clustered = bool(self._clusters)
         rows.independent = not self.repeated_ids and len(self._clusters) in (0, len(rows.index))
         if self._clusters:
             first: dict[int, int] = {}

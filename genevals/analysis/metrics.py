@@ -14,6 +14,8 @@ from genevals.checks import CHECKS, Measure
 from genevals.checks.gate import agreement_name
 from genevals.checks.records import CheckInfo
 from genevals.stats import Confusion, Estimate
+from genevals.stats.estimate import Bounds
+from genevals.stats.intervals import UNIT_RANGE
 
 Metrics = dict[str, Estimate]
 
@@ -68,13 +70,13 @@ def describe_check(
     metrics: Metrics = {}
     tables: dict[str, Any] = {}
     judged = info.judged and not observed.unbounded
+    scale = info.traits.scale if info.traits.scored == "always" else None
     if judged:
         metrics["pass_rate"] = pass_rate(observed)
         metrics |= sampled_rates(observed, ks)
     metrics["error_rate"] = status_rate(observed, ERROR, (PASS, FAIL, ERROR))
     if not info.traits.classifies and (info.traits.scored == "always" or "score" in observed.columns):
         scores = observed.columns.get("score", Column())
-        scale = info.traits.scale if info.traits.scored == "always" else None
         metrics["mean"] = stats.mean(scores.values, observed.units(scores), scale)
     if not brief:
         metrics |= {name: _measured(info, measure, observed) for name, measure in info.traits.measures.items()}
@@ -88,7 +90,20 @@ def describe_check(
             metrics |= {agreement_name(name, info.traits): estimate for name, estimate in agreement.items()}
             if judged:
                 tables[agreement_name("confusion", info.traits)] = agreement_table(observed.columns["gold"])
-    return {**tally(observed), "metrics": as_json(metrics), **tables}
+    return {**tally(observed), "metrics": as_json(allowing_for_clusters(metrics, observed, scale)), **tables}
+
+
+def allowing_for_clusters(metrics: Metrics, observed: Observed, scale: Bounds | None = None) -> Metrics:
+    """With a `cluster`, the metrics widened for a large one that a few may lack. `scale` is the score's range."""
+    if not observed.of.clustered:
+        return metrics
+    scores = observed.columns.get("score", Column()).values
+    seen = min(scores, default=0), max(scores, default=0)
+    ranges = {"mean": scale or seen, "kappa": (-1, 1), "mcc": (-1, 1)}
+    return {
+        name: stats.of_clusters(estimate, ranges.get(name.removeprefix("gold_"), UNIT_RANGE))
+        for name, estimate in metrics.items()
+    }
 
 
 def _measured(info: CheckInfo, measure: Measure, observed: Observed) -> Estimate:

@@ -8,7 +8,7 @@ from typing import Any
 
 from genevals.analysis.columns import Observed, ObservedTarget, observe
 from genevals.analysis.gates import EXIT_CODES, decide, judge_gates
-from genevals.analysis.metrics import as_json, describe_check, pass_rate, sampled_rates, tally
+from genevals.analysis.metrics import allowing_for_clusters, as_json, describe_check, pass_rate, sampled_rates, tally
 from genevals.analysis.sections import SECTIONS, Study, merged
 from genevals.checks.gate import SAMPLED
 from genevals.checks.records import CheckInfo
@@ -56,6 +56,7 @@ def _describe_target(manifest: Manifest, name: str, target: ObservedTarget) -> d
     ks = _ks(manifest, target)
     judged = any(manifest.checks[check].judged and not observed.unbounded for check, observed in checks.items())
     flaky = [row for row, passed, samples in target.overall.by_case() if 0 < passed < samples] if ks else []
+    rates = {"pass_rate": pass_rate(target.overall), **sampled_rates(target.overall, ks)} if judged else {}
     latencies = sorted(target.latencies)
     return {
         "kind": info.kind,
@@ -63,9 +64,7 @@ def _describe_target(manifest: Manifest, name: str, target: ObservedTarget) -> d
         "gated": info.gated,
         "results": len(target.rows.index),
         **tally(target.overall),
-        "metrics": as_json(
-            {"pass_rate": pass_rate(target.overall), **sampled_rates(target.overall, ks)} if judged else {}
-        ),
+        "metrics": as_json(allowing_for_clusters(rates, target.overall)),
         "cached": counts["cached"],
         "usage": {key: counts[key] for key in ("input_tokens", "output_tokens")},
         # What the answers cost when they were bought; unknown if any price is.

@@ -27,7 +27,10 @@ def compare(before: StrPath, after: StrPath | None = None, *, targets: Sequence[
 
 
 def save_baseline(run: StrPath, out: StrPath) -> Path:
-    """Writes what `--baseline` needs of a run, with no output or case text. It replaces only another baseline."""
+    """Writes what `--baseline` needs of a run, with no output or case text. It replaces only another baseline.
+
+    A folder of runs means its newest whole run that passed.
+    """
     baseline, path = load_baseline(run), Path(out)
     if path.name == BASELINE and (path.parent / MANIFEST).exists():
         raise InvalidInput("is where a run keeps the baseline that it was held to; save it elsewhere", Place(str(path)))

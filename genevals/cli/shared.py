@@ -16,7 +16,7 @@ File = click.Path(path_type=Path)
 
 
 def baseline_option(command: Command) -> Command:
-    says = "Also fail on a regression from this run or baseline file."
+    says = "Gate on a regression from this run or baseline file, or from a folder's newest whole run that passed."
     return click.option("--baseline", type=File, metavar="RUN", help=says)(command)
 
 

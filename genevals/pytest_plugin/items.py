@@ -146,7 +146,7 @@ class GateTest(Test):
         if broken := [gate for gate in gates if gate["status"] in ("fail", "undecided")]:
             lines = [f"{self.check} needs {gate['requirement']}: {gate['reason']} ({place})" for gate in broken]
             pytest.fail(printable("\n".join(lines)), pytrace=False)
-        if not any(gate["status"] == "pass" for gate in gates):
+        if not gates or any(gate["status"] == "skip" for gate in gates):
             pytest.skip("a rate is not judged on a selection of the cases")
 
 

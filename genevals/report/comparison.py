@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import Console
 from rich.text import Text
 
 from genevals.report.widgets import heading, table, text
 from genevals.report.wording import Figures, counted, is_rate, number
+
+Rows = Sequence[tuple[str, Figures]]
 
 CASES_NAMED = 12
 WIDE = 110
@@ -20,11 +22,12 @@ _CELLS = ("fixed", "broken", "still_passing", "still_failing")
 
 def print_comparison(out: Console, comparison: Figures) -> None:
     checks, before = comparison["checks"], comparison["before"]
+    rows = [*checks.items(), *comparison.get("all_checks", {}).items()]
     title = f"From {before} to {comparison['after']}" if before else "Every two targets"
     heading(out, title, "paired by case; p is corrected by Holm's method")
     if checks:
-        _print_changes(out, checks)
-        _print_verdicts(out, checks)
+        _print_changes(out, rows)
+        _print_verdicts(out, rows)
     lines = [line for name, check in checks.items() for line in _case_lines(name, check)]
     lines += map(text, comparison["notes"])
     if not any(check["paired"] for check in checks.values()):
@@ -57,10 +60,10 @@ def _verdict(figures: Figures) -> str:
     return f"cannot tell; about {math.ceil(needed / step) * step:,} cases would"
 
 
-def _print_changes(out: Console, checks: Figures) -> None:
+def _print_changes(out: Console, checks: Rows) -> None:
     drawn = table(["check", "metric"], ["before", "after", "change (95%)", "p"], ["verdict"])
     gap = "\n" if out.width < WIDE else " "
-    for name, check in checks.items():
+    for name, check in checks:
         for position, (metric, figures) in enumerate(check["metrics"].items()):
             style = "" if figures["deciding"] or not position else "dim"
             p_value = figures["adjusted_p_value"]
@@ -75,9 +78,9 @@ def _print_changes(out: Console, checks: Figures) -> None:
     out.print(drawn)
 
 
-def _print_verdicts(out: Console, checks: Figures) -> None:
+def _print_verdicts(out: Console, checks: Rows) -> None:
     drawn = table(["check"], [cell.replace("_", " ") for cell in _CELLS])
-    for name, check in checks.items():
+    for name, check in checks:
         if check["confusion"] and check["paired"]:
             styles = {"fixed": "green", "broken": "red"}
             drawn.add_row(

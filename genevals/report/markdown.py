@@ -52,7 +52,9 @@ def _lines(summary: Figures) -> Iterator[str]:
     for gate in wording.stated_gates(summary):
         needs = f"{gate['check']} on {gate['target']} needs {gate['requirement']}"
         yield f"- {_MARKS[gate['status']]} {code(needs)}: {code(gate['reason'])}"
-    yield from (f"- {code(line)}" for line in (*wording.note_lines(summary), *wording.spending_lines(summary)))
+    not_compared = summary["comparison"]["notes"] if "comparison" in summary else []
+    for line in (*not_compared, *wording.note_lines(summary), *wording.spending_lines(summary)):
+        yield f"- {code(line)}"
     if examples:
         yield from (
             "",

@@ -56,6 +56,7 @@ def plan_run(suite: Suite, selection: Selection) -> Manifest:
         selection=signature({**asdict(selection), "shard": None, "only": sorted(selection.only or ())}),
         shard=selection.shard,
         targets={name: replace(info, prompt=mask.data(info.prompt)) for name, info in targets.items()},
+        unselected=tuple(name for name in suite.subjects if whole[name] and name not in targets),
         judges={name: _describe(judge) for name, judge in suite.judges.items()},
         checks={name: replace(info, options=mask.data(info.options)) for name, info in suite.checks.items()},
         settings=suite.settings.model_dump(mode="json", exclude={"name", "description"}),

@@ -7,13 +7,13 @@ from genevals.stats.agreement import alternative_annotator_test, krippendorff_al
 from genevals.stats.classes import classification
 from genevals.stats.confusion import Confusion
 from genevals.stats.correction import Design, carried_rate, corrected_rate
-from genevals.stats.differences import Difference, holm, mcnemar, paired, paired_counts, unpaired
+from genevals.stats.differences import Difference, agreeing_with, holm, mcnemar, paired, paired_counts, unpaired
 from genevals.stats.estimate import ALPHA, Estimate
-from genevals.stats.intervals import f1_of_counts, mean, rate, share
+from genevals.stats.intervals import f1_of_counts, mean, of_clusters, rate, share
 from genevals.stats.repeats import pass_at_k, pass_power_k
 from genevals.stats.resampling import bootstrap
 from genevals.stats.roc import Curves, curves, ranking
-from genevals.stats.splits import Fold, Selection, folds, pick_best
+from genevals.stats.splits import Fold, Selection, folds, pick_best, pick_best_counts
 from genevals.stats.thresholds import (
     Cost,
     FBeta,
@@ -42,6 +42,7 @@ __all__ = [
     "RecallFloor",
     "Selection",
     "ThresholdChoice",
+    "agreeing_with",
     "alternative_annotator_test",
     "best_threshold",
     "bootstrap",
@@ -56,11 +57,13 @@ __all__ = [
     "krippendorff_alpha",
     "mcnemar",
     "mean",
+    "of_clusters",
     "paired",
     "paired_counts",
     "pass_at_k",
     "pass_power_k",
     "pick_best",
+    "pick_best_counts",
     "project",
     "projection",
     "rank_correlation",

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from genevals.stats.arrays import Floats, np
 from genevals.stats.estimate import ALPHA, Estimate
-from genevals.stats.resampling import Statistic, bootstrap, weights_of
+from genevals.stats.resampling import Statistic, effective_size, resampled_spread, weights_of
 from genevals.stats.units import Units, same_length, unit_index
 
 Weights = Sequence[float] | None
@@ -22,6 +22,7 @@ FEWEST_PER_RATER = 30
 
 _SIGNED = (-1.0, 1.0)
 _FLAT = 1e-12
+_FEWEST_TELLING = 5
 
 
 def rank_correlation(x: Sequence[float], y: Sequence[float], units: Units = None, weights: Weights = None) -> Estimate:
@@ -33,8 +34,9 @@ def rank_correlation(x: Sequence[float], y: Sequence[float], units: Units = None
         _, first, second, shared = _moments(totals)
         return shared / math.sqrt(first * second) if min(first, second) > _FLAT else None
 
-    ranks = (_midranks(np.asarray(column, float), weight) for column in (x, y))
-    return _resampled(_products(*ranks), weight, pearson, units, "one side never varies")
+    ranks = [_midranks(np.asarray(column, float), weight) for column in (x, y)]
+    telling = min(_telling(side[:, None], weight, units) for side in ranks)
+    return _resampled(_products(*ranks), weight, pearson, units, telling, "one side never varies")
 
 
 def weighted_kappa(x: Sequence[float], y: Sequence[float], units: Units = None, weights: Weights = None) -> Estimate:
@@ -46,7 +48,9 @@ def weighted_kappa(x: Sequence[float], y: Sequence[float], units: Units = None, 
         return 2 * shared / chance if (chance := first + second + gap**2) > _FLAT else None
 
     both = _scaled(np.array([x, y], float))
-    return _resampled(_products(*both), weights_of(weights, len(x)), kappa, units, "every rating is the same")
+    weight = weights_of(weights, len(x))
+    telling = min(_telling(side[:, None], weight, units) for side in both)
+    return _resampled(_products(*both), weight, kappa, units, telling, "every rating is the same")
 
 
 def krippendorff_alpha(
@@ -76,7 +80,10 @@ def krippendorff_alpha(
         return 1 - (n - 1) * observed / expected if expected > _FLAT * n * n else None
 
     table = np.column_stack([counts, within, squares, sums])
-    return _resampled(table, weight, alpha, unit_index(units, len(ratings))[kept], "every rating is the same")
+    unit = unit_index(units, len(ratings))[kept]
+    for_each_rater = _telling(points, weight[item], None) / counts.mean()
+    telling = min(for_each_rater, _telling(points, weight[item], unit[item]))
+    return _resampled(table, weight, alpha, unit, telling, "every rating is the same")
 
 
 class AlternativeTest(NamedTuple):
@@ -147,9 +154,29 @@ def _moments(totals: Sequence[float]) -> tuple[float, float, float, float]:
     return x - y, xx - x * x, yy - y * y, xy - x * y
 
 
-def _resampled(table: Floats, weight: Floats, statistic: Statistic, units: Units, flat: str) -> Estimate:
+def _telling(ratings: Floats, weight: Floats, units: Units) -> float:
+    """How many independent units the variance of these ratings, a row each, rests on.
+
+    Where most items get the top rating, only the few others tell how well raters agree.
+    """
+    if not weight.any():
+        return 0
+    deviations = ((ratings - np.average(ratings, axis=0, weights=weight)) ** 2).sum(axis=1)
+    by_unit = np.bincount(unit_index(units, len(ratings)), weight * deviations).astype(float)
+    return effective_size(by_unit) if by_unit.sum() > _FLAT else 0
+
+
+def _resampled(
+    table: Floats, weight: Floats, statistic: Statistic, units: Units, telling: float, flat: str
+) -> Estimate:
+    """A statistic of the table's totals, from a sample that is worth `telling` units. `flat` is why it is undefined."""
+
     def bounded(totals: Sequence[float]) -> float | None:
         return None if (value := statistic(totals)) is None else min(max(value, -1), 1)
 
-    found = bootstrap((table * weight[:, None]).ravel().tolist(), table.shape[1], bounded, units, _SIGNED)
-    return Estimate.undefined(flat, found.n) if found.value is None and found.n else found
+    spread = resampled_spread([table * weight[:, None]], bounded, units)
+    if isinstance(spread, Estimate):
+        return Estimate.undefined(flat, spread.n) if spread.value is None and spread.n else spread
+    if telling < _FEWEST_TELLING:
+        return Estimate.without_interval(spread.value, spread.n, "too few items stand out from the usual rating")
+    return spread._replace(effective_n=min(spread.effective_n, telling)).cautiously_within(_SIGNED)

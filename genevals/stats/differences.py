@@ -1,4 +1,7 @@
-"""Whether a change is real. Every difference is `after - before`, and every p-value is two-sided."""
+"""Whether a change is real. Every difference is `after - before`, and every p-value is two-sided.
+
+A difference's interval leaves out zero exactly when its p-value is under 0.05.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +16,9 @@ from genevals.stats.estimate import ALPHA, Bounds, Estimate, Z, normal_quantile
 from genevals.stats.intervals import NOT_FINITE, UNIT_RANGE, Spread, all_finite
 from genevals.stats.resampling import Statistic, resampled_spread, table_of
 from genevals.stats.units import Units, ones, same_length, unit_index, unit_totals
+
+Repeats = tuple[float, float]
+"""Of how many samples a case's value is the mean, before and after."""
 
 _NO_PAIRS = "no case was scored on both sides"
 _FEWEST_CHANGES = 6  # Five units that all move one way happen by chance 1 time in 16.
@@ -55,7 +61,11 @@ def mcnemar(fixed: int, broken: int) -> float:
 
 
 def paired(
-    before: Sequence[float], after: Sequence[float], units: Units = None, bounds: Bounds | None = None
+    before: Sequence[float],
+    after: Sequence[float],
+    units: Units = None,
+    bounds: Bounds | None = None,
+    repeats: Repeats = (1, 1),
 ) -> Difference:
     """The mean change in verdicts (1 and 0) or scores of the same cases. `bounds` is a score's possible range.
 
@@ -82,7 +92,8 @@ def paired(
     verdicts = bounds in (None, UNIT_RANGE) and all(value in (0, 1) for side in (before, after) for value in side)
     bounds = UNIT_RANGE if verdicts else bounds
     span = bounds[1] - bounds[0] if bounds is not None and bounds[0] <= least and most <= bounds[1] else math.inf
-    return _difference(spread, p_value, len(moves), span, whole_span=verdicts)
+    step = span if verdicts else _imagined_step(spread, len(moves), span, repeats)
+    return _difference(spread, p_value, len(moves), span, step, repeats)
 
 
 def paired_counts(
@@ -92,6 +103,7 @@ def paired_counts(
     statistic: Statistic,
     units: Units = None,
     bounds: Bounds = UNIT_RANGE,
+    repeats: Repeats = (1, 1),
 ) -> Difference:
     """The change in a statistic of column totals, such as corpus BLEU or F1. The rows are as for `bootstrap`."""
     same_length(before, after)
@@ -109,7 +121,9 @@ def paired_counts(
     changed = int(np.count_nonzero(np.bincount(unit_index(units, len(old)), (old != new).any(axis=1))))
     if not changed:
         spread = spread._replace(value=0.0, variance=0.0)
-    return _difference(spread, _t_test(spread, changed), changed, bounds[1] - bounds[0])
+    span = bounds[1] - bounds[0]
+    step = _imagined_step(spread, changed, span, repeats)
+    return _difference(spread, _t_test(spread, changed), changed, span, step, repeats)
 
 
 def _t_test(spread: Spread, changed: int) -> float:
@@ -127,25 +141,45 @@ def _t_test(spread: Spread, changed: int) -> float:
     return p_value if changed >= _FEWEST_CHANGES else max(p_value, by_signs)
 
 
-def _difference(spread: Spread, p_value: float, changed: int, span: float, whole_span: bool = False) -> Difference:
-    """Bonett and Price's interval: a normal one, after adding a unit that rose and a unit that fell.
+def _imagined_step(spread: Spread, changed: int, span: float, repeats: Repeats) -> float:
+    """How far an unseen unit might move: twice the usual change, or the whole span if too few changes were seen.
 
-    They move by the whole span where that is usual, or where too few changes were seen to know what is usual.
+    One bad sample in five moves a case a fifth as far as it would on a side that has only one.
+    """
+    if not changed or (changed < _FEWEST_CHANGES and math.isfinite(span)):
+        return span
+    usual = math.sqrt((spread.variance * spread.effective_n + spread.value**2) * spread.n / changed)
+    return min(span, 2 * usual * max(repeats) / min(repeats))
+
+
+def _difference(spread: Spread, p_value: float, changed: int, span: float, step: float, repeats: Repeats) -> Difference:
+    """Bonett and Price's interval: a normal one, after adding a unit that rose by `step` and a unit that fell by it.
+
+    Where the interval and the test differ on whether the change is real, the more cautious one holds for both.
     """
     value, n = spread.value, spread.effective_n
-    step = span
-    if not whole_span and changed and (changed >= _FEWEST_CHANGES or math.isinf(span)):
-        usual = math.sqrt((spread.variance * n + value**2) * spread.n / changed)
-        step = min(span, 2 * usual)
     if math.isinf(span) and (spread.n < 5 or not changed):
         reason = "too few cases changed for an interval, and the score's possible range is unknown"
         estimate = Estimate.without_interval(value, spread.n, reason)
-    else:
-        centre = value * n / (n + 2)
-        squares = spread.variance * n * n + n * (value - centre) ** 2 + 2 * (step**2 + centre**2)
-        reach = Z * math.sqrt(squares) / (n + 2)
-        estimate = Estimate.between(value, max(-span, centre - reach), min(span, centre + reach), spread.n)
-    return Difference(estimate, p_value, math.sqrt(spread.variance), changed)
+        return Difference(estimate, p_value, math.sqrt(spread.variance), changed)
+    centre = value * n / (n + 2)
+    squares = spread.variance * n * n + n * (value - centre) ** 2 + 2 * (step**2 + centre**2)
+    # With unequal repeats, chance alone gives many small changes one way and a few large ones the other. A sample
+    # that lacks the large ones looks like a shift to the tests, so allow for as many as would cancel it.
+    squares += n * abs(value) * step * (1 - min(repeats) / max(repeats))
+    error = math.sqrt(squares) / (n + 2)
+    estimate = Estimate.between(value, max(-span, centre - Z * error), min(span, centre + Z * error), spread.n)
+    by_interval = math.erfc(abs(centre) / error / math.sqrt(2)) if error else 1.0
+    if repeats[0] != repeats[1] or p_value < ALPHA <= by_interval:
+        p_value = max(p_value, by_interval)
+    return Difference(agreeing_with(p_value, estimate), p_value, math.sqrt(spread.variance), changed)
+
+
+def agreeing_with(p_value: float | None, difference: Estimate) -> Estimate:
+    """The difference, with its interval stretched to zero if this p-value does not rule zero out."""
+    if difference.low is None or difference.high is None or (p_value is not None and p_value < ALPHA):
+        return difference
+    return msgspec.structs.replace(difference, low=min(difference.low, 0.0), high=max(difference.high, 0.0))
 
 
 def unpaired(before: Estimate, after: Estimate) -> Estimate:

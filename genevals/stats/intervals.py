@@ -8,12 +8,16 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from genevals.stats.estimate import ALPHA, Bounds, Estimate, Z
-from genevals.stats.units import Units, effective_count, ones, same_length, unit_totals
+from genevals.stats.units import Units, are_uneven, effective_count, ones, same_length, unit_totals
 
 NO_CASES = "no case was scored"
 NOT_FINITE = "a value is not a number, or is too large to average"
 UNIT_RANGE = (0.0, 1.0)
+ENOUGH_UNITS = 100
+"""A sample of this many is taken to hold every kind of unit that matters."""
 
 
 class Spread(NamedTuple):
@@ -72,6 +76,21 @@ class Spread(NamedTuple):
         return Estimate.between(self.value, low, high, self.n)
 
 
+def of_clusters(estimate: Estimate, bounds: Bounds = UNIT_RANGE) -> Estimate:
+    """The estimate, widened for a large cluster that a small sample of clusters may have missed.
+
+    Of 20 conversations, none need be the rare long one that holds half of all turns and goes badly. So the unseen
+    units of the score interval count five times as much among 20 clusters, and ever less up to `ENOUGH_UNITS`.
+    """
+    value, n = estimate.value, estimate.n
+    if value is None or estimate.low is None or estimate.high is None or n >= ENOUGH_UNITS:
+        return estimate
+    size = 1 + (ENOUGH_UNITS - n) / 20
+    unseen = size * Z * Z / (n + size * Z * Z)
+    low, high = (value + unseen * (bound - value) for bound in bounds)
+    return msgspec.structs.replace(estimate, low=min(low, estimate.low), high=max(high, estimate.high))
+
+
 def rate(successes: int, total: int) -> Estimate:
     """The share of independent trials that succeeded."""
     if not 0 <= successes <= total:
@@ -90,7 +109,12 @@ def share(hits: Sequence[float], totals: Sequence[float] | None = None, units: U
         raise ValueError("each count of hits must lie between 0 and its total")
     if not any(totals):
         return Estimate.undefined(NO_CASES)
-    return Spread.of_ratio(unit_totals(hits, units), unit_totals(totals, units)).within(UNIT_RANGE)
+    estimate = Spread.of_ratio(unit_totals(hits, units), unit_totals(totals, units)).within(UNIT_RANGE)
+    return of_clusters(estimate) if _has_few_clusters(estimate, units) else estimate
+
+
+def _has_few_clusters(estimate: Estimate, units: Units) -> bool:
+    return estimate.n < ENOUGH_UNITS and are_uneven(units)
 
 
 def all_finite(values: Sequence[float]) -> bool:
@@ -109,8 +133,11 @@ def mean(values: Sequence[float], units: Units = None, bounds: Bounds | None = N
     spread = spread._replace(value=float(min(max(spread.value, least), most)))  # Rounding can step outside.
     means = array("d", (part / size for part, size in zip(sums, sizes, strict=True)))
     if bounds is not None and bounds[0] <= least and most <= bounds[1]:
-        return spread.within(_likely_range(spread, means, bounds) if _continuous(values) else bounds)
-    return _open_ended(spread, min(means), max(means), floor=0 if least >= 0 else -math.inf)
+        estimate = spread.within(_likely_range(spread, means, bounds) if _continuous(values) else bounds)
+    else:
+        estimate = _open_ended(spread, min(means), max(means), floor=0 if least >= 0 else -math.inf)
+        bounds = least, most
+    return of_clusters(estimate, bounds) if _has_few_clusters(estimate, units) else estimate
 
 
 def _continuous(values: Sequence[float]) -> bool:
@@ -121,7 +148,7 @@ def _continuous(values: Sequence[float]) -> bool:
 
 def _likely_range(spread: Spread, means: Sequence[float], bounds: Bounds) -> Bounds:
     """A small sample may have missed any value. From 100 units on, none is assumed beyond the farthest seen."""
-    farthest = max(spread.value - min(means), max(means) - spread.value) * max(1, 100 / spread.n) ** 2
+    farthest = max(spread.value - min(means), max(means) - spread.value) * max(1, ENOUGH_UNITS / spread.n) ** 2
     return max(bounds[0], spread.value - farthest), min(bounds[1], spread.value + farthest)
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from array import array
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
-from genevals.stats.arrays import Flags, Indices, np
+from genevals.stats.arrays import Flags, Floats, Indices, np
 from genevals.stats.estimate import SEED, Bounds, Estimate
-from genevals.stats.intervals import mean
+from genevals.stats.intervals import UNIT_RANGE, mean
+from genevals.stats.resampling import Statistic, bootstrap, resampled_spread, table_of
 from genevals.stats.units import Units, same_length, unit_index
 
 # Each case helps choose for the other folds, so out-of-fold results vary more than independent ones would.
@@ -83,25 +85,142 @@ def _positions(chosen: Flags) -> Sequence[int]:
 
 
 class Selection(NamedTuple):
-    """`best` has the highest mean, `in_sample`. `out_of_fold` is what picking that way earns on unseen cases."""
+    """The best of several candidates, and what picking that way earns on cases that had no say in the pick."""
 
     best: int
+    """The first of `tied`."""
     in_sample: float
     out_of_fold: Estimate
-    picks: list[int]
+    picks: list[int | None]
+    """Each fold's pick. None where several tie; the fold then scores their average."""
     by_fold: list[float]
+    tied: list[int]
+    """All the candidates that reach `in_sample`."""
+    values: list[float]
+    """Each candidate's figure in sample."""
 
 
 def pick_best(
-    candidates: Sequence[Sequence[float]], splits: Sequence[Fold], units: Units = None, bounds: Bounds | None = None
+    candidates: Sequence[Sequence[float]],
+    splits: Sequence[Fold],
+    units: Units = None,
+    bounds: Bounds | None = None,
+    *,
+    weights: Sequence[Sequence[float]] | None = None,
+    lowest: bool = False,
+    seen: Sequence[int] | None = None,
 ) -> Selection:
-    """Each candidate is its scores on the same cases, higher being better. A tie goes to the first."""
+    """The candidate with the highest mean, or the `lowest`. Each is its scores on the same cases.
+
+    `weights` has, for each candidate, how many samples each score is the mean of. `seen` are the cases that the
+    final pick may rest on, by default all.
+    """
     same_length(*candidates, units)
     scores = np.asarray(candidates, float)
-    picks = [int(scores[:, fold.train].mean(axis=1).argmax()) for fold in splits]
-    held_out = [scores[pick, fold.test] for pick, fold in zip(picks, splits, strict=True)]
-    tested = None if units is None else [units[index] for fold in splits for index in fold.test]
-    estimate = mean(array("d", np.concatenate(held_out).tobytes()), tested, bounds)
-    estimate = estimate.widened(OUT_OF_FOLD_WIDTH, bounds or (-np.inf, np.inf))
-    means = scores.mean(axis=1)
-    return Selection(int(means.argmax()), float(means.max()), estimate, picks, [float(x.mean()) for x in held_out])
+    weight = np.ones_like(scores) if weights is None else np.asarray(weights, float)
+
+    def interval(rows: Floats, tested: Units) -> Estimate:
+        return mean(array("d", rows[:, 0] / rows[:, 1]), tested, bounds)
+
+    tables = np.stack([scores * weight, weight], axis=2)
+    contest = _Contest(tables, lambda totals: totals[0] / totals[1], interval, bounds or (-math.inf, math.inf), lowest)
+    return contest.selection(splits, units, seen)
+
+
+def pick_best_counts(
+    candidates: Sequence[Sequence[float]],
+    width: int,
+    statistic: Statistic,
+    splits: Sequence[Fold],
+    units: Units = None,
+    bounds: Bounds = UNIT_RANGE,
+    *,
+    lowest: bool = False,
+    seen: Sequence[int] | None = None,
+) -> Selection:
+    """The same by a statistic of column totals, such as corpus BLEU. Each candidate is rows as for `bootstrap`."""
+    same_length(*candidates)
+
+    def interval(rows: Floats, tested: Units) -> Estimate:
+        return bootstrap(rows.ravel().data, width, statistic, tested, bounds)
+
+    tables = np.array([table_of(rows, width) for rows in candidates], float)
+    return _Contest(tables, statistic, interval, bounds, lowest).selection(splits, units, seen)
+
+
+class _Contest(NamedTuple):
+    """Candidates, each a table with a row for each case, and the statistic of a table's totals that ranks them."""
+
+    tables: Floats
+    statistic: Statistic
+    interval: Callable[[Floats, Units], Estimate]
+    bounds: Bounds
+    lowest: bool
+
+    def value(self, rows: Floats) -> float:
+        """An undefined figure is the worst."""
+        found = self.statistic(rows.sum(axis=0).tolist())
+        return self.bounds[self.lowest] if found is None else found
+
+    def values(self, cases: Sequence[int]) -> list[float]:
+        return [self.value(table[np.asarray(cases)]) for table in self.tables]
+
+    def better(self, values: Sequence[float]) -> float:
+        return min(values) if self.lowest else max(values)
+
+    def winners(self, values: Sequence[float]) -> list[int]:
+        best = self.better(values)
+        return [at for at, value in enumerate(values) if math.isclose(value, best, rel_tol=1e-12)]
+
+    def selection(self, splits: Sequence[Fold], units: Units, seen: Sequence[int] | None) -> Selection:
+        cases = self.tables.shape[1]
+        values = self.values(range(cases) if seen is None else seen)
+        tied = self.winners(values)
+        picked = [self.winners(self.values(fold.train)) for fold in splits]
+        held_out = [
+            self.tables[np.ix_(picks, fold.test)].mean(axis=0) for picks, fold in zip(picked, splits, strict=True)
+        ]
+        tested = [case for fold in splits for case in fold.test]
+        rows = np.concatenate(held_out)
+        tested_units = None if units is None else [units[case] for case in tested]
+        expected = self.value(rows)
+        if len(tested) == cases:
+            blind = math.fsum(values) / len(values)
+            expected -= (expected - blind) * self.doubt(rows, self.tables.mean(axis=0)[tested], tested_units)
+            expected = self.better([expected, blind])
+        estimate = self.interval(rows, tested_units)
+        return Selection(
+            best=tied[0],
+            in_sample=values[tied[0]],
+            out_of_fold=self.moved(estimate.widened(OUT_OF_FOLD_WIDTH, self.bounds), expected),
+            picks=[picks[0] if len(picks) == 1 else None for picks in picked],
+            by_fold=[self.value(part) for part in held_out],
+            tied=tied,
+            values=values,
+        )
+
+    def doubt(self, picked: Floats, blind: Floats, units: Units) -> float:
+        """How much of the picks' gain over a blind pick to put down to chance: all at 1 standard error, none at 3.
+
+        Where folds share their cases, a candidate that leads outside a fold tends to trail within it. So the folds
+        can score less than a blind pick, which is never to be expected. Cutting off only that side would flatter.
+        """
+        width = picked.shape[1]
+
+        def gain(totals: Sequence[float]) -> float | None:
+            ours, theirs = self.statistic(totals[:width]), self.statistic(totals[width:])
+            return None if ours is None or theirs is None else ours - theirs
+
+        spread = resampled_spread([picked, blind], gain, units)
+        if isinstance(spread, Estimate) or not spread.variance:
+            return 0
+        errors = abs(spread.value) / math.sqrt(spread.variance)
+        return min(max((3 - errors) / 2, 0), 1)
+
+    def moved(self, estimate: Estimate, value: float) -> Estimate:
+        """The estimate at another value. Its interval grows that way, and still holds all that it held."""
+        if estimate.value is None or estimate.low is None or estimate.high is None:
+            return Estimate.without_interval(value, estimate.n, str(estimate.reason))
+        shift = value - estimate.value
+        low, high = estimate.low + min(shift, 0), estimate.high + max(shift, 0)
+        return Estimate.between(value, max(low, self.bounds[0]), min(high, self.bounds[1]), estimate.n)

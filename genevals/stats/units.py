@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from array import array
+from collections import Counter
 from collections.abc import Sequence, Sized
 from operator import mul
 from typing import TypeAlias
@@ -47,6 +48,12 @@ def unit_totals(column: Sequence[float], units: Units) -> Sequence[float]:
     for unit, value in zip(units, column, strict=True):
         totals[unit] += value
     return list(totals.values())
+
+
+def are_uneven(units: Units) -> bool:
+    """Whether some unit is larger than the usual one. Clusters are, and repeats are not, even with a few missing."""
+    sizes = [] if units is None else sorted(Counter(units).values())
+    return bool(sizes) and sizes[-1] > sizes[len(sizes) // 2]
 
 
 def effective_count(sizes: Sequence[float]) -> float:

@@ -23,6 +23,10 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
+class _Outcome(msgspec.Struct):
+    status: str
+
+
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
@@ -67,3 +71,27 @@ class RunFolder:
 def runs_in(folder: Path) -> list[Path]:
     """Newest first."""
     return sorted((manifest.parent for manifest in folder.glob(f"*/{MANIFEST}")), reverse=True)
+
+
+def newest_passed(folder: Path) -> Path:
+    """The run that a folder of runs stands for as a baseline: its newest that has every target and case, and passed.
+
+    Were it simply the newest, a run that failed would pass the second time, against itself.
+    """
+    passed = [RunFolder.open(path) for path in runs_in(folder) if _has_passed(path)]
+    whole = [run for run in passed if run.manifest.has_every_case and not run.manifest.unselected]
+    if not whole:
+        cause = "holds no run of the whole suite that passed; to take another as the baseline, name its own folder"
+        raise InvalidInput(cause, Place(str(folder)))
+    return max(whole, key=lambda run: run.manifest.started).path
+
+
+def _has_passed(run: Path) -> bool:
+    try:
+        return msgspec.json.decode((run / SUMMARY).read_bytes(), type=_Outcome).status == "pass"
+    except (msgspec.DecodeError, OSError):
+        return False  # It is still going, or was cut off.
+
+
+def is_folder_of_runs(path: Path) -> bool:
+    return not (path / MANIFEST).is_file() and bool(runs_in(path))

@@ -87,6 +87,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """Of the selection but for its shard, so that only the same call resumes the run."""
     shard: tuple[int, int] | None = None
     targets: dict[str, TargetInfo]
+    unselected: tuple[str, ...] = ()
+    """The suite's targets that the selection leaves out."""
     judges: dict[str, TargetInfo] = {}
     checks: dict[str, CheckInfo]
     settings: dict[str, Any] = {}
@@ -104,6 +106,10 @@ class Manifest(Struct, frozen=True, kw_only=True):
     @property
     def planned(self) -> int:
         return sum(target.planned for target in self.targets.values())
+
+    @property
+    def has_every_case(self) -> bool:
+        return all(target.planned >= target.whole for target in self.targets.values())
 
 
 def added_spending(earlier: dict[str, dict[str, Any]], now: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:

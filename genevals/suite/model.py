@@ -8,17 +8,34 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from genevals.checks.records import CheckInfo
 from genevals.checks.rule import Rule
-from genevals.options import Filled, Options, Texts
+from genevals.options import Filled, Number, Options, Texts
 from genevals.suite.cases import Cases
 from genevals.suite.subjects import Subject
-from genevals.values import as_list
+from genevals.values import as_list, excerpt
 
 if TYPE_CHECKING:
     from genevals.relations import Relation
+
+DEFAULT_MARGIN = 0.05
+
+
+class Margin(Options):
+    """How large a drop from the baseline a run must rule out."""
+
+    fixed: ClassVar = frozenset({"margin"})
+
+    margin: Number = Field(description="A share of the metric's range: 0.05 is 5 points of a rate.")
+
+    @field_validator("margin")
+    @classmethod
+    def _is_a_share(cls, margin: float) -> float:
+        if not 0 <= margin < 1:
+            raise ValueError("is a share of the metric's range, from 0 to under 1: write 0.05 for 5 points")
+        return margin
 
 
 class Settings(Options):
@@ -39,10 +56,20 @@ class Settings(Options):
     split: Filled | None = Field(None, description="A field that tells the cases you tuned on from the held-out ones.")
     folds: int = Field(5, ge=2, le=100, description="How many folds cross-validation has.")
     time: Filled | None = Field(None, description="A date or number field. Each fold learns only from earlier cases.")
-    regression: Literal["significant", "any"] = Field(
-        "significant", description="What fails against `--baseline`: a significant drop, or any newly broken case."
+    regression: Margin | Literal["any", "significant"] = Field(
+        {"margin": DEFAULT_MARGIN},
+        validate_default=True,
+        description="The drop that a run must rule out against `--baseline`. `any` also fails on one newly broken "
+        "case, and `significant` passes whatever is not significantly worse.",
     )
     todo: Texts = Field((), description="Open points. While there are any, the suite cannot pass.")
+
+    @field_validator("regression", mode="before")
+    @classmethod
+    def _is_a_rule(cls, rule: Any) -> Any:
+        if not isinstance(rule, Mapping) and rule not in ("any", "significant"):
+            raise ValueError(f"needs `{{margin: {DEFAULT_MARGIN}}}`, `any` or `significant`, and got {excerpt(rule)}")
+        return rule
 
 
 SECTIONS = ("prompt", "prompts", "targets", "judges", "cases", "checks", "relations")

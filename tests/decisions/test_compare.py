@@ -162,7 +162,9 @@ def test_the_gate_fails_on_a_real_regression_and_survives_a_rebuild(project):
     assert project.cli("baseline", first.folder, "--out", "ci/main.json").exit_code == 0
     saved = (project.folder / "ci/main.json").read_text()
     assert json.loads(saved)["format"] == 1 and "What is" not in saved and "right" not in saved
-    assert run(project, rows_of([0] * 2 + [1] * 38), "--baseline", "ci/main.json").exit_code == 0
+    two_broken = rows_of([0] * 2 + [1] * 38)
+    assert run(project, two_broken, "--baseline", "ci/main.json").exit_code == 3
+    assert run(project, two_broken, "--baseline", "ci/main.json", regression="significant").exit_code == 0
     strict = run(project, rows_of([0] + [1] * 39), "--baseline", "ci/main.json", regression="any")
     assert strict.exit_code == 1 and "1 broken: c0" in strict.output
     worse = run(project, rows_of([0] * 9 + [1] * 31), "--baseline", "ci/main.json")
@@ -179,7 +181,8 @@ def test_a_gated_recall_can_regress_while_accuracy_holds(project):
     before, after = ([{"label": t, "output": p} for t, p in zip(truth, side, strict=True)] for side in (old, new))
     done = run(project, after, "--baseline", run(project, before, checks=checks).folder, checks=checks)
     check = done.summary["comparison"]["checks"]["label"]
-    assert (check["difference"]["value"], check["verdict"], done.exit_code) == (0, "worse", 1)
+    assert (check["metric"], check["difference"]["value"], check["verdict"]) == ("recall", -0.6, "worse")
+    assert (check["metrics"]["pass_rate"]["difference"]["value"], done.exit_code) == (0, 1)
     assert check["metrics"]["recall"]["p_value"] == pytest.approx(stats.binomtest(0, 12).pvalue)
     assert (check["metrics"]["precision"]["before"], check["metrics"]["precision"]["after"]) == (0.625, 1)
     assert "recall went from 1 to 0.4" in done.summary["reason"]
@@ -227,8 +230,7 @@ def test_a_run_that_scores_few_of_the_baselines_cases_is_undecided(project):
     for rows, args, of in ((skipped, (), 40), (removed, (), 40), (skipped, ("--limit", 9), 9)):
         done = run(project, rows, "--baseline", before, *args, checks=checks, regression="any")
         assert done.exit_code == 3 and f"only 2 of the baseline's {of}" in done.summary["reason"]
-    for rows, args in ((rows_of([1] * 20), ()), (rows_of([1] * 40), ("--limit", 2))):
-        assert run(project, rows, "--baseline", before, *args, checks=checks).exit_code == 0
+    assert run(project, rows_of([1] * 40), "--baseline", before, "--limit", 2, checks=checks).exit_code == 0
 
 
 def test_under_a_ceiling_a_higher_pass_rate_is_the_regression(project):
@@ -261,6 +263,6 @@ def test_a_noisy_target_against_itself_seldom_regresses(project, repeats):
         last = noisy("--baseline", last.folder)
         assert [check["paired"] for check in last.summary["comparison"]["checks"].values()] == [60, 60]
         codes.append(last.exit_code)
-    assert codes.count(0) >= 0.95 * runs
+    assert codes.count(1) <= 0.05 * runs
     chances = [chance / 2 for chance in chances]
     assert noisy("--baseline", last.folder).exit_code == 1

@@ -230,6 +230,66 @@ def test_where_lower_is_better_the_lowest_is_picked(project):
     assert best["target"] == "short" and 2 < estimate["low"] < estimate["value"] == 3 < estimate["high"] < 4
 
 
+def contest(project, outputs, checks=({"equals": {"value": "a", "gate": False}},), **fields):
+    """A run of recorded targets, each given as its outputs."""
+    columns = outputs | fields
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    targets = {name: {"recorded": f"{{{{ {name} }}}}"} for name in outputs}
+    return run(project, rows, targets=targets, checks=list(checks))
+
+
+@pytest.mark.parametrize(
+    "check", [{"equals": {"value": "a"}}, {"chrf": {"reference": "a"}}, {"rouge": {"reference": "a"}}]
+)
+@pytest.mark.parametrize("answered", [12, 0])
+def test_errors_cannot_win(project, check, answered):
+    ((kind, options),) = check.items()
+    project.write("flaky.py", "def answer(case):\n    assert case['answers']\n    return 'a'\n")
+    rows = [{"answers": n < answered, "steady": "a" if n else "b"} for n in range(50)]
+    targets = {"flaky": {"python": "flaky.py:answer"}, "steady": {"recorded": "{{ steady }}"}}
+    done = run(project, rows, targets=targets, checks=[{kind: options | {"gate": False}}])
+    best = done.summary["best"][kind]
+    assert best["candidates"] == pytest.approx({"flaky": answered / 50, "steady": 0.98})
+    assert (best["target"], best["out_of_fold"]["value"]) == ("steady", pytest.approx(0.98))
+    assert f"count as the worst here: {50 - answered} of flaky" in done.summary["notes"][0]
+
+
+def test_equal_targets_tie(project):
+    same = ["a", "a", "b"] * 10
+    done = contest(project, dict.fromkeys("xyz", same))
+    best = done.summary["best"]["equals"]
+    assert (best["tied"], best["picks"]) == (list("xyz"), [None] * 5) and "No target is best" in done.output
+    two = contest(project, {"x": ["b"] * 30, "y": same, "z": same})
+    assert "Tied for best of 3 on equals: y, z, each with pass_rate 0.667. On new cases expect 0.667" in two.output
+
+
+def test_the_pick_follows_the_corpus_score_that_is_shown(project):
+    long = "a long sentence, with many more characters than the others have"
+    references = [long if n % 4 == 0 else "short one" for n in range(40)]
+    outputs = {
+        "good_at_short": ["x" if text == long else text for text in references],
+        "good_at_long": [text if text == long else "x" for text in references],
+    }
+    done = contest(project, outputs, [{"chrf": {"reference": "{{ reference }}", "gate": False}}], reference=references)
+    corpus, mean = (
+        {name: done.check("chrf", name)["metrics"][m]["value"] for name in outputs} for m in ("corpus", "mean")
+    )
+    best = done.summary["best"]["chrf"]
+    assert max(mean, key=mean.get) == "good_at_short"
+    assert (best["metric"], best["target"], best["candidates"]) == ("corpus", "good_at_long", pytest.approx(corpus))
+
+
+def test_the_pick_on_wmt22_is_the_published_leader(project, data):
+    segments = [json.loads(line) for line in (data / "wmt22_en-de/segments.jsonl").read_text().splitlines()]
+    outputs = {name[-1]: [row["outputs"][name] for row in segments] for name in ("Online-G", "Online-W", "Online-B")}
+    checks = [{"chrf": {"reference": "{{ reference }}", "gate": False}}]
+    best = contest(project, outputs, checks, reference=[row["references"]["A"] for row in segments]).summary["best"][
+        "chrf"
+    ]
+    assert best["candidates"] == pytest.approx({"B": 0.646401, "W": 0.641300, "G": 0.634416}, abs=1e-6)
+    assert best["target"] == "B"
+
+
 def test_cases_in_the_prompts_examples_are_flagged(project):
     questions = ["where is my CARD", "How do I top up?", "Can I close it now?", "Where is my car?", "Is it safe here?"]
     rows = [{"q": q, "product": "Acme Cloud Bank", "shots": ["Q: Can I close it now? A: yes"]} for q in questions]

@@ -42,6 +42,7 @@ def test_the_cache_the_calibration_and_the_baseline_serve_a_new_run(stored):
     assert (run.ok, target["cached"], target["errors"]) == (True, 8, 0)
     assert target["checks"]["right"]["calibration"]["source"] == "file"
     assert run.summary["comparison"]["checks"]["right"]["paired"] == 8
+    assert run.summary["comparison"]["all_checks"]["all checks"]["before"] == 3 / 8
 
 
 def test_a_labels_file_applies_to_the_same_outputs(stored):

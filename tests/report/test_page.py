@@ -171,6 +171,19 @@ def test_a_comparison_cell_lists_exactly_its_cases(project, report):
     assert shown.cells("comparison") == by_cell(cells)
 
 
+def test_the_page_shows_a_loss_on_all_checks_and_a_tie(project, report):
+    checks = [{"contains": {"name": word, "value": word, "gate": False}} for word in "abcd"]
+    targets = {name: {"recorded": "{{ output }}"} for name in ("x", "y")}
+    suite = {"cases": "cases.jsonl", "targets": targets, "checks": checks}
+    project.write("cases.jsonl", [{"id": n, "output": "abcd"} for n in range(12)])
+    baseline = project.run(suite).folder
+    project.write("cases.jsonl", [{"id": n, "output": "abcd".replace("abcd"[n % 4], "")} for n in range(12)])
+    done = project.run(suite, "--baseline", baseline)
+    overview = report(done).text("#view")
+    assert "2 worse" in overview and "x, y" in overview and "picked in" not in overview
+    assert "all checks on x" in report(done, "comparison").text("#view")
+
+
 def test_search_filters_order_and_keys(project, report):
     cases = [
         {"id": f"c{at}", "team": "xy"[at % 2], "old": "ok " * (1 + at % 7), "new": 'ok "Größe"' if at % 20 else "no"}

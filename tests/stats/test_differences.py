@@ -38,8 +38,30 @@ def test_scores_get_the_paired_t_test_on_units(seed):
     before = rng.normal(size=(n, repeats))
     after = before + rng.normal(0.3, 1, (n, 1)) + rng.normal(size=(n, repeats))
     found = paired(before.ravel().tolist(), after.ravel().tolist(), np.repeat(range(n), repeats).tolist())
-    assert found.p_value == pytest.approx(scipy_stats.ttest_rel(after.mean(axis=1), before.mean(axis=1)).pvalue)
+    expected = scipy_stats.ttest_rel(after.mean(axis=1), before.mean(axis=1)).pvalue
+    if expected < 0.05 and found.estimate.low <= 0 <= found.estimate.high:  # The more cautious of the two holds.
+        assert 0.04 < expected < 0.05 <= found.p_value < 0.07
+    else:
+        assert found.p_value == pytest.approx(expected)
     assert (found.estimate.value, found.estimate.n) == pytest.approx(((after - before).mean(), n))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_interval_leaves_out_zero_exactly_when_the_change_is_significant(seed):
+    rng, significant = np.random.default_rng(seed), 0
+    for _ in range(100):
+        n, repeats = rng.integers(3, 40), (1, rng.choice([1, 5]))
+        units = rng.integers(0, n, n).tolist() if rng.random() < 0.3 else None
+        old, new = rng.random(n), np.clip(rng.random(n) + rng.uniform(0, 0.4), 0, 1)
+        rows = [np.column_stack([side, np.ones(n)]).ravel().tolist() for side in (old, new)]
+        for found in (
+            paired(old.round().tolist(), new.round().tolist(), units),
+            paired(old.tolist(), new.tolist(), units, (0, 1), repeats),
+            paired_counts(*rows, 2, lambda sums: sums[0] / sums[1], units, repeats=repeats),
+        ):
+            assert (found.estimate.low <= 0 <= found.estimate.high) == (found.p_value >= 0.05)
+            significant += found.p_value < 0.05
+    assert 50 < significant < 250
 
 
 def test_repeats_of_two_broken_cases_are_no_regression():

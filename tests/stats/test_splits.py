@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import TimeSeriesSplit
 
-from genevals.stats import folds, pick_best
+from genevals.stats import Fold, folds, pick_best
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -58,3 +58,27 @@ def test_the_best_of_equal_prompts_is_not_flattered():
 def test_a_clear_winner_is_picked_in_every_fold():
     found = pick_best([[0.2] * 20, [0.9] * 20], folds(20), bounds=(0, 1))
     assert (found.best, found.picks, found.out_of_fold.value) == (1, [1] * 5, 0.9)
+
+
+def test_ties_are_ties():
+    scores = [1, 0, 1, 1] * 5
+    found = pick_best([scores, [0] * 20, scores], folds(20), bounds=(0, 1))
+    assert (found.tied, found.picks, found.out_of_fold.value) == ([0, 2], [None] * 5, 0.75)
+
+
+@pytest.mark.parametrize("lowest", [False, True])
+def test_the_expectation_lies_between_a_blind_pick_and_the_winner(lowest):
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        scores = rng.random((rng.integers(2, 5), 40)) < 0.6
+        found = pick_best(scores, folds(40), bounds=(0, 1), lowest=lowest)
+        least, most = sorted([scores.mean(), found.in_sample])
+        assert found.in_sample == pytest.approx((min if lowest else max)(scores.mean(axis=1)))
+        assert least - 1e-12 <= found.out_of_fold.value <= most + 1e-12
+        assert found.out_of_fold.low < found.out_of_fold.value < found.out_of_fold.high
+
+
+def test_a_held_out_part_is_reported_as_it_is():
+    overfitted, sound = [1] * 10 + [0] * 10, [0.9] * 20
+    found = pick_best([overfitted, sound], [Fold(range(10), range(10, 20))], bounds=(0, 1), seen=range(10))
+    assert (found.best, found.in_sample, found.out_of_fold.value) == (0, 1, 0)

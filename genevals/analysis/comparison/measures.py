@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from genevals import stats
@@ -14,11 +15,14 @@ from genevals.analysis.columns import FAIL, PASS, Observed
 from genevals.checks import CHECKS
 from genevals.checks.records import CheckInfo
 from genevals.stats import formulas
+from genevals.stats.differences import Repeats
 from genevals.stats.resampling import Statistic
 
 Table = NDArray[np.float64]
 """A row for each case: the mean over its repeats, or NaN if none was scored."""
 Positions = NDArray[np.intp]
+
+ALL_CHECKS = "all checks"
 
 _OF_THE_POSITIVE = ("precision", "recall", "f1", "false_positive_rate")
 
@@ -34,6 +38,9 @@ class Metric(Struct, frozen=True, omit_defaults=True):
     bounds: tuple[float, float] | None = (0.0, 1.0)
     deciding: bool = False
     """A change in it is a change in the check: it is the main metric, or a gate names it."""
+
+
+PASS_RATE = Metric("pass_rate", "status", deciding=True)
 
 
 def metrics_of(info: CheckInfo, observed: Observed) -> list[Metric]:
@@ -74,8 +81,14 @@ def _score_sign(info: CheckInfo) -> int:
 
 def case_table(observed: Observed, name: str, cases: Positions, positive: str | None = None) -> Table:
     """One of the columns, for the cases with these indexes, which rise. `classes` becomes tp, fp, fn and tn."""
+    sums, counts = case_totals(observed, name, cases, positive)
+    return np.asarray(sums / np.where(counts, counts, np.nan)[:, None])
+
+
+def case_totals(observed: Observed, name: str, cases: Positions, positive: str | None = None) -> tuple[Table, Table]:
+    """For each case, the column's sums over its scored samples, and how many those are."""
     if not (column := observed.columns.get(name)):
-        return np.full((len(cases), 1), np.nan)
+        return np.zeros((len(cases), 1)), np.zeros(len(cases))
     index = np.asarray(observed.of.index)[np.asarray(column.rows)]
     values, kept = np.asarray(column.values).reshape(-1, column.width), np.isin(index, cases)
     if name == "status":
@@ -85,8 +98,7 @@ def case_table(observed: Observed, name: str, cases: Positions, positive: str | 
         values = np.column_stack([true & flagged, ~true & flagged, true & ~flagged, ~true & ~flagged])
     place = np.searchsorted(cases, index[kept])
     sums = np.column_stack([np.bincount(place, part[kept], len(cases)) for part in values.T])
-    counts = np.bincount(place, minlength=len(cases))
-    return np.asarray(sums / np.where(counts, counts, np.nan)[:, None])
+    return sums.astype(float), np.bincount(place, minlength=len(cases)).astype(float)
 
 
 def cases_of(observed: Observed) -> tuple[Positions, Positions]:
@@ -106,25 +118,35 @@ class Change(Struct, frozen=True):
     before: float | None
     after: float | None
     difference: stats.Difference
+    losses: Callable[[], float] = lambda: 0.0
+    """What the cases that got worse cost the metric, with no credit for those that got better. Found on demand."""
+    unscored_share: float = 0
+    """How much of the earlier figure rests on cases that are no longer scored."""
 
 
 def change(
-    metric: Metric, before: Table, after: Table, units: Positions, kind: str, settings: Mapping[str, Any]
+    metric: Metric,
+    before: Table,
+    after: Table,
+    units: Positions,
+    kind: str,
+    settings: Mapping[str, Any],
+    repeats: Repeats = (1, 1),
 ) -> Change:
     """`kind` and `settings` are the check's, for a corpus score."""
     both = is_scored(before) & is_scored(after)
-    before, after, units = before[both], after[both], units[both]
-    if not len(units):
+    if not both.any():
         return Change(metric, None, None, stats.paired([], []))
+    sample = _Sample(before[both], after[both], units[both], repeats)
+    weights = is_scored(before).astype(float)
     if metric.formula == "mean":
-        return _of_means(metric, before[:, 0], after[:, 0], units)
-    if metric.formula == "corpus":
-        return _of_totals(metric, before, after, units, lambda totals: CHECKS[kind].corpus(totals, settings))
-    before, after = _as_ratio(metric, before), _as_ratio(metric, after)
-    trials = before[:, 1] == 1
-    if trials.any() and (before[:, 1] == trials).all() and (after[:, 1] == trials).all():
-        return _of_means(metric, before[trials, 0], after[trials, 0], units[trials])  # A classifier's recall, say.
-    return _of_totals(metric, before, after, units, lambda totals: formulas.divide((totals[0], totals[1])))
+        found = sample.of_means(metric)
+    elif metric.formula == "corpus":
+        found = sample.of_totals(metric, lambda totals: CHECKS[kind].corpus(totals, settings))
+    else:
+        found = sample.of_ratio(metric)
+        weights = np.nan_to_num(_as_ratio(metric, before)[:, 1])
+    return replace(found, unscored_share=float(weights[~both].sum() / (weights.sum() or 1)))
 
 
 def _as_ratio(metric: Metric, counts: Table) -> Table:
@@ -134,16 +156,46 @@ def _as_ratio(metric: Metric, counts: Table) -> Table:
     return np.column_stack(getattr(formulas, metric.formula)(*(*counts.T, 0)[:4]))
 
 
-def _clusters(units: Positions) -> Positions | None:
-    return None if len(np.unique(units)) == len(units) else units
+class _Sample(NamedTuple):
+    """The rows of the cases that both sides scored."""
 
+    before: Table
+    after: Table
+    units: Positions
+    repeats: Repeats
 
-def _of_means(metric: Metric, before: Table, after: Table, units: Positions) -> Change:
-    difference = stats.paired(before.ravel().data, after.ravel().data, _clusters(units), metric.bounds)
-    return Change(metric, float(before.mean()), float(after.mean()), difference)
+    @property
+    def clusters(self) -> Positions | None:
+        return None if len(np.unique(self.units)) == len(self.units) else self.units
 
+    def of_means(self, metric: Metric) -> Change:
+        old, new = self.before[:, 0].ravel(), self.after[:, 0].ravel()
+        difference = stats.paired(old.data, new.data, self.clusters, metric.bounds, self.repeats)
 
-def _of_totals(metric: Metric, before: Table, after: Table, units: Positions, statistic: Statistic) -> Change:
-    old, new = (statistic(side.sum(axis=0).tolist()) for side in (before, after))
-    rows = before.ravel().data, after.ravel().data
-    return Change(metric, old, new, stats.paired_counts(*rows, before.shape[1], statistic, _clusters(units)))
+        def losses() -> float:
+            return float(np.maximum(metric.sign * (old - new), 0).mean())
+
+        return Change(metric, float(old.mean()), float(new.mean()), difference, losses)
+
+    def of_ratio(self, metric: Metric) -> Change:
+        before, after = _as_ratio(metric, self.before), _as_ratio(metric, self.after)
+        trials = before[:, 1] == 1
+        if trials.any() and (before[:, 1] == trials).all() and (after[:, 1] == trials).all():
+            # A classifier's recall, say.
+            return _Sample(before[trials], after[trials], self.units[trials], self.repeats).of_means(metric)
+        ratios = self._replace(before=before, after=after)
+        return ratios.of_totals(metric, lambda totals: formulas.divide((totals[0], totals[1])))
+
+    def of_totals(self, metric: Metric, statistic: Statistic) -> Change:
+        totals = self.before.sum(axis=0)
+        old, new = statistic(totals.tolist()), statistic(self.after.sum(axis=0).tolist())
+        rows = self.before.ravel().data, self.after.ravel().data
+        difference = stats.paired_counts(*rows, len(totals), statistic, self.clusters, repeats=self.repeats)
+
+        def losses() -> float:
+            """Each changed case is put alone among the earlier ones."""
+            moves = self.after - self.before
+            alone = (statistic((totals + move).tolist()) for move in moves[moves.any(axis=1)])
+            return sum(max(metric.sign * ((old or 0) - (value or 0)), 0) for value in alone)
+
+        return Change(metric, old, new, difference, losses)

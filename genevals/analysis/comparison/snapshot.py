@@ -8,19 +8,30 @@ import zlib
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from genevals.analysis.columns import Observed, ObservedTarget, observe
 from genevals.analysis.comparison.measures import Metric, Positions, Table, case_table, cases_of, metrics_of
+from genevals.analysis.comparison.samples import samples_of
 from genevals.analysis.fields import check_fields, prompt_fields
 from genevals.checks.records import CheckInfo
 from genevals.errors import InvalidInput, Place
 from genevals.parsing import signature
-from genevals.store import MANIFEST, REPORT, RESULTS, SUMMARY, Manifest, RunFolder, write_whole
+from genevals.store import (
+    MANIFEST,
+    REPORT,
+    RESULTS,
+    SUMMARY,
+    Manifest,
+    RunFolder,
+    is_folder_of_runs,
+    newest_passed,
+    write_whole,
+)
 from genevals.suite.folding import IN_SAMPLE_KIND
 from genevals.values import as_text
 
@@ -39,6 +50,8 @@ class CheckRecord(Struct, frozen=True, omit_defaults=True):
     metrics: list[Metric]
     tables: dict[str, Table]
     settings: dict[str, Any] = {}
+    samples: Annotated[str, Meta(pattern="^[0-3]*$")] = ""
+    """For a check with a pass rate, a `samples.Outcome` for each of the target's results. A file may lack them."""
 
 
 class TargetRecord(Struct, frozen=True, omit_defaults=True):
@@ -51,18 +64,31 @@ class TargetRecord(Struct, frozen=True, omit_defaults=True):
     """A checksum of each case's value, 0 where it has none."""
     checks: dict[str, CheckRecord]
     clusters: list[int] | None = None
+    repeats: list[Annotated[int, Meta(ge=1)]] | None = None
+    """How many results each case has, if any has several."""
 
     def __post_init__(self) -> None:
         sizes = {len(table) for check in self.checks.values() for table in check.tables.values()}
-        sizes |= {len(self.cases), len(self.clusters or self.cases)}
+        sizes |= {len(self.cases), len(self.clusters or self.cases), len(self.repeats or self.cases)}
         if len(sizes | {len(sums) / CHECKSUM.itemsize for sums in self.fields.values()}) > 1:
             raise ValueError("its columns differ in length")
         for check in self.checks.values():
             if not check.metrics or any(metric.table not in check.tables for metric in check.metrics):
                 raise ValueError("a check lacks its figures")
+            if len(check.samples) not in (0, self.results):
+                raise ValueError("its columns differ in length")
+
+    @property
+    def is_under_test(self) -> bool:
+        """False for a target that is only there to be beaten."""
+        return self.gated or self.kind != "baseline"
+
+    @property
+    def results(self) -> int:
+        return sum(self.repeats) if self.repeats else len(self.cases)
 
 
-class Snapshot(Struct, frozen=True):
+class Snapshot(Struct, frozen=True, omit_defaults=True):
     """A baseline, as it is saved."""
 
     format: int
@@ -76,6 +102,9 @@ class Snapshot(Struct, frozen=True):
     ratings: list[str]
     """The fields that speak of one recorded output, and so may change with it."""
     targets: dict[str, TargetRecord]
+    unselected_targets: list[str] = []
+    unselected_checks: list[str] = []
+    """These are in the suite, and a selection left them out."""
 
     @classmethod
     def of(cls, run: RunFolder, observed: Mapping[str, ObservedTarget] | None = None) -> Snapshot:
@@ -98,15 +127,18 @@ class Snapshot(Struct, frozen=True):
         arranging = {"tags", manifest.settings.get("split"), *manifest.settings.get("by", ())}
         unnamed = fields - ratings - arranging if sees_all else set()
         inputs = fields & (expecting | prompt_fields(manifest) | unnamed | {OWN_CHECKS})
+        ran = {check for target in observed.values() for check in target.checks}
         return cls(
             FORMAT,
             manifest.suite,
             manifest.started,
             finished=manifest.state == "finished" and not manifest.shard,
-            whole=all(info.planned >= info.whole for info in manifest.targets.values()),
+            whole=manifest.has_every_case,
             inputs=sorted(inputs),
             ratings=sorted(fields & ratings - inputs),
             targets={name: _target(manifest, name, observed[name], found) for name, found in cases.items()},
+            unselected_targets=list(manifest.unselected),
+            unselected_checks=[] if manifest.has_every_case else [name for name in manifest.checks if name not in ran],
         )
 
     @classmethod
@@ -128,13 +160,30 @@ class Snapshot(Struct, frozen=True):
 
     @staticmethod
     def is_saved_in(path: Path) -> bool:
+        required = {field.name for field in msgspec.structs.fields(Snapshot) if field.required}
         try:
-            return set(Snapshot.__struct_fields__) <= msgspec.json.decode(path.read_bytes(), type=dict).keys()
+            return required <= msgspec.json.decode(path.read_bytes(), type=dict).keys()
         except (msgspec.DecodeError, UnicodeDecodeError, OSError):
             return False
 
     def write(self, path: Path) -> None:
         write_whole(path, _lines(msgspec.to_builtins(self, enc_hook=_written_table)) + b"\n")
+
+
+def baseline_source(path: str | os.PathLike[str]) -> Path:
+    """The run or file that a path means as a baseline."""
+    path = Path(path)
+    return newest_passed(path) if is_folder_of_runs(path) else path
+
+
+def load_baseline(path: str | os.PathLike[str]) -> Snapshot:
+    """From a run, a folder of runs, or a file from `genevals baseline`."""
+    baseline, place = Snapshot.load(baseline_source(path)), Place(os.fspath(path))
+    if not baseline.finished:
+        raise InvalidInput("is a partial run or a shard; a baseline needs all its results", place)
+    if not baseline.whole:
+        raise InvalidInput("is of a selection of the cases; a baseline needs them all", place)
+    return baseline
 
 
 class _Versioned(Struct):
@@ -164,28 +213,31 @@ class _Cases:
 
 def _target(manifest: Manifest, name: str, observed: ObservedTarget, cases: _Cases) -> TargetRecord:
     info, units = manifest.targets[name], np.asarray(observed.rows.unit)[cases.rows]
+    repeats = np.bincount(np.asarray(observed.rows.index, np.intp))[cases.indexes]
     return TargetRecord(
         info.kind,
         info.gated,
         cases.ids,
         {field: checksums.tobytes() for field, checksums in sorted(cases.checksums.items())},
         {
-            check: _check(manifest, described, observed.checks[check], cases.indexes)
+            check: _check(manifest, described, observed.checks[check], observed.overall, cases.indexes)
             for check, described in manifest.checks.items()
             if check in observed.checks
         },
         clusters=units.tolist() if manifest.settings.get("cluster") else None,
+        repeats=repeats.tolist() if (repeats > 1).any() else None,
     )
 
 
-def _check(manifest: Manifest, info: CheckInfo, observed: Observed, cases: Positions) -> CheckRecord:
+def _check(manifest: Manifest, info: CheckInfo, observed: Observed, overall: Observed, cases: Positions) -> CheckRecord:
     metrics, traits = metrics_of(info, observed), info.traits
     settings = traits.settings if any(metric.formula == "corpus" for metric in metrics) else {}
     # Another judge is another instrument, though the check reads the same.
     judges = [manifest.judges[name or next(iter(manifest.judges))].signature for name in traits.judges]
     names = dict.fromkeys(metric.table for metric in metrics)
     tables = {name: case_table(observed, name, cases, traits.positive) for name in names}
-    return CheckRecord(info.kind, signature([info.signature, judges, settings]), metrics, tables, settings)
+    samples = samples_of(observed, overall) if "status" in tables else ""
+    return CheckRecord(info.kind, signature([info.signature, judges, settings]), metrics, tables, settings, samples)
 
 
 def _written_table(table: Table) -> list[list[float]]:

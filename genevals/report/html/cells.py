@@ -50,7 +50,8 @@ def unpaired_cases(run: RunFolder, summary: Figures) -> dict[str, list[str]]:
     earlier, later, found = Snapshot.load(run.path / BASELINE), Snapshot.of(run), {}
     for key, change in wanted.items():
         pair = Pair(earlier, later, tuple(change["targets"]))
-        before, _ = pair.tables(change["check"], pair.metrics(change["check"])[0])
+        check = pair.check(change["check"])
+        before, _ = check.tables(check.metrics[0])
         paired = set(pair.match.after[is_scored(before)].tolist())
         found[key] = [case for place, case in enumerate(pair.after.cases) if place not in paired]
     return found

@@ -6,7 +6,7 @@ views.set("comparison", () => {
   const { comparison } = summary;
   if (!comparison) return notice("This run has no baseline. Give it one with ", h("code", "--baseline RUN"), ".");
   const changes = Object.entries(comparison.checks);
-  const rows = changes.flatMap(([key, change]) =>
+  const rows = [...changes, ...Object.entries(comparison.all_checks)].flatMap(([key, change]) =>
     Object.entries(change.metrics).map(([metric, found], at) => ({ key, change, metric, found, first: !at })),
   );
   const shares = rangeAboutZero(rows.filter(({ metric }) => isRate(metric)).map(({ found }) => found.difference));
@@ -15,7 +15,9 @@ views.set("comparison", () => {
       first ? "tr" : "tr.continued",
       nameCell(
         !first,
-        link("check", { check: change.check, target: change.targets[1] }, key),
+        findCheck(change.check, change.targets[1])
+          ? link("check", { check: change.check, target: change.targets[1] }, key)
+          : key,
         uncalibrated(findCheck(change.check, change.targets[1])?.figures),
       ),
       h("td.muted.metric", metricName(metric)),

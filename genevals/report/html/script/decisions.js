@@ -71,20 +71,23 @@ function foldsSection({ figures: { cross_validation: folds, split } }) {
   );
 }
 
+function howPicked({ target, tied, picks, unscored }) {
+  const wins = picks.filter((pick) => pick === target).length;
+  const how = tied.length > 1 ? "tied" : `picked in ${wins} of ${counted(picks.length, "fold")}`;
+  return Object.keys(unscored).length ? `${how}; errors count as the worst` : how;
+}
+
 function bestSection() {
   const draw = ([name, best]) =>
     h(
       "tr",
       nameCell(false, name, uncalibrated(findCheck(name, best.target)?.figures)),
-      h("td.name", best.target),
+      h("td.name", best.tied.join(", ")),
       h("td.muted.metric", metricName(best.metric)),
       estimateCells(best.out_of_fold, best.metric, {
         range: rangeOf(best.metric, [best.out_of_fold], manifest.checks[name]),
       }),
-      h(
-        "td.muted",
-        `picked in ${best.picks.filter((pick) => pick === best.target).length} of ${counted(best.picks.length, "fold")}`,
-      ),
+      h("td.muted", howPicked(best)),
     );
   const rows = Object.entries(summary.best ?? {});
   const remark = "What picking the best earns on cases that had no say in the pick.";

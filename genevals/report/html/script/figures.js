@@ -174,7 +174,7 @@ function metricTag(metric) {
 
 /** Where to see why a gate does not hold. */
 function gateLink({ requirement, status: kind }, { name, target, info, figures }) {
-  if (/^no (significant regression|newly broken)/.test(requirement)) return link("comparison", {}, "What changed →");
+  if (/^no (regression|significant regression|newly broken)/.test(requirement)) return link("comparison", {}, "What changed →");
   const role = info.gate?.requirements?.find(({ metric }) => requirement.startsWith(`${metric} `))?.role;
   if (role === "agreement") return link("calibration", {}, "Agreement →");
   const isOfErrors = role === "errors" || kind === "undecided";

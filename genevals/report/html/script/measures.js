@@ -63,19 +63,30 @@ function measure(observations, isFlagged) {
   const [value, low, high] = [jaccard.value, jaccard.low, jaccard.high].map((j) =>
     j == null ? null : (2 * j) / (1 + j),
   );
+  const metrics = {
+    accuracy: share(added(tp, tn), added(tp, fp, fn, tn), "no case was scored"),
+    precision: share(tp, added(tp, fp), "no case was predicted positive"),
+    recall: share(tp, added(tp, fn), "no case is truly positive", 10),
+    f1: { ...jaccard, value, low, high },
+    false_positive_rate: share(fp, added(fp, tn), "no case is truly negative"),
+  };
+  if (manifest.settings.cluster) for (const name in metrics) metrics[name] = ofClusters(metrics[name]);
   return {
     counts: [
       [tp, fn],
       [fp, tn],
     ].map((row) => row.map(sum)),
-    metrics: {
-      accuracy: share(added(tp, tn), added(tp, fp, fn, tn), "no case was scored"),
-      precision: share(tp, added(tp, fp), "no case was predicted positive"),
-      recall: share(tp, added(tp, fn), "no case is truly positive", 10),
-      f1: { ...jaccard, value, low, high },
-      false_positive_rate: share(fp, added(fp, tn), "no case is truly negative"),
-    },
+    metrics,
   };
+}
+
+/** An estimate widened for a large cluster that a few may lack, as by `stats.of_clusters`. */
+function ofClusters(estimate) {
+  const { value, low, high, n } = estimate;
+  if (value == null || n >= 100) return estimate;
+  const weight = (1 + (100 - n) / 20) * Z ** 2;
+  const unseen = weight / (n + weight);
+  return { ...estimate, low: Math.min(low, value * (1 - unseen)), high: Math.max(high, value + unseen * (1 - value)) };
 }
 
 /** A share of hits by unit, with the interval of `stats.intervals.Spread`: on independent cases, Wilson's. */

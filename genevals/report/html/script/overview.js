@@ -111,8 +111,9 @@ function baselineTile() {
       " to compare",
     ]);
   const changes = Object.values(summary.comparison.checks);
+  const judged = [...changes, ...Object.values(summary.comparison.all_checks)];
   const verdicts = ["worse", "better", "lower", "higher"].flatMap((verdict) => {
-    const count = changes.filter((change) => change.verdict === verdict).length;
+    const count = judged.filter((change) => change.verdict === verdict).length;
     return count ? [`${count} ${verdict}`] : [];
   });
   const [fixed, broken] = ["fixed", "broken"].map((key) => whole(sum(changes.map((change) => change[key] ?? 0))));
