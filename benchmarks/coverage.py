@@ -409,7 +409,9 @@ def print_agreement(trials):
 
 
 def print_rare_cluster(trials):
-    return print_hard_case("a rare large cluster: clusters", rare_cluster_coverage, (20, 50, 100), (10, 20), 5 * trials)
+    return print_hard_case(
+        "a rare large cluster: clusters", rare_cluster_coverage, (20, 50, 70, 100), (10, 20), 5 * trials
+    )
 
 
 def print_gate(trials):

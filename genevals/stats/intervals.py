@@ -80,12 +80,12 @@ def of_clusters(estimate: Estimate, bounds: Bounds = UNIT_RANGE) -> Estimate:
     """The estimate, widened for a large cluster that a small sample of clusters may have missed.
 
     Of 20 conversations, none need be the rare long one that holds half of all turns and goes badly. So the unseen
-    units of the score interval count five times as much among 20 clusters, and ever less up to `ENOUGH_UNITS`.
+    units of the score interval count five times as much among up to 60 clusters, then less up to `ENOUGH_UNITS`.
     """
     value, n = estimate.value, estimate.n
     if value is None or estimate.low is None or estimate.high is None or n >= ENOUGH_UNITS:
         return estimate
-    size = 1 + (ENOUGH_UNITS - n) / 20
+    size = min(5, 1 + (ENOUGH_UNITS - n) / 10)
     unseen = size * Z * Z / (n + size * Z * Z)
     low, high = (value + unseen * (bound - value) for bound in bounds)
     return msgspec.structs.replace(estimate, low=min(low, estimate.low), high=max(high, estimate.high))

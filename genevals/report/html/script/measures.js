@@ -84,7 +84,7 @@ function measure(observations, isFlagged) {
 function ofClusters(estimate) {
   const { value, low, high, n } = estimate;
   if (value == null || n >= 100) return estimate;
-  const weight = (1 + (100 - n) / 20) * Z ** 2;
+  const weight = Math.min(5, 1 + (100 - n) / 10) * Z ** 2;
   const unseen = weight / (n + weight);
   return { ...estimate, low: Math.min(low, value * (1 - unseen)), high: Math.max(high, value + unseen * (1 - value)) };
 }
