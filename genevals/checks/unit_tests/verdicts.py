@@ -1,5 +1,6 @@
 """From what a harness reported to a verdict. A test has passed only if the harness said so."""
 
+import os
 import re
 import signal
 from collections import Counter
@@ -69,6 +70,8 @@ def _stop(outcome: Outcome, limits: Limits, not_run: int) -> tuple[str, str] | N
     codes = {event.get("code") for event in outcome.events}
     if overrun := outcome.overrun or ("memory" if "memory" in codes else None):
         return overrun, overruns[overrun]
+    if os.name == "posix" and outcome.status == -signal.SIGXCPU:  # The kernel saw it before the supervisor.
+        return "timeout", overruns["timeout"]
     if stopped := _events(outcome, "stopped"):
         code, reason = stopped[0]["code"], stopped[0]["reason"]
         return code, reason + (_complaint(outcome.output) if code == "command" else "")
