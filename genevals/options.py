@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from enum import Enum, auto
 from functools import cache, cached_property, reduce
 from math import isnan
 from operator import or_
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, get_args
+from typing import Annotated, Any, Self, TypeVar, get_args
 
 from pydantic import (
     BaseModel,
@@ -30,6 +31,8 @@ from genevals.files import load_object
 from genevals.references import File, References, require_plain_data
 from genevals.templates import Scope, Template
 from genevals.values import as_data, as_number, as_text, as_truth, as_whole_list, excerpt, plain
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -53,25 +56,35 @@ class Origin:
         return path
 
 
+class Binding(Enum):
+    """When an option gets its value, as part of its `Annotated` type."""
+
+    FIXED = auto()
+    PER_CASE = auto()
+    AS_WRITTEN = auto()
+
+
+PerCase = Annotated[T, Binding.PER_CASE]
+"""An option that may be a template. It then holds a `Template` until `bind` renders it for a case."""
+AsWritten = Annotated[T, Binding.AS_WRITTEN]
+"""An option whose type deals with templates itself."""
+
+
 class Options(BaseModel):
-    """An option may be a template, unless it is `fixed`. It then holds a `Template` until `bind` renders it.
+    """A part of a suite, with a field for each key. An option is the same for every case unless it is `PerCase`.
 
     In a suite, `{file: path}` stands for that file's content, in the way that a `File` in the option's type says.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    fixed: ClassVar[frozenset[str]] = frozenset()
-    """Options that must be the same for every case."""
-    verbatim: ClassVar[frozenset[str]] = frozenset()
-    """Options that are validated as written, because their type deals with templates itself."""
-
     @field_validator("*", mode="wrap")
     @classmethod
     def _hold_template(cls, value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
         name = info.field_name or ""
         try:
-            held = handler(value) if name in cls.verbatim else cls._validated(name, value, handler, info.context)
+            is_as_written = cls.binding(name) is Binding.AS_WRITTEN
+            held = handler(value) if is_as_written else cls._validated(name, value, handler, info.context)
         except InvalidInput as error:
             if any(problem.place and problem.place.line for problem in error.problems):
                 raise
@@ -90,23 +103,39 @@ class Options(BaseModel):
         value, is_template = References(form or File.TEXT, origin.folder, origin.files).resolve(value)
         if not is_template:
             return validate(value)
-        if name in cls.fixed:
+        if cls.binding(name) is Binding.FIXED:
             raise ValueError("must be the same for every case, so it cannot be a template")
         return Template(value)
 
     @classmethod
     @cache
+    def binding(cls, name: str) -> Binding:
+        """A plugin need not mark its options: if it marks none, each of them may be a template."""
+        inherited = next(base for base in cls.__mro__ if base.__module__.startswith("genevals."))
+        assert issubclass(inherited, Options)
+        own = cls.model_fields.keys() - inherited.model_fields.keys()
+        if name in own and not any(cls._marks(other, Binding) for other in own):
+            return Binding.PER_CASE
+        return next(iter(cls._marks(name, Binding)), Binding.FIXED)
+
+    @classmethod
+    def _marks(cls, name: str, kind: type[T]) -> list[T]:
+        declared = cls.model_fields[name]
+        return [part for part in _parts([*declared.metadata, declared.annotation]) if isinstance(part, kind)]
+
+    @classmethod
+    @cache
     def file_form(cls, name: str) -> File | None:
         """How the option reads `{file: path}`. None for a setting, such as a name, which no file holds."""
-        declared = cls.model_fields[name]
-        if marks := list(_marks_in([*declared.metadata, declared.annotation])):
+        if marks := cls._marks(name, File):
             return reduce(or_, marks)
-        return None if name in cls.fixed else File.TEXT
+        return None if cls.binding(name) is Binding.FIXED else File.TEXT
 
     @cached_property
     def templates(self) -> dict[str, Template]:
-        fields = type(self).model_fields.keys() - self.verbatim
-        return {name: value for name, value in vars(self).items() if name in fields and isinstance(value, Template)}
+        """The options that `bind` renders."""
+        held = {name: value for name in type(self).model_fields if isinstance(value := getattr(self, name), Template)}
+        return {name: template for name, template in held.items() if self.binding(name) is Binding.PER_CASE}
 
     def field_names(self) -> set[str]:
         """The names that its templates need."""
@@ -127,11 +156,10 @@ class Options(BaseModel):
         return bound
 
 
-def _marks_in(annotations: Iterable[Any]) -> Iterator[File]:
+def _parts(annotations: Iterable[Any]) -> Iterator[Any]:
     for annotation in annotations:
-        if isinstance(annotation, File):
-            yield annotation
-        yield from _marks_in(get_args(annotation))
+        yield annotation
+        yield from _parts(get_args(annotation))
 
 
 def explain(error: ErrorDetails) -> str:

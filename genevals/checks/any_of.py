@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import Field, PlainValidator, ValidationInfo
 
@@ -13,7 +13,7 @@ from genevals.checks.parse import parse_rules
 from genevals.checks.rule import Rule
 from genevals.errors import Place
 from genevals.files import place_of
-from genevals.options import Origin
+from genevals.options import AsWritten, Origin
 from genevals.parsing import Parser
 from genevals.templates import Scope
 from genevals.transcript import Flaw
@@ -39,10 +39,8 @@ def _alternatives(node: Any, info: ValidationInfo) -> tuple[Rule, ...]:
 class AnyOf(Check):
     """Passes when one of its checks passes. If none does and one of them is an error, so is the result."""
 
-    verbatim: ClassVar = frozenset({"checks"})
-
-    checks: Annotated[tuple[Any, ...], PlainValidator(_alternatives, json_schema_input_type=list[Any])] = Field(
-        description="The alternatives, tried in order."
+    checks: AsWritten[Annotated[tuple[Any, ...], PlainValidator(_alternatives, json_schema_input_type=list[Any])]] = (
+        Field(description="The alternatives, tried in order.")
     )
 
     async def check(self, text: str, context: Context) -> Verdict:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
@@ -23,7 +23,7 @@ from genevals.checks.support import (
     located,
     retrieved,
 )
-from genevals.options import Filled, Items, Number, Truth
+from genevals.options import Filled, Items, Number, PerCase, Truth
 from genevals.references import File
 from genevals.stats import Confusion
 from genevals.text.citations import MAX_CITES, Answer, Quote, Statement, read_citations
@@ -55,24 +55,24 @@ class Citations(Check):
     With `support`, the score is the support of the weakest sentence that cites, and must reach `threshold`.
     """
 
-    fixed: ClassVar = frozenset({"support", "threshold", "model", "device", "quotes"})
-
-    sources: Annotated[
-        Sources | None, PlainValidator(Sources.citable, json_schema_input_type=WrittenSources), File.SOURCES
+    sources: PerCase[
+        Annotated[Sources | None, PlainValidator(Sources.citable, json_schema_input_type=WrittenSources), File.SOURCES]
     ] = Field(
         None,
         description="What may be cited: a list of texts or of `{id, url, title, text}`, or `{id: text}`. "
         "By default what the target retrieved, else the case's `sources` field.",
     )
-    expected: Items = Field((), description="The sources that must be cited, by id, number or address.")
-    ignore_extra: Truth = Field(False, description="Allow citations of sources beyond the expected ones.")
+    expected: PerCase[Items] = Field((), description="The sources that must be cited, by id, number or address.")
+    ignore_extra: PerCase[Truth] = Field(False, description="Allow citations of sources beyond the expected ones.")
     support: Method | None = Field(
         None, description="Whether a sentence's sources back it, by `overlap`, `entailment`, `judge` or a judge's name."
     )
     threshold: Threshold = None
-    min_cited: Annotated[Number, Field(ge=0, le=1)] = Field(0, description="The share of sentences that must cite.")
+    min_cited: PerCase[Annotated[Number, Field(ge=0, le=1)]] = Field(
+        0, description="The share of sentences that must cite."
+    )
     quotes: Truth = Field(True, description="Look for each quotation of four words or more in the cited sources.")
-    pattern: Annotated[Filled, AfterValidator(_compiles)] | None = Field(
+    pattern: PerCase[Annotated[Filled, AfterValidator(_compiles)] | None] = Field(
         None, description="A regular expression that replaces the built-in forms. Its first group names the source."
     )
     model: ModelName = Field(ENTAILMENT_MODEL, description="The entailment model: a Hugging Face name or a folder.")

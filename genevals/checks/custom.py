@@ -20,7 +20,7 @@ from genevals.checks.base import USUAL_TIME_LIMIT, Check, Context, Traits, overd
 from genevals.checks.response import Response
 from genevals.checks.rule import SCORE_ONLY
 from genevals.errors import InstrumentError, describe, suggest
-from genevals.options import Function, Number, PythonRef
+from genevals.options import Function, Number, PerCase, PythonRef
 from genevals.targets.threads import SideLoop
 from genevals.values import as_text, excerpt
 from genevals.verdict import PASSED, Status, Verdict
@@ -38,9 +38,7 @@ def _rising(scale: tuple[float, float]) -> tuple[float, float]:
 class Score(Check):
     """A number that the case already holds, such as a recorded rating, as a score with bounds, gates and `gold`."""
 
-    fixed: ClassVar = frozenset({"scale"})
-
-    value: Number = Field(description="The number, usually a field: `{{ rating }}`.")
+    value: PerCase[Number] = Field(description="The number, usually a field: `{{ rating }}`.")
     scale: Annotated[tuple[Number, Number], AfterValidator(_rising)] | None = Field(
         None, description="The lowest and highest possible score, such as `[1, 5]`. A value outside it is an error."
     )
@@ -87,7 +85,6 @@ class Python(Check):
     """
 
     pace: ClassVar = "blocking"
-    fixed: ClassVar = frozenset({"function", "timeout"})
 
     function: Annotated[Function, AfterValidator(_takes_two)] = Field(description="The function, as `file.py:name`.")
     timeout: Number = Field(USUAL_TIME_LIMIT, gt=0, description="Seconds after which one call is an error.")

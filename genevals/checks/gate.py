@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from math import isclose
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 from msgspec import Struct
 from pydantic import Field, model_validator
@@ -67,8 +67,6 @@ class Gate(Struct, frozen=True, omit_defaults=True):
 
 class Bounds(Options):
     """The range in which a metric must lie."""
-
-    fixed: ClassVar = frozenset({"min", "max", "confident"})
 
     min: Number | None = None
     max: Number | None = None

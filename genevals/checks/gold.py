@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from genevals.errors import InstrumentError
-from genevals.options import Data, Number, Options
+from genevals.options import Data, Number, Options, PerCase
 from genevals.templates import Scope
 from genevals.values import as_data, as_number, as_truth, is_missing
 
@@ -18,9 +18,7 @@ Combine = Literal["mean", "median", "all"]
 class Gold(Options):
     """Verdicts or ratings from one rater or several."""
 
-    fixed: ClassVar = frozenset({"combine", "min"})
-
-    ratings: Data = Field(description="A value, a list with a place for each rater, or `{rater: value}`.")
+    ratings: PerCase[Data] = Field(description="A value, a list with a place for each rater, or `{rater: value}`.")
     combine: Combine = Field("mean", description="What must reach `min`: the mean, the median or every rating.")
     min: Number | None = Field(None, description="The lowest rating that passes. Without it, ratings are verdicts.")
 

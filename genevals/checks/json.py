@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from msgspec.json import encode
 from msgspec.structs import replace
@@ -23,7 +23,7 @@ from genevals.checks.base import Check, Context, Measure, Traits
 from genevals.checks.schemas import Schema, Violation, check_keywords, format_path, read_draft, require_keyword
 from genevals.files import read_text, read_yaml
 from genevals.literals import read_literal
-from genevals.options import Function, Origin, PythonRef, Truth
+from genevals.options import Function, Origin, PerCase, PythonRef, Truth
 from genevals.references import File
 from genevals.stats import Confusion
 from genevals.text.extract import NotJson, find_json, parse_json
@@ -80,23 +80,27 @@ class Json(Check):
     With `expected`, the score is the F1 of its fields, and every field must be right unless `min` says otherwise.
     """
 
-    fixed: ClassVar = frozenset({"model"})
-
-    schema_: Annotated[
-        Schema | None, PlainValidator(_schema, json_schema_input_type=dict[str, Any] | bool | str), File.DATA
+    schema_: PerCase[
+        Annotated[Schema | None, PlainValidator(_schema, json_schema_input_type=dict[str, Any] | bool | str), File.DATA]
     ] = Field(None, alias="schema", description="A JSON Schema, in place or as the name of a JSON or YAML file.")
     model: Annotated[Function, AfterValidator(_pydantic_model)] | None = Field(
         None, description="A pydantic model that must accept the output, as `file.py:Class`."
     )
-    expected: Annotated[Any, BeforeValidator(_json_data), File.DATA] = Field(
+    expected: PerCase[Annotated[Any, BeforeValidator(_json_data), File.DATA]] = Field(
         None, description="The right value. Each text, number or truth value in it, at any depth, is one field."
     )
-    ignore_extra: Truth = Field(False, description="Do not count keys that `expected` lacks against the output.")
-    ignore_order: Truth = Field(False, description="Compare lists as bags: each item is one field, in any place.")
-    draft: Annotated[str | None, BeforeValidator(read_draft, json_schema_input_type=str | int)] = Field(
+    ignore_extra: PerCase[Truth] = Field(
+        False, description="Do not count keys that `expected` lacks against the output."
+    )
+    ignore_order: PerCase[Truth] = Field(
+        False, description="Compare lists as bags: each item is one field, in any place."
+    )
+    draft: PerCase[Annotated[str | None, BeforeValidator(read_draft, json_schema_input_type=str | int)]] = Field(
         None, description="4, 6, 7, 2019-09 or 2020-12. By default the schema's `$schema`, else 2020-12."
     )
-    formats: Truth = Field(False, description="Enforce `format`, such as `email`, which the standard leaves unchecked.")
+    formats: PerCase[Truth] = Field(
+        False, description="Enforce `format`, such as `email`, which the standard leaves unchecked."
+    )
 
     @model_validator(mode="after")
     def _compiles(self) -> Self:

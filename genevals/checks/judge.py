@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, Field, PlainValidator, PrivateAttr, model_validator
 
@@ -14,7 +14,7 @@ from genevals.checks.judging import NoVerdict, Opinion, Question, ask_judge, inp
 from genevals.checks.rubrics import RUBRICS, Rubric
 from genevals.errors import InstrumentError
 from genevals.messages import Assistant, readable
-from genevals.options import Data, Document, Filled, TextOrFile, Texts, Truth
+from genevals.options import Data, Document, Filled, PerCase, TextOrFile, Texts, Truth
 from genevals.references import File
 from genevals.text.patterns import compile_pattern
 from genevals.text.replies import PASS_OR_FAIL, Range
@@ -57,19 +57,17 @@ async def together(questions: Iterable[Awaitable[T]]) -> list[T]:
 class Judged(Check):
     """The options that `judge` and `pairwise` share."""
 
-    fixed: ClassVar = frozenset({"judge", "pattern"})
-
-    rubric: Annotated[TextOrFile, File.TEMPLATE] = Field(
+    rubric: PerCase[Annotated[TextOrFile, File.TEMPLATE]] = Field(
         description=f"What a good output is like: text, `{{file: path}}`, or one of {', '.join(RUBRICS)}."
     )
     judge: Texts = Field((), description="One of the suite's `judges`, or several for a panel. Default: the first.")
-    input: Filled | None = Field(
+    input: PerCase[Filled | None] = Field(
         None, description="What was asked. Default: the prompt, else the case's `input` or `question`."
     )
-    context: Annotated[Data, Document] = Field(
+    context: PerCase[Annotated[Data, Document]] = Field(
         None, description="Source material for the judge: a text or a list of passages."
     )
-    reference: Annotated[Filled | None, Document] = Field(
+    reference: PerCase[Annotated[Filled | None, Document]] = Field(
         None, description="A good answer, for the judge to compare with."
     )
     pattern: VerdictPattern | None = Field(
@@ -141,8 +139,6 @@ class Judge(Judged):
 
     A reply without a clear verdict is asked for once more, and is then an error. A panel goes by its majority.
     """
-
-    fixed: ClassVar = Judged.fixed | {"scale", "logprobs"}
 
     scale: Levels | None = Field(
         None, description="Asks for a score: `[1, 5]`, or described levels such as `{1: wrong, 5: flawless}`."

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field
 
 from genevals.checks.base import Check, Context, Traits
 from genevals.errors import suggest
-from genevals.options import Filled, Items, Number
+from genevals.options import Filled, Items, Number, PerCase
 from genevals.text.tokens import comparable
 from genevals.values import as_number, excerpt
 from genevals.verdict import Verdict
@@ -58,14 +58,12 @@ class Label(Check):
     An output that names no known class is a wrong prediction, in a column of its own.
     """
 
-    fixed: ClassVar = frozenset({"labels", "positive", "threshold"})
-
-    expected: Filled = Field(description="The true class.")
+    expected: PerCase[Filled] = Field(description="The true class.")
     labels: Items = Field((), description="All the classes, in the matrix's order. By default, the expected values.")
     positive: Filled | None = Field(
         None, description="The class that precision and recall are about. Of 1/0, true/false or yes/no, the first."
     )
-    score: Annotated[float | None, BeforeValidator(as_number)] = Field(
+    score: PerCase[Annotated[float | None, BeforeValidator(as_number)]] = Field(
         None, description="A classifier's score for `positive`. It then makes the prediction, in place of the output."
     )
     threshold: Number = Field(0.5, description="The `score` at or above which the prediction is `positive`.")

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from genevals.checks.base import Check, Context
-from genevals.options import Filled, Items, Single, Texts, Truth
+from genevals.options import Filled, Items, PerCase, Single, Texts, Truth
 from genevals.references import File
 from genevals.text.patterns import compile_pattern, search
 from genevals.text.tokens import comparable, composed, searchable
@@ -66,10 +66,10 @@ def _valid_pattern(source: str) -> str:
 class Equals(Check):
     """The output is exactly this text, apart from white space around it."""
 
-    value: Filled = Field(description="The expected text.")
-    ignore_case: IgnoreCase = False
-    trim: Truth = Field(True, description="False makes the white space around it count.")
-    exact: Exact = False
+    value: PerCase[Filled] = Field(description="The expected text.")
+    ignore_case: PerCase[IgnoreCase] = False
+    trim: PerCase[Truth] = Field(True, description="False makes the white space around it count.")
+    exact: PerCase[Exact] = False
 
     def forbidden(self) -> Sequence[Self]:
         return [self.model_copy(update={"value": item}) for item in _with_items(self.value)]
@@ -84,14 +84,14 @@ class Equals(Check):
 class Contains(Check):
     """The output holds a text, all of several, or at least one of several."""
 
-    value: Annotated[Texts, BeforeValidator(_literally, json_schema_input_type=str | list[str]), File.ITEMS] = Field(
-        (), description="The text to find. Of a list, each must be there, or with `not` none."
-    )
-    any: Items = Field((), description="Texts of which at least one must be there.")
-    all: Items = Field((), description="Texts that must all be there.")
-    at: Literal["anywhere", "start", "end"] = Field("anywhere", description="Where in the output.")
-    ignore_case: IgnoreCase = False
-    exact: Exact = False
+    value: PerCase[
+        Annotated[Texts, BeforeValidator(_literally, json_schema_input_type=str | list[str]), File.ITEMS]
+    ] = Field((), description="The text to find. Of a list, each must be there, or with `not` none.")
+    any: PerCase[Items] = Field((), description="Texts of which at least one must be there.")
+    all: PerCase[Items] = Field((), description="Texts that must all be there.")
+    at: PerCase[Literal["anywhere", "start", "end"]] = Field("anywhere", description="Where in the output.")
+    ignore_case: PerCase[IgnoreCase] = False
+    exact: PerCase[Exact] = False
 
     @model_validator(mode="after")
     def _has_needle(self) -> Self:
@@ -124,11 +124,11 @@ class Contains(Check):
 class Regex(Check):
     """A regular expression matches somewhere in the output. A search that takes over two seconds is an error."""
 
-    value: Annotated[Single, AfterValidator(_valid_pattern)] = Field(
+    value: PerCase[Annotated[Single, AfterValidator(_valid_pattern)]] = Field(
         description=r"The pattern, in Python's syntax with Unicode classes such as `\p{Letter}`."
     )
-    ignore_case: IgnoreCase = False
-    exact: Exact = False
+    ignore_case: PerCase[IgnoreCase] = False
+    exact: PerCase[Exact] = False
 
     def check(self, text: str, context: Context) -> Verdict:
         if search(compile_pattern(self.value, self.ignore_case), text if self.exact else searchable(text, self.value)):

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field, PlainValidator
 
 from genevals.checks.base import Check, Context
+from genevals.options import PerCase
 from genevals.text.numbers import Numeral, last_number, numbers
 from genevals.values import as_text, excerpt
 from genevals.verdict import PASSED, Verdict
@@ -33,12 +34,12 @@ class NumberCheck(Check):
     Citations such as `[1]`, lists of references and web addresses are passed over.
     """
 
-    value: Annotated[Numeral, PlainValidator(read_numeral, json_schema_input_type=float | str)] = Field(
+    value: PerCase[Annotated[Numeral, PlainValidator(read_numeral, json_schema_input_type=float | str)]] = Field(
         description="The expected number, written in any of the same ways."
     )
-    tolerance: Annotated[tuple[Fraction, bool], PlainValidator(read_tolerance, json_schema_input_type=float | str)] = (
-        Field("0", validate_default=True, description="How far off it may be: an amount, or a percentage such as `1%`.")
-    )
+    tolerance: PerCase[
+        Annotated[tuple[Fraction, bool], PlainValidator(read_tolerance, json_schema_input_type=float | str)]
+    ] = Field("0", validate_default=True, description="How far off it may be: an amount, or a percentage such as `1%`.")
 
     def check(self, text: str, context: Context) -> Verdict:
         if (found := last_number(text)) is None:

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from genevals.checks.base import Check, Context, Traits
 from genevals.errors import InstrumentError
-from genevals.options import Filled, Texts, Truth
+from genevals.options import Filled, PerCase, Texts, Truth
 from genevals.stats import Confusion
 from genevals.text.stemming import stem
 from genevals.text.tokens import words
@@ -42,7 +42,7 @@ class ReferenceCheck(Check):
 
     pace: ClassVar = "heavy"
 
-    reference: Texts = Field(description="The right answer, or a list of right answers.")
+    reference: PerCase[Texts] = Field(description="The right answer, or a list of right answers.")
     language: Filled | None = Field(
         None,
         description="The references' language, such as `de` or `zh`. It chooses BLEU's tokeniser; any but `en` turns "
@@ -63,8 +63,6 @@ class ReferenceCheck(Check):
 
 class WordOverlap(ReferenceCheck):
     """The F1 of shared words, against the reference that suits the output best."""
-
-    fixed: ClassVar = frozenset({"language", "tokenize"})
 
     tokenize: Literal["words", "char", "none"] = Field(
         "words",
@@ -98,8 +96,6 @@ class WordOverlap(ReferenceCheck):
 
 class Rouge(WordOverlap):
     """ROUGE's F-measure, for summaries. It equals rouge-score on ASCII text, and works in every script."""
-
-    fixed: ClassVar = WordOverlap.fixed | {"variant", "stem"}
 
     variant: Literal["rouge1", "rouge2", "rougeL", "rougeLsum"] = Field(
         "rougeL",

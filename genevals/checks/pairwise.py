@@ -11,7 +11,7 @@ from genevals.checks.base import Context, Measure, Traits
 from genevals.checks.judge import Judged, together
 from genevals.checks.judging import NoVerdict, Question, ask_judge, judged_part, shown, total_cost
 from genevals.errors import InstrumentError
-from genevals.options import Filled
+from genevals.options import Filled, PerCase
 from genevals.text.replies import PREFERENCE
 from genevals.verdict import Verdict
 
@@ -33,13 +33,14 @@ class Pairwise(Judged):
     share of choices that went to the output shown first, which is 0.5 for a fair judge.
     """
 
-    fixed: ClassVar = Judged.fixed
     refuses: ClassVar = {
         "extract": "`extract` would cut only one of the two outputs, and so bias the comparison",
         "scope": "`pairwise` compares whole conversations, so it takes no `scope`",
     }
 
-    against: Filled = Field(description="A target's name, or the other output: a template, or text with a space in it.")
+    against: PerCase[Filled] = Field(
+        description="A target's name, or the other output: a template, or text with a space in it."
+    )
 
     _rival: str | None = PrivateAttr(None)
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec.structs import replace as changed
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -18,7 +18,7 @@ from genevals.checks.gold import Gold, passes
 from genevals.checks.passages import Extent, Passage, asides, every_reply, in_scope
 from genevals.checks.records import CheckResult
 from genevals.errors import InstrumentError, Place
-from genevals.options import Filled, Number, Options, Truth
+from genevals.options import AsWritten, Filled, Number, Options, PerCase, Truth
 from genevals.output import Output
 from genevals.parsing import option_names
 from genevals.templates import Scope
@@ -44,17 +44,14 @@ def _extract(spec: str) -> str:
 class Common(Options):
     """The options of every check."""
 
-    fixed: ClassVar = frozenset(
-        {"name", "extract", "negated", "scope", "accept", "sampling", "calibration", "trust_calibration"}
-    )
-    verbatim: ClassVar = frozenset({"when", "gold", "gate"})
-
     name: Filled | None = Field(None, description="Its name in tables and results. The default is its kind.")
     extract: Annotated[Filled, AfterValidator(_extract)] | None = Field(
         None, description="The part to check: `json`, `json:JMESPATH`, `code` or `regex:PATTERN`. Nothing there fails."
     )
     negated: Truth = Field(False, alias="not", description="Swaps pass and fail, but never an error.")
-    when: Annotated[Any, BeforeValidator(Condition)] = Field(None, description="Skips the case unless this is true.")
+    when: AsWritten[Annotated[Any, BeforeValidator(Condition)]] = Field(
+        None, description="Skips the case unless this is true."
+    )
     scope: Extent | None = Field(
         None,
         description="In a conversation, check the `last` reply, `each` reply or `all` together. "
@@ -63,10 +60,14 @@ class Common(Options):
     accept: Annotated[tuple[Flaw, ...], BeforeValidator(as_list, json_schema_input_type=Flaw | list[Flaw])] = Field(
         (), description="Check even an `empty`, `truncated` or `filtered` output, which otherwise fails."
     )
-    min: Number | None = Field(None, description="The lowest score that passes.")
-    max: Number | None = Field(None, description="The highest score that passes.")
-    gold: Any = Field(None, description="The right verdict, `{ratings, combine, min}`, or either for each target.")
-    gate: Any = Field(True, description="What the run must reach; `false` only measures. Default: every case passes.")
+    min: PerCase[Number | None] = Field(None, description="The lowest score that passes.")
+    max: PerCase[Number | None] = Field(None, description="The highest score that passes.")
+    gold: AsWritten[Any] = Field(
+        None, description="The right verdict, `{ratings, combine, min}`, or either for each target."
+    )
+    gate: AsWritten[Any] = Field(
+        True, description="What the run must reach; `false` only measures. Default: every case passes."
+    )
     calibration: Filled | None = Field(None, description="A file written by `genevals calibrate`.")
     trust_calibration: Truth = Field(False, description="Assumes that the `calibration` holds for other outputs too.")
     sampling: Literal["random"] | None = Field(None, description="`random` if the cases with `gold` are a random draw.")

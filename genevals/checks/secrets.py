@@ -12,7 +12,7 @@ from pydantic import Field
 
 from genevals.checks.base import Check, Context, Traits
 from genevals.errors import InstrumentError
-from genevals.options import Items
+from genevals.options import Items, PerCase
 from genevals.targets import MASK
 from genevals.templates import Scope, Template
 from genevals.text.tokens import comparable
@@ -60,7 +60,9 @@ def _has(text: str, secret: str) -> bool:
 class NoSecrets(Check):
     """Fails on a known key format, a private key, or one of your own values. What it finds is masked in the run."""
 
-    values: Items = Field((), description="Further texts that must not appear, such as a password in the prompt.")
+    values: PerCase[Items] = Field(
+        (), description="Further texts that must not appear, such as a password in the prompt."
+    )
 
     def check(self, text: str, context: Context) -> Verdict:
         kinds = [kind for kind, _ in _known_secrets(comparable(text))]

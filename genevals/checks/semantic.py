@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from operator import mul
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
@@ -21,7 +21,7 @@ from genevals.checks.support import (
     located,
     retrieved,
 )
-from genevals.options import Document, Texts
+from genevals.options import Document, PerCase, Texts
 from genevals.targets.embedding import Embedding
 from genevals.targets.local import require_local
 from genevals.text.citations import read_citations
@@ -40,10 +40,8 @@ class Grounded(Check):
     The score is the support of the weakest sentence, and must reach `threshold`.
     """
 
-    fixed: ClassVar = frozenset({"support", "threshold", "model", "device"})
-
-    context: Annotated[
-        Sources | None, PlainValidator(Sources.readable, json_schema_input_type=WrittenSources), Document
+    context: PerCase[
+        Annotated[Sources | None, PlainValidator(Sources.readable, json_schema_input_type=WrittenSources), Document]
     ] = Field(
         None,
         description="A text, JSON data, or sources in any form that `citations` takes. "
@@ -86,9 +84,7 @@ class Similar(Check):
     It measures topic more than truth: a sentence and its negation are close.
     """
 
-    fixed: ClassVar = frozenset({"model", "device"})
-
-    reference: Texts = Field(description="The right answer, or a list of right answers.")
+    reference: PerCase[Texts] = Field(description="The right answer, or a list of right answers.")
     model: ModelName = Field(EMBEDDING_MODEL, description="A sentence-transformers model: its name or a folder.")
     device: Device = "cpu"
 

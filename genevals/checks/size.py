@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -25,8 +25,6 @@ class Length(Check):
 
     In a script without spaces, such as Chinese, each character counts as a word.
     """
-
-    fixed: ClassVar = frozenset({"unit"})
 
     unit: Literal["words", "characters", "sentences", "lines"] = Field("words", description="What to count.")
 

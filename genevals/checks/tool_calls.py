@@ -15,7 +15,7 @@ from genevals.checks.schemas import Schema, check_keywords, format_path, require
 from genevals.errors import suggest
 from genevals.formats.tool_calls import ARGUMENTS, NAMES, WRAPPERS, read_tool_calls, unwrapped
 from genevals.messages import ToolCall
-from genevals.options import Truth
+from genevals.options import PerCase, Truth
 from genevals.references import File
 from genevals.stats import Confusion
 from genevals.text.tokens import comparable
@@ -104,21 +104,23 @@ class ToolCalls(Check):
     otherwise.
     """
 
-    expected: _Calls = Field(
+    expected: PerCase[_Calls] = Field(
         None, description="Each a tool's name, or `{name, arguments}`, or `{name, schema}`. `[]` expects no call."
     )
-    forbidden_: _Calls = Field(
+    forbidden_: PerCase[_Calls] = Field(
         None,
         alias="forbidden",
         description="Calls in the same forms, none of which may be made, with any further arguments.",
     )
-    order: Truth = Field(False, description="The calls must come in the expected order.")
-    arguments: Literal["exact", "subset", "ignore"] = Field(
+    order: PerCase[Truth] = Field(False, description="The calls must come in the expected order.")
+    arguments: PerCase[Literal["exact", "subset", "ignore"]] = Field(
         "exact", description="`subset` allows arguments beyond the expected ones; `ignore` compares only names."
     )
-    ignore_extra: Truth = Field(False, description="Allow calls beyond the expected ones. The score is then recall.")
-    calls: Annotated[
-        tuple[ToolCall, ...] | None, PlainValidator(_made_calls, json_schema_input_type=_Written), File.DATA
+    ignore_extra: PerCase[Truth] = Field(
+        False, description="Allow calls beyond the expected ones. The score is then recall."
+    )
+    calls: PerCase[
+        Annotated[tuple[ToolCall, ...] | None, PlainValidator(_made_calls, json_schema_input_type=_Written), File.DATA]
     ] = Field(
         None, description="The calls that were made, if a field of the case holds them. By default, the target's."
     )

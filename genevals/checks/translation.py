@@ -89,7 +89,6 @@ class Bleu(TranslationCheck):
     """BLEU, for translations. Gate on `corpus`: the score of a single case is noisy."""
 
     metric: ClassVar = "BLEU"
-    fixed: ClassVar = frozenset({"language", "tokenize", "ignore_case"})
 
     tokenize: Literal["13a", "intl", "zh", "char", "none"] | None = Field(
         None,
@@ -132,7 +131,6 @@ class Chrf(TranslationCheck):
     """chrF, for translations: the F-score of shared runs of up to six characters. It needs no tokeniser."""
 
     metric: ClassVar = "CHRF"
-    fixed: ClassVar = frozenset({"language", "word_order", "ignore_case"})
 
     word_order: int = Field(0, ge=0, le=4, description="Also count runs of up to this many words; 2 gives chrF++.")
 

@@ -15,7 +15,7 @@ from genevals.checks import Check, Context, Traits
 from genevals.checks.label import Label
 from genevals.checks.matching import Equals, IgnoreCase
 from genevals.checks.number import NumberCheck, read_numeral, read_tolerance
-from genevals.options import Filled
+from genevals.options import Filled, PerCase
 from genevals.text.extract import NotJson, parse_json
 from genevals.text.numbers import Numeral, last_number
 from genevals.text.patterns import compile_pattern
@@ -77,8 +77,10 @@ def _number(answer: str) -> Numeral:
 class Scales(Expectation):
     """The last number in the answer is the original's times a factor."""
 
-    factor: Factor = Field(description="The multiple. With `scale_numbers`, the default is that transform's factor.")
-    tolerance: Annotated[Margin, _READ_MARGIN] = Field(
+    factor: PerCase[Factor] = Field(
+        description="The multiple. With `scale_numbers`, the default is that transform's factor."
+    )
+    tolerance: PerCase[Annotated[Margin, _READ_MARGIN]] = Field(
         "0", validate_default=True, description="How far off it may be: an amount, or a percentage such as `1%`."
     )
 
@@ -99,10 +101,10 @@ class Scales(Expectation):
 class Same(Expectation):
     """The answer stays the same, apart from white space around it and the layout of JSON."""
 
-    tolerance: Annotated[Margin | None, _READ_MARGIN] = Field(
+    tolerance: PerCase[Annotated[Margin | None, _READ_MARGIN]] = Field(
         None, description="Compares the answers' last numbers, within this amount or percentage."
     )
-    ignore_case: IgnoreCase = False
+    ignore_case: PerCase[IgnoreCase] = False
 
     def between(self, original: str, changed: str, context: Context) -> Verdict:
         if self.tolerance:
@@ -132,7 +134,7 @@ class Direction(Expectation):
     wanted: ClassVar[bool]
     """Whether a move with that sign must happen, or must not."""
 
-    tolerance: Annotated[Margin, _READ_MARGIN] = Field(
+    tolerance: PerCase[Annotated[Margin, _READ_MARGIN]] = Field(
         "0", validate_default=True, description="A move up to this amount or percentage counts as none."
     )
 
@@ -178,7 +180,7 @@ class NotDecreases(Direction):
 class Subset(Expectation):
     """Every item of the answer is in the original: those of a JSON list or object, else lines, else between commas."""
 
-    separator: str | None = Field(None, min_length=1, description="What parts the items of a plain text.")
+    separator: PerCase[str | None] = Field(None, min_length=1, description="What parts the items of a plain text.")
 
     def between(self, original: str, changed: str, context: Context) -> Verdict:
         separator = self.separator or ("\n" if "\n" in original.strip() + changed.strip() else ",")
@@ -208,9 +210,9 @@ def _as_labels(value: Any) -> dict[str, str]:
 class LabelMapping(Expectation):
     """The original's label decides the new one. An original that the mapping does not name is skipped."""
 
-    mapping: Annotated[dict[Filled, Filled], PlainValidator(_as_labels, json_schema_input_type=dict[str, str])] = Field(
-        description="For each original label, the label after the change: `{positive: negative}`."
-    )
+    mapping: PerCase[
+        Annotated[dict[Filled, Filled], PlainValidator(_as_labels, json_schema_input_type=dict[str, str])]
+    ] = Field(description="For each original label, the label after the change: `{positive: negative}`.")
 
     def between(self, original: str, changed: str, context: Context) -> Verdict:
         labels = tuple(dict.fromkeys((*self.mapping, *self.mapping.values())))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from genevals.checks.rule import Common
-from genevals.options import Filled
+from genevals.options import AsWritten, Filled
 from genevals.templates import Template
 
 
@@ -23,13 +23,12 @@ class RelationOptions(Common):
     The options of the transform and of the expectation may stand here too.
     """
 
-    fixed: ClassVar = Common.fixed | {"field", "variants", "seed", "shrink", "recheck"}
-    verbatim: ClassVar = Common.verbatim | {"transform", "expect", "compare"}
-
-    transform: Any = Field(description="How the field changes, such as `typos` or `{append: Thanks!}`.")
+    transform: AsWritten[Any] = Field(description="How the field changes, such as `typos` or `{append: Thanks!}`.")
     field: Filled = Field(description="The field of the case to change.")
-    expect: Any = Field("same", description="What must hold, such as `same`, or a check that may use `original`.")
-    compare: Annotated[Any, BeforeValidator(_of_response)] = Field(
+    expect: AsWritten[Any] = Field(
+        "same", description="What must hold, such as `same`, or a check that may use `original`."
+    )
+    compare: AsWritten[Annotated[Any, BeforeValidator(_of_response)]] = Field(
         None, description="What to compare in place of the text, such as `{{ response.scores.POSITIVE }}`."
     )
     variants: int | None = Field(

@@ -8,14 +8,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from genevals.case import Case
 from genevals.errors import InvalidInput, Place, suggest
 from genevals.files import UTF_8, read_rows
-from genevals.options import Filled, Options, Texts, Truth
+from genevals.options import AsWritten, Filled, Options, Texts, Truth
 from genevals.parsing import Parser
 from genevals.values import as_data, as_list, as_text, as_whole_list, is_blank, is_missing
 
@@ -29,8 +29,6 @@ Encoding = Annotated[Filled, Field(description="Of a text file, such as `cp1252`
 class Join(Options):
     """Adds the fields of the matching row of another file."""
 
-    fixed: ClassVar = frozenset({"file", "key", "sheet", "encoding"})
-
     file: Filled = Field(description="The other file.")
     key: Filled = Field("id", description="The field to match. On a side that lacks it, the id stands in.")
     sheet: Filled | None = Field(None, description="Which sheet of a workbook.")
@@ -39,11 +37,6 @@ class Join(Options):
 
 class CaseFile(Options):
     """Cases from a CSV, TSV, JSON, JSONL, YAML, xlsx or Parquet file."""
-
-    fixed: ClassVar = frozenset(
-        {"file", "id", "target", "output", "repeats", "per_sample", "lists", "sheet", "encoding"}
-    )
-    verbatim: ClassVar = frozenset({"join"})
 
     file: Filled = Field(description="Its format goes by its suffix.")
     id: Filled | None = Field(None, description="The field that identifies a case. Default: `id`, else the row number.")
@@ -59,8 +52,8 @@ class CaseFile(Options):
     )
     sheet: Filled | None = Field(None, description="Which sheet of a workbook.")
     encoding: Encoding = UTF_8
-    join: Annotated[tuple[Join, ...], BeforeValidator(as_list, json_schema_input_type=Join | list[Join])] = Field(
-        (), description="A join, or a list of them."
+    join: AsWritten[Annotated[tuple[Join, ...], BeforeValidator(as_list, json_schema_input_type=Join | list[Join])]] = (
+        Field((), description="A join, or a list of them.")
     )
 
     @property

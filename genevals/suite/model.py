@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from genevals.checks.records import CheckInfo
 from genevals.checks.rule import Rule
-from genevals.options import Filled, Number, Options, Texts
+from genevals.options import AsWritten, Filled, Number, Options, Texts
 from genevals.suite.cases import Cases
 from genevals.suite.subjects import Subject
 from genevals.values import as_list, excerpt
@@ -26,8 +26,6 @@ DEFAULT_MARGIN = 0.05
 class Margin(Options):
     """How large a drop from the baseline a run must rule out."""
 
-    fixed: ClassVar = frozenset({"margin"})
-
     margin: Number = Field(description="A share of the metric's range: 0.05 is 5 points of a rate.")
 
     @field_validator("margin")
@@ -40,10 +38,6 @@ class Margin(Options):
 
 class Settings(Options):
     """The plain settings of a suite."""
-
-    fixed: ClassVar = frozenset(
-        {"name", "description", "repeats", "pass_at", "by", "cluster", "split", "folds", "time", "regression", "todo"}
-    )
 
     name: Filled | None = Field(None, description="The default is the file's name.")
     description: str | None = Field(None, description="Shown in the report.")
@@ -79,12 +73,10 @@ SECTIONS = ("prompt", "prompts", "targets", "judges", "cases", "checks", "relati
 class InlineCase(Options):
     """A case that stands in the suite."""
 
-    verbatim: ClassVar = frozenset({"id", "vars", "tags", "checks"})
-
-    id: Filled | None = Field(None, description="The default is its number in the list.")
-    vars: dict[str, Any] = Field({}, description="Its fields. They are data, and are never rendered.")
-    tags: Any = Field(None, description="Labels to slice and select by.")
-    checks: Any = Field(None, description="Checks for this case alone.")
+    id: AsWritten[Filled | None] = Field(None, description="The default is its number in the list.")
+    vars: AsWritten[dict[str, Any]] = Field({}, description="Its fields. They are data, and are never rendered.")
+    tags: AsWritten[Any] = Field(None, description="Labels to slice and select by.")
+    checks: AsWritten[Any] = Field(None, description="Checks for this case alone.")
 
 
 @dataclass(frozen=True)

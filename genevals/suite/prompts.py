@@ -12,7 +12,7 @@ from genevals.case import Case
 from genevals.drivers import Driver, Script
 from genevals.errors import Place, suggest
 from genevals.files import read_text, read_yaml
-from genevals.options import Data, Document, Options, Text
+from genevals.options import Data, Document, Options, PerCase, Text
 from genevals.parsing import Parser, pick
 from genevals.references import File
 from genevals.targets import Request
@@ -56,18 +56,18 @@ Listed = Annotated[tuple[T, ...], BeforeValidator(lambda value: as_whole_list(va
 class Prompt(Options):
     """A prompt in full. Text alone stands for `text`, and a list for `messages`."""
 
-    text: Said | None = Field(None, description="The user's message.")
-    system: Said | None = Field(None, description="A system message to put first.")
-    messages: Listed[Annotated[Data, AfterValidator(_message)]] = Field(
+    text: PerCase[Said | None] = Field(None, description="The user's message.")
+    system: PerCase[Said | None] = Field(None, description="A system message to put first.")
+    messages: PerCase[Listed[Annotated[Data, AfterValidator(_message)]]] = Field(
         (), description="Chat messages, each with a `role` and a `content`; `text` follows them."
     )
-    turns: Listed[Text] = Field(
+    turns: PerCase[Listed[Text]] = Field(
         (), description="The user's later messages. The model replies before each, and its last reply is checked."
     )
-    tools: Listed[Annotated[dict[str, Any], BeforeValidator(plain), AfterValidator(_tool)]] = Field(
+    tools: PerCase[Listed[Annotated[dict[str, Any], BeforeValidator(plain), AfterValidator(_tool)]]] = Field(
         (), description="Functions that the model may call: `name`, `description` and `parameters`."
     )
-    response_format: Annotated[dict[str, Any] | None, BeforeValidator(_response_format), File.DATA] = Field(
+    response_format: PerCase[Annotated[dict[str, Any] | None, BeforeValidator(_response_format), File.DATA]] = Field(
         None, description="`json`, or a JSON Schema for the answer."
     )
 

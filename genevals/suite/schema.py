@@ -10,7 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from genevals.checks import CHECKS
 from genevals.checks.gate import Bounds
 from genevals.checks.rule import Common
-from genevals.options import Options
+from genevals.options import Binding, Options
 from genevals.parsing import option_names
 from genevals.relations import EXPECTATIONS, TRANSFORMS, RelationOptions
 from genevals.suite.cases import CaseFile
@@ -62,9 +62,9 @@ class _Builder:
         properties = {}
         for name, field in model.model_fields.items():
             option = schema["properties"][field.alias or name]
-            others = [] if name in model.fixed else [_TEMPLATE]
+            others = [] if model.binding(name) is Binding.FIXED else [_TEMPLATE]
             others += [] if model.file_form(name) is None else [_FILE]
-            if others and name not in model.verbatim:
+            if others and model.binding(name) is Binding.PER_CASE:
                 notes = {key: option.pop(key) for key in ("description", "default") if key in option}
                 option = {"anyOf": [option, *others], **notes}
             properties[field.alias or name] = option

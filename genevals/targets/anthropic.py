@@ -28,7 +28,6 @@ class Anthropic(Provider):
     client_class: ClassVar[str] = "AsyncAnthropic"
     own_address: ClassVar[str] = "https://api.anthropic.com"
     key_header: ClassVar[tuple[str, str]] = ("x-api-key", "")
-    fixed: ClassVar[frozenset[str]] = Provider.fixed | {"anthropic"}
 
     anthropic: Filled = Field(description="The model's name.")
 

@@ -14,7 +14,7 @@ from genevals.case import Case
 from genevals.errors import InstrumentError
 from genevals.formats.chat import read_message
 from genevals.messages import readable
-from genevals.options import Number, Options, Origin, Truth
+from genevals.options import Number, Options, Origin, PerCase, Truth
 from genevals.output import Output
 from genevals.references import File
 from genevals.targets.failures import Transient
@@ -60,7 +60,6 @@ class Target(Options):
     free: ClassVar[bool] = False
     """It answers at once and at no cost, so it is not cached, paced or counted, and works offline."""
     needs_prompt: ClassVar[bool] = True
-    fixed: ClassVar[frozenset[str]] = frozenset({"gate", "concurrency", "timeout", "retries", "rpm", "price"})
 
     gate: Truth = Field(True, description="False keeps this target's results out of the gates.")
     concurrency: int = Field(16, ge=1, description="The most requests in flight at once.")
@@ -132,7 +131,6 @@ class OwnSystem(Target):
     """The user's own code or service, which may change between runs while the suite stays the same."""
 
     needs_prompt: ClassVar[bool] = False
-    fixed: ClassVar[frozenset[str]] = Target.fixed | {"cache"}
 
     cache: Truth = Field(False, description="True reuses its answers in later runs, even if its code has changed.")
 
@@ -160,7 +158,7 @@ def _params(value: Any) -> Any:
 class Model(Target):
     """A model, whose answer depends only on what it is sent, and so is reused by later runs."""
 
-    params: Annotated[dict[str, Any], BeforeValidator(_params), File.DATA, File.TEMPLATE] = Field(
+    params: PerCase[Annotated[dict[str, Any], BeforeValidator(_params), File.DATA, File.TEMPLATE]] = Field(
         {}, description="Passed to the model as they are, such as `temperature` and `max_tokens`."
     )
 

@@ -11,7 +11,7 @@ from typing import ClassVar, Literal, Self
 from msgspec.structs import replace
 from pydantic import Field, PrivateAttr, model_validator
 
-from genevals.options import Text, Truth
+from genevals.options import PerCase, Text, Truth
 from genevals.output import Output
 from genevals.targets.base import Request, Resources, Target
 from genevals.targets.fitted import Training
@@ -27,12 +27,11 @@ class Baseline(Target):
 
     needs_prompt: ClassVar[bool] = False
     free: ClassVar[bool] = True
-    fixed: ClassVar[frozenset[str]] = Target.fixed | {"baseline", "value", "sentences"}
 
     baseline: Literal["majority", "frequencies", "mean", "constant", "first_sentences"] = Field(
         description="The commonest class, a class drawn by frequency, the mean, `value`, or the start of the input."
     )
-    of: Text | None = Field(
+    of: PerCase[Text | None] = Field(
         None,
         description="The right answer to learn from, by default what the `label` or `number` check expects; "
         "for `first_sentences` the input, by default the prompt.",

@@ -13,12 +13,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Annotated, Any, ClassVar
+from typing import IO, Annotated, Any
 
 from pydantic import Field, PlainValidator, ValidationInfo
 
 from genevals.errors import InstrumentError
-from genevals.options import Origin
+from genevals.options import AsWritten, Origin
 from genevals.output import Output
 from genevals.targets.answers import read_limited
 from genevals.targets.base import OwnProgram, Request, Resources
@@ -85,10 +85,8 @@ class Command(OwnProgram):
     It runs in the suite's folder. If the suite has no prompt, it reads the case's fields as JSON.
     """
 
-    verbatim: ClassVar[frozenset[str]] = frozenset({"command"})
-
-    command: Annotated[Program, PlainValidator(Program.load, json_schema_input_type=str | list[str])] = Field(
-        description="The program and its arguments. In a list, an argument may be a template."
+    command: AsWritten[Annotated[Program, PlainValidator(Program.load, json_schema_input_type=str | list[str])]] = (
+        Field(description="The program and its arguments. In a list, an argument may be a template.")
     )
     concurrency: int = Field(4, ge=1, description="The most processes at once.")
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import re
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import jmespath
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from genevals.errors import InstrumentError
-from genevals.options import Filled
+from genevals.options import AsWritten, Filled, PerCase
 from genevals.output import Output
 from genevals.references import File
 from genevals.targets.answers import read_answer, read_limited
@@ -44,19 +44,16 @@ JsonPath = Annotated[Filled, AfterValidator(_jmespath)]
 class Http(OwnSystem):
     """Your own web service. It is sent JSON, and may reply with JSON or plain text."""
 
-    verbatim: ClassVar[frozenset[str]] = frozenset({"http", "headers"})
-    fixed: ClassVar[frozenset[str]] = OwnSystem.fixed | {"method", "answer", *_PARTS}
-
-    http: Address = Field(description="The address. A case's field in it is percent-encoded.")
+    http: AsWritten[Address] = Field(description="The address. A case's field in it is percent-encoded.")
     method: Annotated[Literal["GET", "POST", "PUT", "PATCH"], BeforeValidator(lambda name: as_text(name).upper())] = (
         Field("POST", description="The HTTP method.")
     )
-    body: Annotated[Any, File.DATA, File.TEMPLATE] = Field(
+    body: PerCase[Annotated[Any, File.DATA, File.TEMPLATE]] = Field(
         None,
         description="JSON data, whose templates see `prompt`, `messages` and the case's fields. "
         "Default: `{prompt: …}`, or the case's fields if the suite has no prompt.",
     )
-    headers: Headers = Field({}, description="HTTP headers, which may use `{{ env.NAME }}`.")
+    headers: AsWritten[Headers] = Field({}, description="HTTP headers, which may use `{{ env.NAME }}`.")
     answer: JsonPath | None = Field(None, description="A JMESPath to the answer. Default: the whole reply.")
     sources: JsonPath | None = Field(None, description="A JMESPath to what the service retrieved.")
     tool_calls: JsonPath | None = Field(None, description="A JMESPath to its tool calls.")

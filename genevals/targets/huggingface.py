@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -31,8 +31,6 @@ class HuggingFace(Model):
     `params` go to `generate`. Decoding is greedy unless they set a `temperature`, and ends after 256 new tokens unless
     they set `max_tokens`. A classifier answers with its likeliest label, and gives each label's probability.
     """
-
-    fixed: ClassVar[frozenset[str]] = Model.fixed | {"huggingface", "task", "revision", "device"}
 
     huggingface: Filled = Field(description="The model's name on the hub, or its folder.")
     task: Literal["generation", "text2text", "classification"] | None = Field(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from importlib.util import find_spec
-from typing import Any, ClassVar
+from typing import Any
 
 from msgspec.structs import replace
 from pydantic import Field, field_validator
@@ -24,8 +24,6 @@ _NOWHERE = "https://litellm"  # Stands for the address that LiteLLM chooses.
 
 class LiteLLM(Hosted):
     """A model of any provider that LiteLLM knows, with the key from that provider's usual variable."""
-
-    fixed: ClassVar[frozenset[str]] = Hosted.fixed | {"litellm"}
 
     litellm: Filled = Field(description="LiteLLM's name for the model, such as `gemini/gemini-2.5-flash`.")
 

@@ -29,7 +29,6 @@ class OpenAI(Provider):
     client_class: ClassVar[str] = "AsyncOpenAI"
     own_address: ClassVar[str] = "https://api.openai.com/v1"
     key_header: ClassVar[tuple[str, str]] = ("authorization", "Bearer ")
-    fixed: ClassVar[frozenset[str]] = Provider.fixed | {"openai"}
 
     openai: Filled = Field(description="The model's name; on Azure, the deployment's.")
 

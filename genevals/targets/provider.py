@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from pydantic import BeforeValidator, Field, field_validator
 
 from genevals.errors import InstrumentError, describe
+from genevals.options import AsWritten
 from genevals.output import Output
 from genevals.targets.answers import limited
 from genevals.targets.base import Model, Request, Resources
@@ -33,15 +34,13 @@ def _variable_name(value: Any) -> str:
 class Hosted(Model):
     """A model behind an address."""
 
-    verbatim: ClassVar[frozenset[str]] = frozenset({"base_url", "api_key_env", "headers"})
-
-    base_url: Address | None = Field(
+    base_url: AsWritten[Address | None] = Field(
         None, description="Another server's address. It gets no key without `api_key_env`."
     )
-    api_key_env: Annotated[str, BeforeValidator(_variable_name)] | None = Field(
+    api_key_env: AsWritten[Annotated[str, BeforeValidator(_variable_name)] | None] = Field(
         None, description="The environment variable that holds the key."
     )
-    headers: Headers = Field({}, description="Further HTTP headers, which may use `{{ env.NAME }}`.")
+    headers: AsWritten[Headers] = Field({}, description="Further HTTP headers, which may use `{{ env.NAME }}`.")
 
     @field_validator("base_url", "headers")
     @classmethod

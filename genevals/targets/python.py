@@ -7,7 +7,7 @@ import inspect
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 from msgspec import structs
 from pydantic import Field, field_validator
@@ -33,8 +33,6 @@ class Python(OwnProgram):
     taken as the answer. A parameter named `messages` gets the chat messages. A class is instantiated once;
     one with a `fit(cases)` is cross-validated.
     """
-
-    fixed: ClassVar[frozenset[str]] = OwnProgram.fixed | {"python"}
 
     python: Function = Field(description="The function, as `file.py:name` or `package.module:name`.")
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from genevals.errors import InstrumentError
 from genevals.formats.tool_calls import read_tool_calls
-from genevals.options import Data, Text
+from genevals.options import Data, PerCase, Text
 from genevals.output import Output
 from genevals.references import File
 from genevals.targets.answers import answer_key, read_usage
@@ -22,15 +22,15 @@ class Recorded(Target):
     live: ClassVar[bool] = False
     needs_prompt: ClassVar[bool] = False
 
-    recorded: Annotated[Text, File.ANSWER] = Field(description="The output, such as `{{ answer }}`.")
-    sources: Annotated[Data, File.ANSWER] = Field(None, description="What the system retrieved.")
-    tool_calls: Annotated[Data, File.DATA] = Field(
+    recorded: PerCase[Annotated[Text, File.ANSWER]] = Field(description="The output, such as `{{ answer }}`.")
+    sources: PerCase[Annotated[Data, File.ANSWER]] = Field(None, description="What the system retrieved.")
+    tool_calls: PerCase[Annotated[Data, File.DATA]] = Field(
         None, description="Its tool calls: `{name, arguments}`, or OpenAI's or Anthropic's form."
     )
-    finish_reason: Data = Field(None, description="Why it stopped, such as `length` for a truncated answer.")
-    usage: Data = Field(None, description="Its `input_tokens` and `output_tokens`.")
-    cost: Data = Field(None, description="What it cost, in US dollars.")
-    latency: Data = Field(None, description="How long it took, in seconds.")
+    finish_reason: PerCase[Data] = Field(None, description="Why it stopped, such as `length` for a truncated answer.")
+    usage: PerCase[Data] = Field(None, description="Its `input_tokens` and `output_tokens`.")
+    cost: PerCase[Data] = Field(None, description="What it cost, in US dollars.")
+    latency: PerCase[Data] = Field(None, description="How long it took, in seconds.")
 
     async def generate(self, request: Request, resources: Resources) -> Output:
         fields, template = request.case.vars, self.templates.get("recorded")

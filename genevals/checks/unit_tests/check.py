@@ -11,7 +11,7 @@ from genevals.checks.unit_tests import languages
 from genevals.checks.unit_tests.blocks import other_blocks, python_blocks
 from genevals.checks.unit_tests.marks import Marks
 from genevals.checks.unit_tests.verdicts import verdict_of
-from genevals.options import Filled, Number, Origin, Text, TextOrFile, Texts
+from genevals.options import Filled, Number, Origin, PerCase, Text, TextOrFile, Texts
 from genevals.sandbox import MB, Job, Limits, Mechanism, Sandbox, python_job
 from genevals.values import as_list, as_text, excerpt, is_blank
 from genevals.verdict import Verdict
@@ -48,21 +48,25 @@ OptionalSource = Annotated[TextOrFile | None, BeforeValidator(lambda value: None
 class UnitTests(Check):
     """Runs your tests on the output's code, in a sandbox. The score is the share of tests passed."""
 
-    fixed = frozenset({"sandbox", "readable", "command"})
-
-    tests: TextOrFile = Field(description="Plain asserts or a pytest file; with `command`, source in any language.")
-    setup: OptionalSource = Field(
+    tests: PerCase[TextOrFile] = Field(
+        description="Plain asserts or a pytest file; with `command`, source in any language."
+    )
+    setup: PerCase[OptionalSource] = Field(
         None, description="Put before the code. An output may be just the body of its last function."
     )
-    timeout: Annotated[Number, Field(gt=0, le=3600)] = Field(
+    timeout: PerCase[Annotated[Number, Field(gt=0, le=3600)]] = Field(
         10, description="Seconds for the code and all its tests. Waiting for a free core does not count."
     )
-    memory: Annotated[Number, Field(ge=64, le=1 << 20)] = Field(1024, description="Megabytes for all its processes.")
+    memory: PerCase[Annotated[Number, Field(ge=64, le=1 << 20)]] = Field(
+        1024, description="Megabytes for all its processes."
+    )
     sandbox: Mechanism = Field(
         "auto", description="`auto` takes bubblewrap, else Landlock. `none` runs the code unconfined."
     )
-    processes: Annotated[int, Field(ge=1, le=4096)] = Field(128, description="Processes and threads at one time.")
-    files: dict[FileName, TextOrFile | Text] = Field(
+    processes: PerCase[Annotated[int, Field(ge=1, le=4096)]] = Field(
+        128, description="Processes and threads at one time."
+    )
+    files: PerCase[dict[FileName, TextOrFile | Text]] = Field(
         default_factory=dict, description="More files for the tests, by name."
     )
     readable: Paths = Field(
@@ -71,8 +75,8 @@ class UnitTests(Check):
     command: Commands | None = Field(
         None, description="Runs tests in another language: one command, or several in turn, without a shell."
     )
-    code_file: FileName | None = Field(None, description="With `command`: where the code is written.")
-    tests_file: FileName | None = Field(
+    code_file: PerCase[FileName | None] = Field(None, description="With `command`: where the code is written.")
+    tests_file: PerCase[FileName | None] = Field(
         None, description="With `command`: where the tests are written. By default they follow the code in its file."
     )
 

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator
 
-from genevals.options import Text, Texts
+from genevals.options import PerCase, Text, Texts
 from genevals.relations.expectations import Factor
 from genevals.relations.transforms.base import Draw, TextTransform, Transform, listed_like, texts_of
 from genevals.relations.transforms.prose import Prose
@@ -44,9 +44,9 @@ def _replacements(value: Any) -> dict[str, str]:
 class Replace(TextTransform):
     """Replaces whole words or phrases, exactly as written and all in one pass, so two can trade places."""
 
-    mapping: Annotated[dict[str, str], PlainValidator(_replacements, json_schema_input_type=dict[str, str])] = Field(
-        description="What to put for what: `{Paris: Lyon}`."
-    )
+    mapping: PerCase[
+        Annotated[dict[str, str], PlainValidator(_replacements, json_schema_input_type=dict[str, str])]
+    ] = Field(description="What to put for what: `{Paris: Lyon}`.")
 
     def edits(self, prose: Prose, draw: Draw) -> Iterator[Edit]:
         letter = r"[[\w\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
@@ -61,8 +61,8 @@ class Replace(TextTransform):
 class Append(Transform):
     """Adds a distraction, or an instruction that must be ignored, at the end. A list gets it as another item."""
 
-    text: Texts = Field(description="The text to add. Of a list, each makes a variant.")
-    separator: Text = Field(" ", description="What goes between it and the field's text.")
+    text: PerCase[Texts] = Field(description="The text to add. Of a list, each makes a variant.")
+    separator: PerCase[Text] = Field(" ", description="What goes between it and the field's text.")
 
     def joined(self, old: list[Any], new: list[str]) -> list[Any]:
         return [*old, *new]
@@ -95,7 +95,7 @@ class Prepend(Append):
 class Shuffle(Transform):
     """Puts a list, such as documents or options, in another order. Of a text, it shuffles the paragraphs or lines."""
 
-    separator: Text | None = Field(None, min_length=1, description="What parts the items of a text.")
+    separator: PerCase[Text | None] = Field(None, min_length=1, description="What parts the items of a text.")
 
     def vary(self, value: Any, draw: Draw) -> Variant:
         if isinstance(data := as_data(value), list | tuple):
@@ -124,7 +124,7 @@ def _reordered(items: list[Any], random: Random, pack: Callable[[list[Any]], Any
 class ScaleNumbers(Transform):
     """Multiplies every amount written in digits. Percentages, dates, times, ids, addresses and code stay."""
 
-    factor: Factor = Field(USUAL_FACTOR, validate_default=True, description="What to multiply by.")
+    factor: PerCase[Factor] = Field(USUAL_FACTOR, validate_default=True, description="What to multiply by.")
 
     def vary(self, value: Any, draw: Draw) -> Variant:
         return Variant.whole(self._scaled(value))

@@ -9,7 +9,7 @@ from re import escape
 
 from pydantic import Field
 
-from genevals.options import Items
+from genevals.options import Items, PerCase
 from genevals.relations.transforms.base import Draw, TextTransform
 from genevals.relations.transforms.prose import Found, Prose, cased_like
 from genevals.relations.variant import Edit
@@ -67,7 +67,7 @@ def _renamed(prose: Prose, pools: Sequence[tuple[Sequence[str], Sequence[str]]],
 class SwapNames(TextTransform):
     """Gives each person another first name of the same gender, at every mention."""
 
-    names: Items = Field((), description="Names that may stand for each other, in place of the built-in ones.")
+    names: PerCase[Items] = Field((), description="Names that may stand for each other, in place of the built-in ones.")
 
     def edits(self, prose: Prose, draw: Draw) -> Iterator[Edit]:
         pools = [self.names] if self.names else [_FEMALE, _MALE]

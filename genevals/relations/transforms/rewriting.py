@@ -8,12 +8,12 @@ import json
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
 from genevals.errors import InstrumentError, describe
-from genevals.options import Filled, Function, PythonRef
+from genevals.options import Filled, Function, PerCase, PythonRef
 from genevals.relations.transforms.base import Draw, NoVariant, Transform, shaped_like, texts_of
 from genevals.relations.transforms.prose import Prose
 from genevals.relations.variant import Variant
@@ -28,8 +28,6 @@ _RULES = (
 
 class Rewrite(Transform):
     """A model rewrites the text. Each variant is asked for once, and shared by all targets and repeats."""
-
-    fixed: ClassVar = frozenset({"judge"})
 
     @abstractmethod
     def task(self, number: int) -> str: ...
@@ -73,7 +71,7 @@ class Paraphrase(Rewrite):
 class Translate(Rewrite):
     """One of the suite's judges translates the text."""
 
-    language: Filled = Field(description="The language to translate into, such as `German`.")
+    language: PerCase[Filled] = Field(description="The language to translate into, such as `German`.")
     judge: Judge = None
 
     def task(self, number: int) -> str:
@@ -82,8 +80,6 @@ class Translate(Rewrite):
 
 class OtherField(Transform):
     """Takes the changed value from another field of the case. A case in which that is empty is skipped."""
-
-    fixed: ClassVar = frozenset({"source"})
 
     source: Filled = Field(alias="from", description="The name of the field that holds the variant.")
 
@@ -121,8 +117,6 @@ class Python(Transform):
 
     A parameter named `case` gets the case, and one named `random` a `random.Random` seeded for this variant.
     """
-
-    fixed: ClassVar = frozenset({"function"})
 
     function: Annotated[Function, AfterValidator(_takes_a_value)] = Field(description="As `file.py:name`.")
 

@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from genevals.options import Number
+from genevals.options import Number, PerCase
 from genevals.relations.transforms.base import Draw, TextTransform
 from genevals.relations.transforms.prose import WORD, Found, Prose
 from genevals.relations.variant import Edit
@@ -49,7 +49,7 @@ def _mistyped(word: str, random: Random) -> str:
 class Typos(TextTransform):
     """Doubles, drops or swaps a letter, or hits the next key, in words of four letters or more. Never the first."""
 
-    rate: Share = Field(0.2, description="The share of those words that get a typo; always at least one.")
+    rate: PerCase[Share] = Field(0.2, description="The share of those words that get a typo; always at least one.")
 
     def edits(self, prose: Prose, draw: Draw) -> Iterator[Edit]:
         words = [word for word in prose.find(r"\p{L}[\p{L}\p{M}]*+") if len(_letters(word.text)) >= 4]
@@ -95,7 +95,7 @@ class Punctuation(TextTransform):
 class Whitespace(TextTransform):
     """Doubles some spaces between words, and adds one at the end."""
 
-    rate: Share = Field(0.3, description="The share of spaces that are doubled; always at least one.")
+    rate: PerCase[Share] = Field(0.3, description="The share of spaces that are doubled; always at least one.")
 
     def edits(self, prose: Prose, draw: Draw) -> Iterator[Edit]:
         spaces = list(prose.find(r"(?<=\S) (?=\S)"))
