@@ -14,7 +14,7 @@ from pathlib import Path
 
 from rouge_score.rouge_scorer import RougeScorer
 
-from genevals.checks.overlap import Rouge
+from genevals.checks.kinds.rouge import Rouge
 from genevals.text.stemming import stem
 
 VARIANTS = ("rouge1", "rouge2", "rougeL")

@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 from genevals import stats
-from genevals.checks.support import ENTAILMENT_MODEL, THRESHOLDS
+from genevals.checks.families.support import ENTAILMENT_MODEL, THRESHOLDS
 
 
 def read(path):

@@ -3,44 +3,25 @@
 PYTEST_DONT_REWRITE
 """
 
-# pytest imports this package at every start, so each name is loaded when it is first used.
-from importlib import import_module
-
 from genevals.version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from genevals.api import Run, load_run, run
     from genevals.api.asserting import assert_output
     from genevals.api.calibration import calibrate, draw_sample
     from genevals.api.decisions import compare, save_baseline, threshold
     from genevals.api.exports import export
     from genevals.api.merging import merge
-    from genevals.case import Case
     from genevals.checks import Check, Context, Traits
-    from genevals.errors import InstrumentError, InvalidInput
-    from genevals.messages import ToolCall
-    from genevals.output import Output, Usage
+    from genevals.model.case import Case
+    from genevals.model.conversation import Output, ToolCall, Usage
+    from genevals.model.errors import InstrumentError, InvalidInput
+    from genevals.model.verdict import Verdict
     from genevals.suite import Suite, load_suite
     from genevals.targets import Request, Target
-    from genevals.verdict import Verdict
-
-_HOMES = {
-    "api": ("Run", "load_run", "run"),
-    "api.asserting": ("assert_output",),
-    "api.calibration": ("calibrate", "draw_sample"),
-    "api.decisions": ("compare", "save_baseline", "threshold"),
-    "api.exports": ("export",),
-    "api.merging": ("merge",),
-    "case": ("Case",),
-    "checks": ("Check", "Context", "Traits"),
-    "errors": ("InstrumentError", "InvalidInput"),
-    "messages": ("ToolCall",),
-    "output": ("Output", "Usage"),
-    "suite": ("Suite", "load_suite"),
-    "targets": ("Request", "Target"),
-    "verdict": ("Verdict",),
-}
 
 __all__ = [
     "Case",
@@ -73,9 +54,25 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
+    """pytest imports this package at every start, so each name is loaded when it is first used."""
     if name == "stats":
-        return import_module("genevals.stats")
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"genevals.{home}"), name)
+        import genevals.stats
+
+        return genevals.stats
+    if name in __all__:
+        return next(getattr(home, name) for home in _homes() if hasattr(home, name))
     raise AttributeError(f"module 'genevals' has no attribute {name!r}")
+
+
+def _homes() -> "Iterator[object]":
+    """The quickest to import come first."""
+    from genevals import checks, suite, targets
+    from genevals.model import case, conversation, errors, verdict
+
+    yield from (case, conversation, errors, verdict, checks, suite, targets)
+    from genevals.api import asserting, exports, merging, running, runs
+
+    yield from (runs, running, asserting, exports, merging)
+    from genevals.api import calibration, decisions
+
+    yield from (decisions, calibration)

@@ -9,10 +9,8 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from genevals.formats.chat import as_chat, read_message
-from genevals.messages import Message, ToolResult, User
-from genevals.output import Output
+from genevals.model.conversation import Message, Output, ToolResult, Transcript, User
 from genevals.targets import Request
-from genevals.transcript import Transcript
 
 Ask = Callable[[Request], Awaitable[Output]]
 """One step of the target, through its cache."""

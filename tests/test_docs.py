@@ -11,8 +11,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from genevals.files import read_yaml
-from genevals.values import plain
+from genevals.config.files import read_yaml
+from genevals.model.values import plain
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

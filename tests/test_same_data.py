@@ -9,7 +9,7 @@ import pytest
 
 import genevals
 from genevals.checks import CHECKS
-from genevals.errors import InvalidInput
+from genevals.model.errors import InvalidInput
 from tests.samples import SAMPLES
 
 WRITERS = {

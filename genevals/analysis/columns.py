@@ -12,9 +12,9 @@ from typing import Any, Generic, TypeVar
 
 from genevals.checks.records import CheckResult
 from genevals.checks.rule import SCORE_ONLY
-from genevals.errors import InvalidInput, Place
+from genevals.model.errors import InvalidInput, Place
+from genevals.model.values import excerpt
 from genevals.store import RESULTS, Result, RunFolder
-from genevals.values import excerpt
 
 K = TypeVar("K", bound=Hashable)
 Slice = tuple[str, str]

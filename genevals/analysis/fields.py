@@ -5,13 +5,11 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from genevals.model.values import texts_in
 from genevals.store import Manifest
-from genevals.values import texts_in
 
 _TAG = re.compile(r"\{[{%](.*?)(?:[}%]\}|\Z)", re.DOTALL)
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
-_RECORDED = {"label": "score", "score": "value"}
-"""The options that hold what the system under test said, rather than what it was asked."""
 
 
 def names_in(templates: Any) -> set[str]:
@@ -29,5 +27,5 @@ def check_fields(manifest: Manifest) -> tuple[set[str], set[str]]:
     rating: set[str] = set()
     for info in manifest.checks.values():
         for option, value in info.options.items():
-            (rating if option in ("gold", _RECORDED.get(info.kind)) else expecting).update(names_in(value))
+            (rating if option in ("gold", info.traits.recorded_option) else expecting).update(names_in(value))
     return expecting, rating - expecting

@@ -14,11 +14,11 @@ from genevals.analysis.gates import Decision, GateResult
 from genevals.analysis.metrics import VERDICTS, as_json, table_as_json
 from genevals.analysis.sections import Study
 from genevals.checks.records import CheckInfo, CheckResult
+from genevals.model.values import excerpt
 from genevals.relations.expectations import canonical
 from genevals.relations.recheck import Recheck
 from genevals.stats import ALPHA, Confusion
 from genevals.store import Result
-from genevals.values import excerpt
 
 MAX_ANSWERS = 12
 MAX_ANSWER_LENGTH = 60

@@ -116,5 +116,5 @@ def _notes(target: ObservedTarget, info: TargetInfo) -> Iterator[str]:
     for reason, meaning in _ABNORMAL.items():
         if counts[reason]:
             yield f"{counts[reason]:,} of {counts['answered']:,} answers were {meaning}."
-    if info.live and info.kind != "baseline" and len(target.answers) == 1 and len(set(target.rows.index)) >= 5:
+    if info.live and info.role != "baseline" and len(target.answers) == 1 and len(set(target.rows.index)) >= 5:
         yield "It gives one and the same answer to every case."

@@ -15,12 +15,12 @@ from msgspec.structs import replace
 
 from genevals.api.runs import Run, conclude
 from genevals.checks.records import CheckInfo
-from genevals.errors import InvalidInput
-from genevals.output import Output
+from genevals.model.errors import InstrumentError, InvalidInput
 from genevals.report.failure import explain_failure
 from genevals.runner import Execution, Means, plan_run
-from genevals.store import Manifest, Result, added_spending, builtins, encode, record_run
+from genevals.store import Manifest, Result, added_spending, encode, record_run
 from genevals.suite import Selection, load_suite
+from genevals.targets.answers import read_answer
 
 SPOOL = "GENEVALS_SPOOL"
 """Names the folder in which the processes of one pytest session leave what they have for its report."""
@@ -44,26 +44,32 @@ class _Asserted(msgspec.Struct):
 
 
 def assert_output(
-    output: str | Output,
+    output: Any,
     checks: CheckEntry | Sequence[CheckEntry],
     /,
     *,
     judges: Mapping[str, Any] | None = None,
     **fields: Any,
 ) -> Result:
-    """Raises AssertionError unless the output passes. Checks and judges are written as in a suite, with paths
-    relative to the calling file, and templates see the `fields`. Under pytest the result goes into a report."""
+    """Raises AssertionError unless the output, which is anything that a `python` target may return, passes.
+
+    Checks and judges are written as in a suite, with paths relative to the calling file, and templates see the
+    `fields`. Under pytest the result goes into a report.
+    """
     __tracebackhide__ = True
     caller = sys._getframe(1)
     file = Path(os.path.relpath(caller.f_code.co_filename))
-    answer = {"tool_calls": (), **builtins(output)} if isinstance(output, Output) else {"text": output}
+    try:
+        answer = read_answer(output)
+    except InstrumentError as error:
+        raise AssertionError(f"the output was not checked: {error.reason}") from None
     test = os.environ.get("PYTEST_CURRENT_TEST", file.name).rpartition(" (")[0] or file.name
-    target = {key: f"{{{{ _answer.{key} }}}}" for key in ("sources", "tool_calls") if key in answer}
+    calls: dict[str, Any] = {} if isinstance(output, str) else {"tool_calls": []}  # Text alone shows none.
     document = {
         "name": SUITE_NAME,
-        "targets": {"output": {"recorded": "{{ _answer.text }}", **target}},
+        "targets": {"output": {"recorded": "{{ _answer }}", **calls}},
         "judges": judges,
-        "cases": [{"id": test, "vars": {**fields, "_answer": {"text": "", **answer}}}],
+        "cases": [{"id": test, "vars": {**fields, "_answer": answer}}],
         "checks": [checks] if isinstance(checks, str | Mapping) else list(checks),
     }
     suite = load_suite(document, file)

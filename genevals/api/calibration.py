@@ -13,18 +13,18 @@ from genevals.analysis.calibration import diagnosis, figures
 from genevals.analysis.calibration.drawing import ROUND, Urn
 from genevals.analysis.calibration.population import Population, populations
 from genevals.analysis.calibration.reading import LabelFile, read_labels
-from genevals.analysis.calibration.review import DEFAULT_SIZE, Review, ToRate, reviews
+from genevals.analysis.calibration.review import Review, ToRate, reviews
 from genevals.analysis.calibration.sample import Sample, sample_of
 from genevals.analysis.calibration.stored import Calibration, TargetCalibration, save, target_signature
 from genevals.analysis.metrics import as_json
 from genevals.api.runs import Run, StrPath, conclude
 from genevals.checks.gate import CORRECTED
 from genevals.checks.records import CheckInfo
-from genevals.errors import InvalidInput, Place, Problem, suggest
-from genevals.files import UTF_8
+from genevals.config.files import UTF_8
+from genevals.model.errors import InvalidInput, Place, Problem, suggest
 from genevals.stats import Estimate
 from genevals.store import RunFolder, builtins, folder_name
-from genevals.store.labels import Label, LabelStore
+from genevals.store.labels import DEFAULT_SIZE, Label, LabelStore
 
 __all__ = ["Rating", "calibrate", "draw_sample"]
 

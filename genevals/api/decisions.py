@@ -14,7 +14,7 @@ from genevals.analysis.comparison import Snapshot, compare_runs, compare_targets
 from genevals.analysis.decisions.cuts import Scores, cautions, choose
 from genevals.analysis.decisions.layout import Layout
 from genevals.api.runs import StrPath
-from genevals.errors import InvalidInput, Place, suggest
+from genevals.model.errors import InvalidInput, Place, suggest
 from genevals.store import BASELINE, MANIFEST, RunFolder, builtins
 
 

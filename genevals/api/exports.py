@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from genevals.api.runs import Run, StrPath
-from genevals.errors import InvalidInput, Place
+from genevals.model.errors import InvalidInput, Place
 from genevals.report.junit import junit_xml
 from genevals.report.markdown import markdown
 from genevals.report.spreadsheets import write_table

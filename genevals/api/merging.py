@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from genevals.api.running import load_baseline
 from genevals.api.runs import Run, StrPath, conclude
-from genevals.errors import InvalidInput, Place, StopRun
-from genevals.store import BASELINE, RunFolder, added_spending, record_run
+from genevals.model.errors import InvalidInput, Place, StopRun
+from genevals.store import BASELINE, FORMAT, RunFolder, added_spending, record_run
 
 
 def merge(runs: Sequence[StrPath], out: StrPath, baseline: StrPath | None = None) -> Run:
@@ -29,7 +29,9 @@ def merge(runs: Sequence[StrPath], out: StrPath, baseline: StrPath | None = None
         name: replace(info, planned=sum(manifest.targets[name].planned for manifest in manifests))
         for name, info in first.targets.items()
     }
-    whole = replace(first, id=uuid.uuid4().hex, shard=None, targets=targets, state="abandoned", resumed=0, seconds=0)
+    whole = replace(
+        first, format=FORMAT, id=uuid.uuid4().hex, shard=None, targets=targets, state="abandoned", resumed=0, seconds=0
+    )
     with record_run(whole, Path(out), Path(out), restart=True) as recorder:
         try:
             for shard in shards:

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from genevals.api.runs import Run, StrPath, conclude, load_run
-from genevals.errors import InvalidInput, Place
+from genevals.model.errors import InvalidInput, Place
 from genevals.runner import Execution, Means, plan_run
 from genevals.store import MANIFEST, Manifest, Result, RunFolder, is_same, record_run
 from genevals.suite import Selection, Suite, load_suite
@@ -39,7 +38,11 @@ class Started:
 
 
 def load_baseline(path: StrPath | None) -> Any:
-    return None if path is None else resolve_name("genevals.analysis.comparison:load_baseline")(path)
+    if path is None:
+        return None
+    from genevals.analysis import comparison
+
+    return comparison.load_baseline(path)
 
 
 def finished(suite: Suite, folder: Path | None, selection: Selection) -> Run | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from genevals.analysis import summarize
-from genevals.errors import InvalidInput, Place
+from genevals.model.errors import InvalidInput, Place
 from genevals.report.html import write_report
 from genevals.store import BASELINE, REPORT, SUMMARY, Result, RunFolder, builtins, write_json
 

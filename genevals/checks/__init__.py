@@ -1,6 +1,5 @@
-"""Checks: a file for each family, loaded when a suite names it."""
+"""Checks: the machinery around every check, and under `kinds/` the checks themselves."""
 
-from genevals.checks.base import Check, Context, Measure, Models, Traits
-from genevals.checks.registry import CHECKS
+from genevals.checks.base import CHECKS, Check, Context, Measure, Models, Traits
 
 __all__ = ["CHECKS", "Check", "Context", "Measure", "Models", "Traits"]

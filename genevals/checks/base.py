@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVa
 
 from msgspec import Struct
 
-from genevals.case import Case
+from genevals.checks import kinds
 from genevals.checks.response import Response
-from genevals.errors import InstrumentError
-from genevals.messages import readable
-from genevals.options import Options
-from genevals.output import Output
-from genevals.templates import Scope
-from genevals.transcript import Flaw, Transcript
-from genevals.verdict import Verdict
+from genevals.config.options import Options
+from genevals.config.plugins import Registry
+from genevals.config.templates import Scope
+from genevals.model.case import Case
+from genevals.model.conversation import Flaw, Output, Transcript, readable
+from genevals.model.errors import InstrumentError
+from genevals.model.verdict import Verdict
 
 if TYPE_CHECKING:
+    from genevals.checks.rule import Rule
     from genevals.drivers import Driver
     from genevals.targets import Request
 
@@ -60,6 +61,10 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     """Settings and versions that a score depends on."""
     settings: dict[str, Any] = {}
     """JSON data for `Check.corpus` and the report."""
+    expects: Literal["class", "number", "text", "json", "anything"] | None = None
+    """What it takes the whole answer for. Of a class, a number or a text, its main option is the one right answer."""
+    recorded_option: str | None = None
+    """The option that holds what the system under test said, rather than what it was asked."""
     reads_output: bool = True
     """False if it judges only what the case holds, so that the case needs no output."""
     reads_calls: bool = False
@@ -169,6 +174,11 @@ class Check(Options):
 
         return self.settle(bound())
 
+    @property
+    def inner_rules(self) -> Sequence[Rule]:
+        """The checks that it holds."""
+        return ()
+
     def forbidden(self) -> Sequence[Self]:
         """What `not` forbids: the checks of which none may hold, such as one for each item of a list."""
         return [self]
@@ -189,3 +199,6 @@ class Check(Options):
 
 def overdue(check: Check) -> Verdict:
     return Verdict.error(f"the check gave no verdict within the `timeout` of {check.time_limit:g} s", "timeout")
+
+
+CHECKS: Registry[Check] = Registry(Check, kinds, "genevals.checks")

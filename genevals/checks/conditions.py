@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any, ClassVar
 
-from genevals.templates import Scope, Template, has_template
-from genevals.templates.cells import holds
-from genevals.values import as_text
+from genevals.config.templates import Scope, Template, has_template
+from genevals.config.templates.cells import holds
+from genevals.model.values import as_text
 
 
 class Condition(Template):

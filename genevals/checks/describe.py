@@ -9,10 +9,10 @@ from typing import Any
 from genevals.checks.gate import offered_metrics, parse_gate
 from genevals.checks.records import CheckInfo
 from genevals.checks.rule import Rule
-from genevals.errors import InvalidInput, Place
-from genevals.files import place_of, read_text
-from genevals.parsing import Parser
-from genevals.values import plain
+from genevals.config.files import place_of, read_text
+from genevals.config.parser import Parser
+from genevals.model.errors import InvalidInput, Place
+from genevals.model.values import plain
 
 
 def describe_rule(rule: Rule, parser: Parser) -> CheckInfo:

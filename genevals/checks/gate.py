@@ -11,10 +11,10 @@ from msgspec import Struct
 from pydantic import Field, model_validator
 
 from genevals.checks.base import Traits
-from genevals.errors import Place, suggest
-from genevals.options import Number, Options, Truth
-from genevals.parsing import Parser
-from genevals.values import as_text
+from genevals.config.options import Number, Options, Truth
+from genevals.config.parser import Parser
+from genevals.model.errors import Place, suggest
+from genevals.model.values import as_text
 
 Role = Literal["quality", "agreement", "errors"]
 """What a metric speaks of: the target, the check's agreement with people, or the instruments."""

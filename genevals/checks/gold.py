@@ -7,10 +7,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from genevals.errors import InstrumentError
-from genevals.options import Data, Number, Options, PerCase
-from genevals.templates import Scope
-from genevals.values import as_data, as_number, as_truth, is_missing
+from genevals.config.options import Data, Number, Options, PerCase
+from genevals.config.templates import Scope
+from genevals.model.errors import InstrumentError
+from genevals.model.values import as_data, as_number, as_truth, is_missing
 
 Combine = Literal["mean", "median", "all"]
 

@@ -6,15 +6,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from genevals.checks.base import CHECKS
+from genevals.checks.common import COMMON_KEYS, Common
 from genevals.checks.gold import Gold
-from genevals.checks.registry import CHECKS
-from genevals.checks.rule import COMMON_KEYS, EVERY_TARGET, Common, Rule
-from genevals.errors import Place, suggest
-from genevals.files import YamlMap, place_of, read_yaml
-from genevals.parsing import Parser, option_names, pick, signature
-from genevals.references import is_reference
+from genevals.checks.rule import EVERY_TARGET, Rule
+from genevals.config.files import YamlMap, place_of, read_yaml
+from genevals.config.parser import Parser, option_names, pick, signature
+from genevals.config.references import is_reference
+from genevals.model.errors import Place, suggest
+from genevals.model.values import as_text, excerpt
 from genevals.text.extract import Extractor
-from genevals.values import as_text, excerpt
 
 MAX_INCLUDES = 1000
 _NOT_PART_OF_THE_VERDICT = ("name", "gold", "gate", "calibration", "trust_calibration", "sampling")

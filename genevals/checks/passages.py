@@ -7,9 +7,8 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from genevals.checks.base import Context
-from genevals.output import Output
-from genevals.transcript import Transcript
-from genevals.values import as_text, texts_in
+from genevals.model.conversation import Output, Transcript
+from genevals.model.values import as_text, texts_in
 
 Extent = Literal["last", "each", "all"]
 """The values of a check's `scope`."""

@@ -10,7 +10,7 @@ from msgspec import Struct
 from genevals.checks.base import Traits
 from genevals.checks.gate import Gate
 from genevals.checks.gold import Combine
-from genevals.verdict import Status
+from genevals.model.verdict import Status
 
 
 class CheckInfo(Struct, frozen=True, omit_defaults=True, kw_only=True):

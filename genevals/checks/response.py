@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from genevals.formats.chat import as_record
-from genevals.transcript import Transcript
+from genevals.model.conversation import Transcript
 
 _PARTS: dict[str, Callable[[Transcript], Any]] = {
     "text": lambda transcript: transcript.answer.text,
@@ -41,6 +41,9 @@ class Response(Mapping[str, Any]):
         if part not in _PARTS:
             raise AttributeError(f"`response` has no `{part}`; it has {', '.join(_PARTS)}")
         return self[part]
+
+    def __reduce__(self) -> tuple[type[Response], tuple[Transcript]]:
+        return Response, (self._transcript,)
 
     def __iter__(self) -> Iterator[str]:
         return iter(_PARTS)

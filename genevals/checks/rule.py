@@ -7,85 +7,27 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from typing import Any
 
 from msgspec.structs import replace as changed
-from pydantic import AfterValidator, BeforeValidator, Field
 
 from genevals.checks.base import Check, Context, Traits
-from genevals.checks.conditions import Condition
+from genevals.checks.common import COMMON_KEYS, Common
 from genevals.checks.gold import Gold, passes
-from genevals.checks.passages import Extent, Passage, asides, every_reply, in_scope
+from genevals.checks.passages import Passage, asides, every_reply, in_scope
 from genevals.checks.records import CheckResult
-from genevals.errors import InstrumentError, Place
-from genevals.options import AsWritten, Filled, Number, Options, PerCase, Truth
-from genevals.output import Output
-from genevals.parsing import option_names
-from genevals.templates import Scope
+from genevals.config.templates import Scope
+from genevals.model.conversation import Output, Transcript
+from genevals.model.errors import InstrumentError, Place
+from genevals.model.values import as_text, excerpt
+from genevals.model.verdict import WORST_FIRST, Verdict
 from genevals.text.extract import Ambiguous, Extractor
-from genevals.transcript import Flaw, Transcript
-from genevals.values import as_list, as_text, excerpt
-from genevals.verdict import WORST_FIRST, Verdict
 
 EVERY_TARGET = "*"
 SCORE_ONLY = "score_only"
 """The code of a bare score from a check that may also give verdicts. Without a bound it says nothing of passing."""
 NO_ANSWER = "no_answer"
 """The code of a failure on an output that is empty, cut off or filtered."""
-
-_FLAWS = {"empty": "is empty", "truncated": "was cut off", "filtered": "was filtered by the provider"}
-
-
-def _extract(spec: str) -> str:
-    Extractor(spec)
-    return spec
-
-
-class Common(Options):
-    """The options of every check."""
-
-    name: Filled | None = Field(None, description="Its name in tables and results. The default is its kind.")
-    extract: Annotated[Filled, AfterValidator(_extract)] | None = Field(
-        None, description="The part to check: `json`, `json:JMESPATH`, `code` or `regex:PATTERN`. Nothing there fails."
-    )
-    negated: Truth = Field(False, alias="not", description="Swaps pass and fail, but never an error.")
-    when: AsWritten[Annotated[Any, BeforeValidator(Condition)]] = Field(
-        None, description="Skips the case unless this is true."
-    )
-    scope: Extent | None = Field(
-        None,
-        description="In a conversation, check the `last` reply, `each` reply or `all` together. "
-        "The default is the last; a check that forbids something covers each, and `tool_calls` all.",
-    )
-    accept: Annotated[tuple[Flaw, ...], BeforeValidator(as_list, json_schema_input_type=Flaw | list[Flaw])] = Field(
-        (), description="Check even an `empty`, `truncated` or `filtered` output, which otherwise fails."
-    )
-    min: PerCase[Number | None] = Field(None, description="The lowest score that passes.")
-    max: PerCase[Number | None] = Field(None, description="The highest score that passes.")
-    gold: AsWritten[Any] = Field(
-        None, description="The right verdict, `{ratings, combine, min}`, or either for each target."
-    )
-    gate: AsWritten[Any] = Field(
-        True, description="What the run must reach; `false` only measures. Default: every case passes."
-    )
-    calibration: Filled | None = Field(None, description="A file written by `genevals calibrate`.")
-    trust_calibration: Truth = Field(False, description="Assumes that the `calibration` holds for other outputs too.")
-    sampling: Literal["random"] | None = Field(None, description="`random` if the cases with `gold` are a random draw.")
-
-    def applies(self, scope: Scope) -> bool:
-        return self.when is None or self.when.holds(scope)
-
-    def unanswered(self, context: Context) -> str | None:
-        """Why there is no answer to check, if there is none."""
-        for flaw in context.flaws:
-            if flaw not in self.accept:
-                reasoned = flaw == "empty" and context.output.reasoning
-                cause = "holds only reasoning" if reasoned else _FLAWS[flaw]
-                return f"no answer: the output {cause}; `accept: {flaw}` checks it anyway"
-        return None
-
-
-COMMON_KEYS = option_names(Common)
 
 
 @dataclass(frozen=True)
@@ -110,6 +52,10 @@ class Rule:
         """Whether a case can fail, rather than only be scored."""
         bounds = (self.common.min, self.common.max, self.traits.default_min)
         return self.traits.scored != "always" or any(bound is not None for bound in bounds)
+
+    @property
+    def main_option(self) -> Any:
+        return next((value for _, value in self.check), None)
 
     def field_names(self) -> set[str]:
         parts = [self.check, self.common, *self.gold.values()]

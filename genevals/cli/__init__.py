@@ -1,36 +1,30 @@
-"""The command line. Each command is in the module of its name, which is imported only when it is called."""
+"""The command line. What only some commands need, they import when they are called."""
 
 from __future__ import annotations
 
 import gc
 import io
 import sys
-from pkgutil import resolve_name
 from typing import Any
 
 import click
 
-from genevals.errors import InvalidInput, StopRun, suggest
+from genevals.cli import authoring, cache, decisions, labels, results, run
+from genevals.model.errors import InvalidInput, StopRun, suggest
 from genevals.text.printable import printable
 from genevals.version import __version__
 
-COMMANDS = (
-    *("init", "validate", "run", "report", "compare", "baseline", "threshold"),
-    *("label", "calibrate", "merge", "export", "cache", "import", "schema"),
-)
 INVALID = 2
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(self.commands)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            ctx.fail(f"there is no command `{cmd_name}`{suggest(cmd_name, COMMANDS)}")
-        name = "import_" if cmd_name == "import" else cmd_name
-        command: click.Command = resolve_name(f"genevals.cli.{name}:{name}")
-        return command
+        if cmd_name not in self.commands:
+            ctx.fail(f"there is no command `{cmd_name}`{suggest(cmd_name, self.commands)}")
+        return self.commands[cmd_name]
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -47,7 +41,15 @@ class Commands(click.Group):
             ctx.exit(3)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=Commands,
+    commands=[
+        *(authoring.init, authoring.validate, run.run, results.report),
+        *(decisions.compare, decisions.baseline, decisions.threshold, labels.label, labels.calibrate),
+        *(results.merge, results.export, cache.cache, authoring.import_, authoring.schema),
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(__version__, prog_name="genevals")
 def cli() -> None:
     """Test generative AI output with YAML suites. Start with `genevals init`."""

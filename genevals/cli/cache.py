@@ -5,13 +5,16 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
 import click
 
-from genevals.errors import InvalidInput, suggest
-from genevals.targets.cache import Cache, CacheError, Holding
+from genevals.model.errors import InvalidInput, suggest
 from genevals.targets.session import cache_folder
 from genevals.text.printable import printable
+
+if TYPE_CHECKING:
+    from genevals.targets.calls.cache import Cache, Holding
 
 _DAY = 86_400
 
@@ -57,6 +60,8 @@ def clear(model: str | None, older_than: float | None) -> None:
 
 @contextmanager
 def _opened() -> Iterator[Cache]:
+    from genevals.targets.calls.cache import Cache, CacheError
+
     try:
         with closing(Cache(cache_folder())) as store:
             yield store

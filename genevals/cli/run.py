@@ -10,9 +10,9 @@ from pathlib import Path
 import click
 
 from genevals import api
+from genevals.api.exports import write_ci_files
+from genevals.cli.arguments import File, baseline_option, ci_file_options, load_suites
 from genevals.cli.progress import Progress
-from genevals.cli.shared import File, baseline_option, ci_file_options
-from genevals.cli.suites import load_suites
 from genevals.report.terminal import console, print_summary
 from genevals.runner import Means, count_calls
 from genevals.store import folder_name
@@ -105,10 +105,7 @@ def run(
             break
         if max_cost is not None:
             max_cost -= sum(figures.get("spent") or 0 for figures in done.summary["spending"].values())
-    if junit or markdown:
-        from genevals.api.exports import write_ci_files
-
-        write_ci_files(runs, junit, markdown)
+    write_ci_files(runs, junit, markdown)
     codes = [done.exit_code for done in runs]
     if len(chosen) > 1:
         passed, failed = codes.count(0), codes.count(1)

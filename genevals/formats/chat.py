@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from genevals.formats.tool_calls import read_tool_calls
-from genevals.messages import Assistant, Message, System, ToolResult, User, text_of
-from genevals.values import as_text
+from genevals.model.conversation import Assistant, Message, System, ToolResult, User, text_of
+from genevals.model.values import as_text
 
 Chat = dict[str, Any]
 

@@ -6,8 +6,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from genevals.messages import ToolCall
-from genevals.values import as_list, as_text, excerpt, is_blank
+from genevals.model.conversation import ToolCall
+from genevals.model.values import as_list, as_text, excerpt, is_blank
 
 WRAPPERS = ("function", "function_call", "functionCall", "toolUse", "tool_call", "custom")
 NAMES = ("name", "tool", "tool_name", "toolName", "function_name", "function", "action")

@@ -12,8 +12,8 @@ from typing import Any
 import pytest
 
 from genevals.analysis.outcomes import outcome_of
-from genevals.case import Case
-from genevals.errors import InvalidInput
+from genevals.model.case import Case
+from genevals.model.errors import InvalidInput
 from genevals.pytest_plugin.runs import SuiteRun
 from genevals.report.failure import explain_failure, first_reason
 from genevals.report.wording import stated_gates

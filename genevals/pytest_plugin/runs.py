@@ -12,8 +12,8 @@ from filelock import FileLock
 
 from genevals import api
 from genevals.api.running import REPORTS
-from genevals.errors import InvalidInput
-from genevals.parsing import signature
+from genevals.config.parser import signature
+from genevals.model.errors import InvalidInput
 from genevals.pytest_plugin import spool_of
 from genevals.runner import Means
 from genevals.store import Manifest, Result, RunFolder, folder_name

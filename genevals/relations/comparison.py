@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from genevals.checks import Context
 from genevals.checks.response import Response
 from genevals.checks.rule import NO_ANSWER, Rule
+from genevals.config.templates import Template
+from genevals.model.values import as_text, excerpt, is_blank
+from genevals.model.verdict import Verdict
 from genevals.relations.expectations import Expectation
-from genevals.templates import Template
 from genevals.text.extract import Ambiguous, Extractor
 from genevals.text.numbers import last_number
-from genevals.values import as_text, excerpt, is_blank
-from genevals.verdict import Verdict
 
 
 @dataclass(frozen=True)
-class Comparison:
+class AnswerComparison:
     rule: Rule
     """The expectation. Its `extract` has moved here, as it applies to both outputs."""
     extract: Extractor | None

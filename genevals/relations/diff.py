@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, zip_longest
 from typing import Any
 
+from genevals.model.values import as_data, as_text, excerpt
 from genevals.text.patterns import compile_pattern
-from genevals.values import as_data, as_text, excerpt
 
 SHOWN = 3
 _MAX_TOKEN_PAIRS = 10**9

@@ -12,16 +12,17 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field, PlainValidator
 
 from genevals.checks import Check, Context, Traits
-from genevals.checks.label import Label
-from genevals.checks.matching import Equals, IgnoreCase
-from genevals.checks.number import NumberCheck, read_numeral, read_tolerance
-from genevals.options import Filled, PerCase
+from genevals.checks.families.matching import IgnoreCase
+from genevals.checks.kinds.equals import Equals
+from genevals.checks.kinds.label import LabelCheck
+from genevals.checks.kinds.number import NumberCheck, read_numeral, read_tolerance
+from genevals.config.options import Filled, PerCase
+from genevals.model.values import as_text, excerpt
+from genevals.model.verdict import PASSED, Verdict
 from genevals.text.extract import NotJson, parse_json
 from genevals.text.numbers import Numeral, last_number
 from genevals.text.patterns import compile_pattern
 from genevals.text.tokens import comparable
-from genevals.values import as_text, excerpt
-from genevals.verdict import PASSED, Verdict
 
 Margin = tuple[Fraction, bool]
 """An amount, and whether it is a share of the original number."""
@@ -218,7 +219,7 @@ class LabelMapping(Expectation):
         labels = tuple(dict.fromkeys((*self.mapping, *self.mapping.values())))
 
         def names(answer: str, label: str) -> Verdict:
-            return Label.model_construct(expected=label, labels=labels).check(answer, context)
+            return LabelCheck.model_construct(expected=label, labels=labels).check(answer, context)
 
         for before, after in self.mapping.items():
             if names(original, before).status == "pass":

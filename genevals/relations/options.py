@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from genevals.checks.rule import Common
-from genevals.options import AsWritten, Filled
-from genevals.templates import Template
+from genevals.checks.common import Common
+from genevals.config.options import AsWritten, Filled
+from genevals.config.templates import Template
 
 
 def _of_response(value: Any) -> Template:

@@ -9,22 +9,23 @@ from typing import Any
 from msgspec.structs import replace as changed
 
 from genevals.checks import CHECKS, Measure, Traits
+from genevals.checks.common import COMMON_KEYS, Common
 from genevals.checks.gate import SAMPLED, offered_metrics, parse_gate
 from genevals.checks.parse import parse_rule
 from genevals.checks.records import CheckInfo
-from genevals.checks.rule import COMMON_KEYS, Common, Rule
-from genevals.errors import Place, suggest
-from genevals.files import YamlMap, place_of
-from genevals.options import Options
-from genevals.parsing import Parser, option_names, pick, signature
-from genevals.relations.comparison import Comparison
+from genevals.checks.rule import Rule
+from genevals.config.files import YamlMap, place_of
+from genevals.config.options import Options
+from genevals.config.parser import Parser, option_names, pick, signature
+from genevals.model.errors import Place, suggest
+from genevals.model.values import excerpt, plain
+from genevals.relations.comparison import AnswerComparison
 from genevals.relations.expectations import EXPECTATIONS, Expectation
 from genevals.relations.options import RelationOptions
 from genevals.relations.relation import VIOLATIONS, Relation
 from genevals.relations.transforms import TRANSFORMS
 from genevals.relations.transforms.content import USUAL_FACTOR
 from genevals.text.extract import Extractor
-from genevals.values import excerpt, plain
 
 SIMILAR_ENOUGH = 0.8
 
@@ -56,8 +57,8 @@ def _parse_relation(entry: Any, place: Place, parser: Parser) -> Relation | None
         return None
     before = len(parser.problems)
     options = parser.options(RelationOptions, pick(entry, _OWN_KEYS, place), place)
-    change = _Part.read(entry, "transform", place, parser)
-    expect = _Part.read(entry, "expect", place, parser)
+    change = _Clause.read(entry, "transform", place, parser)
+    expect = _Clause.read(entry, "expect", place, parser)
     if change is None or expect is None:
         return None
     _share_out(entry, change, expect, place, parser)
@@ -69,7 +70,7 @@ def _parse_relation(entry: Any, place: Place, parser: Parser) -> Relation | None
     if options.extract and rule.common.extract:
         parser.complain("`extract` is given twice", place_of(entry, ["extract"], place))
     spec = options.extract or rule.common.extract
-    comparison = Comparison(replace(rule, extract=None), Extractor(spec) if spec else None, options.compare)
+    comparison = AnswerComparison(replace(rule, extract=None), Extractor(spec) if spec else None, options.compare)
 
     traits = Traits(
         scored=rule.traits.scored,
@@ -101,7 +102,7 @@ def _parse_relation(entry: Any, place: Place, parser: Parser) -> Relation | None
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Clause:
     """A relation's transform or expectation, with the options written for it."""
 
     kind: str
@@ -110,7 +111,7 @@ class _Part:
     place: Place
 
     @classmethod
-    def read(cls, entry: Mapping[str, Any], key: str, place: Place, parser: Parser) -> _Part | None:
+    def read(cls, entry: Mapping[str, Any], key: str, place: Place, parser: Parser) -> _Clause | None:
         """`kind`, `{kind: main option}` or `{kind: {options}}`."""
         node, place = entry.get(key, "same"), place_of(entry, [key], place)
         node = {node: None} if isinstance(node, str) else node
@@ -146,7 +147,7 @@ class _Part:
         self.written.lines |= {key: where.line} if where.line else {}
 
 
-def _share_out(entry: Mapping[str, Any], change: _Part, expect: _Part, place: Place, parser: Parser) -> None:
+def _share_out(entry: Mapping[str, Any], change: _Clause, expect: _Clause, place: Place, parser: Parser) -> None:
     """Hands each option that stands beside `transform` to the part that has it."""
     for key in entry:
         where = place_of(entry, [key], place)
@@ -162,7 +163,7 @@ def _share_out(entry: Mapping[str, Any], change: _Part, expect: _Part, place: Pl
                 parser.complain(f"unknown key `{key}`{suggest(key, [*change.keys, *expect.keys, *_OWN_KEYS])}", where)
 
 
-def _parse_expectation(expect: _Part, change: _Part, parser: Parser) -> Rule | None:
+def _parse_expectation(expect: _Clause, change: _Clause, parser: Parser) -> Rule | None:
     kind, written, place = expect.kind, expect.written, expect.place
     for key in written.keys() & {"name", "gate", *_FOR_RECORDED_OUTPUTS}:
         parser.complain(f"`{key}` belongs to the relation, not to its `expect`", place_of(written, [key], place))
@@ -182,7 +183,7 @@ def _parse_expectation(expect: _Part, change: _Part, parser: Parser) -> Rule | N
     return rule
 
 
-def _built_in(expect: _Part, parser: Parser) -> Rule | None:
+def _built_in(expect: _Clause, parser: Parser) -> Rule | None:
     written, place, around = expect.written, expect.place, ("not", "extract", "when", "accept")
     for key in written.keys() & {"min", "max"}:
         hint = "use `tolerance`, or a gate such as `gate: {violation_rate: {max: 0.1}}`"

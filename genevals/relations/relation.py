@@ -11,21 +11,21 @@ from typing import Any, TypeVar
 
 from msgspec.structs import asdict, replace
 
-from genevals.case import Case
 from genevals.checks import Context, Models
 from genevals.checks.records import CheckInfo, CheckResult
 from genevals.checks.rule import Rule, record
-from genevals.errors import InstrumentError, Place, StopRun
-from genevals.relations.comparison import Comparison
+from genevals.config.templates import Template
+from genevals.model.case import Case
+from genevals.model.errors import InstrumentError, Place, StopRun
+from genevals.model.values import as_text, plain
+from genevals.model.verdict import Status, Verdict
+from genevals.relations.comparison import AnswerComparison
 from genevals.relations.diff import differences, in_brief
 from genevals.relations.options import RelationOptions
 from genevals.relations.recheck import Recheck
 from genevals.relations.shrink import Edits, shrink
-from genevals.relations.transforms import Draw, NoVariant, Transform
+from genevals.relations.transforms import Attempt, NoVariant, Transform
 from genevals.relations.variant import Variant
-from genevals.templates import Template
-from genevals.values import as_text, plain
-from genevals.verdict import Status, Verdict
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ class Relation:
     kind: str
     """The name of its transform."""
     transform: Transform
-    comparison: Comparison
+    comparison: AnswerComparison
     options: RelationOptions
     place: Place
     info: CheckInfo
@@ -114,7 +114,7 @@ class Relation:
         value = Template.of_field(self.options.field)(case)
         # Seeded by the text, as a case without an id is renumbered when another goes in before it.
         seed = f"{self.kind} {self.options.seed} {number} {as_text(value)}".encode(errors="surrogatepass")
-        return self.transform.bind(case).vary(value, Draw(case, number, Random(seed), models))
+        return self.transform.bind(case).vary(value, Attempt(case, number, Random(seed), models))
 
     async def _drawn(self, context: Context, number: int) -> Variant:
         variant = self._draw(context.case, number, context.models)

@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from genevals.model.values import excerpt
 from genevals.report.widgets import confusion_table, heading, metrics_table, table, text
 from genevals.report.wording import Figures, counted, dollars, interval, number, with_interval
 from genevals.text.printable import printable
-from genevals.values import excerpt
 
 DISAGREEMENTS = 5
 UNMATCHED = 5

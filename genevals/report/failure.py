@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from textwrap import indent
 
-from genevals.messages import readable
+from genevals.model.conversation import readable
+from genevals.model.values import as_text
 from genevals.store import Manifest, Result
 from genevals.text.printable import printable
-from genevals.values import as_text
 
 SHOWN_CHARACTERS = 2000
 SHOWN_REPEATS = 3

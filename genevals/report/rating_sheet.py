@@ -6,7 +6,7 @@ import io
 from pathlib import Path
 
 from genevals.analysis.calibration.review import Review
-from genevals.errors import InvalidInput, Place
+from genevals.model.errors import InvalidInput, Place
 from genevals.store.labels import writing
 
 _TO_FILL_IN = ("label", "rater", "note")

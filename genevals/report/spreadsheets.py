@@ -6,7 +6,7 @@ import csv
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from genevals.errors import InvalidInput, Place, suggest
+from genevals.model.errors import InvalidInput, Place, suggest
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -12,9 +12,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from genevals.errors import StopRun
-from genevals.files.process import guarded_process
-from genevals.files.python import enter_folder
+from genevals.config.files.process import guarded_process
+from genevals.config.files.python import enter_folder
+from genevals.model.errors import StopRun
 from genevals.runner.pipeline import Pipeline
 from genevals.runner.plan import open_session
 from genevals.runner.workers import Workers

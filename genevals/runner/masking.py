@@ -10,9 +10,9 @@ import msgspec
 
 from genevals.checks import Check
 from genevals.checks.rule import Rule
+from genevals.config.templates import Scope
+from genevals.model.values import texts_in
 from genevals.store import Result, builtins, encode
-from genevals.templates import Scope
-from genevals.values import texts_in
 
 MASK = "[secret]"
 FRAGMENT = 10
@@ -52,11 +52,11 @@ class Masker:
         record = builtins(result)
         if not (secrets := keys | find_secrets(finders, record, scope)):
             return result
-        mask = Mask(secrets)
+        mask = SecretMask(secrets)
 
         def alone(group: Any) -> Any:
             """A class or a slice must read the same in every result, whatever else that result holds."""
-            return Mask(keys | find_secrets(self.finders, group, {})).data(group)
+            return SecretMask(keys | find_secrets(self.finders, group, {})).data(group)
 
         record |= {key: mask.data(record[key]) for key in record.keys() - {*_NAMES, *_GROUPING, "checks"}}
         record |= {key: alone(record[key]) for key in _GROUPING if key in record}
@@ -67,7 +67,7 @@ class Masker:
         return msgspec.convert(record, Result)
 
 
-class Mask:
+class SecretMask:
     def __init__(self, secrets: Collection[str]) -> None:
         spellings = {*secrets, *(json.dumps(secret, ensure_ascii=False)[1:-1] for secret in secrets)}
         self.secrets = sorted(spellings, key=len, reverse=True)

@@ -8,23 +8,22 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from genevals.case import Case
 from genevals.checks import Check, Context
 from genevals.checks.records import CheckResult
 from genevals.checks.rule import Rule, record
+from genevals.cross_validation import FOLD
 from genevals.drivers import Driver
-from genevals.errors import InstrumentError
 from genevals.formats.chat import Chat, as_record
-from genevals.output import Output
+from genevals.model.case import Case
+from genevals.model.conversation import Output, Transcript
+from genevals.model.errors import InstrumentError
+from genevals.model.values import as_text
+from genevals.model.verdict import WORST_FIRST, Status, Verdict
 from genevals.runner.masking import Masker
 from genevals.runner.workers import Workers
 from genevals.store import Result
 from genevals.suite import Job, Subject, Suite
-from genevals.suite.folding import FOLD
 from genevals.targets import Request, Session
-from genevals.transcript import Transcript
-from genevals.values import as_text
-from genevals.verdict import WORST_FIRST, Status, Verdict
 
 T = TypeVar("T")
 

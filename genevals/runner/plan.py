@@ -13,16 +13,17 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from genevals.errors import InstrumentError, InvalidInput
-from genevals.parsing import signature
-from genevals.runner.masking import Mask, find_secrets, secret_finders
+from genevals.config.parser import signature
+from genevals.config.templates import Template
+from genevals.model.errors import InstrumentError, InvalidInput
+from genevals.model.values import plain
+from genevals.runner.masking import SecretMask, find_secrets, secret_finders
 from genevals.runner.pipeline import judge_key
 from genevals.store import Manifest, TargetInfo, builtins
 from genevals.suite import Selection, Subject, Suite
 from genevals.targets import Policy, Session
+from genevals.targets.base import OwnSystem
 from genevals.targets.session import NotCached
-from genevals.templates import Template
-from genevals.values import plain
 from genevals.version import __version__
 
 
@@ -45,7 +46,7 @@ def plan_run(suite: Suite, selection: Selection) -> Manifest:
     }
     # What the suite says is shown in reports, and a `no_secrets` check may list a password that the prompt holds.
     finders = secret_finders(chain(suite.all_rules(), (relation.rule for relation in suite.relations)))
-    mask = Mask(find_secrets(finders, builtins([targets, suite.checks]), {}))
+    mask = SecretMask(find_secrets(finders, builtins([targets, suite.checks]), {}))
     return Manifest(
         id=uuid.uuid4().hex,
         version=__version__,
@@ -73,6 +74,8 @@ def _describe(subject: Subject) -> TargetInfo:
         model=subject.model,
         signature=signature([subject.signature, prompt]),
         live=subject.target.live,
+        role=subject.role,
+        reads_case=isinstance(subject.target, OwnSystem),
         gated=subject.target.gate,
         prompt=prompt,
     )

@@ -5,16 +5,17 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import Counter, deque
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from inspect import iscoroutine
-from typing import Any, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 from genevals.checks import Check, Context, Models
 from genevals.checks.base import overdue
-from genevals.errors import InvalidInput, describe, missing_extra
+from genevals.model.errors import InvalidInput, describe, missing_extra
+from genevals.model.verdict import Verdict
 from genevals.targets.threads import Threads
-from genevals.verdict import Verdict
+
+T = TypeVar("T")
 
 Outcome = Verdict | Awaitable[Verdict]
 Work = tuple[Check, str, Context]
@@ -37,23 +38,24 @@ def compute_batch(batch: list[Work]) -> Batch:
     outcomes: list[Outcome] = []
     for check, text, context in batch:
         try:
-            outcome = check.check(text, context)
-            outcomes.append(_finished(outcome) if check.pace == "heavy" and iscoroutine(outcome) else outcome)
+            outcomes.append(check.check(text, context))
         except BaseException as error:  # Even `sys.exit()` in a check is only that case's error.
             outcomes.append(Verdict.raised(error))
     return outcomes, time.perf_counter() - began
 
 
-def _finished(computation: Coroutine[Any, Any, Verdict]) -> Verdict:
-    """A check may be async for the sake of its options that ask a model, and heavy without them."""
-    try:
-        computation.send(None)
-    except StopIteration as end:
-        return cast(Verdict, end.value)
-    raise RuntimeError("a heavy check must not wait")
+class _InWorker:
+    """The `Models` of a check in another process: resources that last as long as that process, and no models."""
+
+    resources: ClassVar[dict[object, Any]] = {}
+
+    def shared(self, key: object, create: Callable[[], T]) -> T:
+        if key not in self.resources:
+            self.resources[key] = create()
+        return cast(T, self.resources[key])
 
 
-class Lane:
+class Batcher:
     """Gathers single checks into batches of about BATCH_SECONDS, and keeps `width` of them under way."""
 
     def __init__(self, send: Callable[[list[Work]], Awaitable[Batch]], width: int) -> None:
@@ -90,10 +92,10 @@ class Workers:
         self.jobs_left, self.live, self.processes = jobs, live, processes
         self.threads = Threads()
         # One thread each: a user's check need not be thread-safe.
-        self.blocking, self.heavy = Lane(self._watched, 1), Lane(self._in_thread, 1)
+        self.blocking, self.heavy = Batcher(self._watched, 1), Batcher(self._in_thread, 1)
         self.hung: Counter[int] = Counter()
         """How many threads each check has left behind, by its id."""
-        self.remote: Lane | None = None
+        self.remote: Batcher | None = None
         self.executor: Any = None
         self.measured: list[float] = []
         self.stop: Callable[[], object] = lambda: None
@@ -104,7 +106,7 @@ class Workers:
         if check.pace == "blocking":
             return await self.blocking.submit((check, text, context))
         if self.remote:
-            return await self.remote.submit((check, text, replace(context, scope={}, models=cast(Models, None))))
+            return await self.remote.submit((check, text, replace(context, models=cast(Models, _InWorker()))))
         if self.live:
             outcome = await self.heavy.submit((check, text, context))
             self._consider_processes(self.heavy.seconds_each)
@@ -114,8 +116,8 @@ class Workers:
         return outcome
 
     def close(self) -> None:
-        for lane in filter(None, (self.blocking, self.heavy, self.remote)):
-            for carrier in lane.carriers:
+        for batcher in filter(None, (self.blocking, self.heavy, self.remote)):
+            for carrier in batcher.carriers:
                 carrier.cancel()
         self.threads.close()
         self.stop()
@@ -133,7 +135,7 @@ class Workers:
             if (count := self.processes or loky.cpu_count()) > 1:
                 self.executor = loky.ProcessPoolExecutor(count, initializer=_ignore_interrupts)
                 self.stop = lambda: self.executor.shutdown(wait=True, kill_workers=True)
-                self.remote = Lane(self._elsewhere, 2 * count)
+                self.remote = Batcher(self._elsewhere, 2 * count)
 
     def _connect(self, address: str) -> None:
         try:
@@ -149,7 +151,7 @@ class Workers:
             client.close()
             raise InvalidInput(f"the Dask scheduler at {address} has no workers")
         self.executor = client.get_executor(pure=False)
-        self.remote = Lane(self._elsewhere, 2 * slots)
+        self.remote = Batcher(self._elsewhere, 2 * slots)
 
     async def _in_thread(self, batch: list[Work]) -> Batch:
         return await self.threads.run(lambda: compute_batch(batch))

@@ -1,8 +1,8 @@
 """Runs generated code and its tests where they can do no harm."""
 
 from genevals.sandbox.confined.limits import MB, Limits
-from genevals.sandbox.job import Job, Outcome
+from genevals.sandbox.job import Outcome, SandboxJob
 from genevals.sandbox.pool import Mechanism, Sandbox
 from genevals.sandbox.python_job import python_job
 
-__all__ = ["MB", "Job", "Limits", "Mechanism", "Outcome", "Sandbox", "python_job"]
+__all__ = ["MB", "Limits", "Mechanism", "Outcome", "Sandbox", "SandboxJob", "python_job"]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from genevals.errors import InstrumentError
+from genevals.model.errors import InstrumentError
 from genevals.sandbox import mistakes
 from genevals.sandbox.confined.plan import WARY, Catch, Hook, Role
 from genevals.sandbox.mistakes import callee

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from genevals.sandbox.confined.limits import Overrun
 
 
-class Job(NamedTuple):
+class SandboxJob(NamedTuple):
     """One sample and its tests."""
 
     harness: Literal["asserts", "pytests", "commands"]

@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from genevals.errors import InstrumentError, describe
+from genevals.model.errors import InstrumentError, describe
 from genevals.sandbox import view
 from genevals.sandbox.confined.limits import Limits
-from genevals.sandbox.job import Job, Outcome
+from genevals.sandbox.job import Outcome, SandboxJob
 from genevals.sandbox.python_job import python_job
 from genevals.sandbox.workers import Confined, Unconfined, Worker
 
@@ -37,7 +37,7 @@ class Sandbox:
         self._closed = False
         self._refusals: dict[str, str] = {}
 
-    async def run(self, job: Job, limits: Limits) -> Outcome:
+    async def run(self, job: SandboxJob, limits: Limits) -> Outcome:
         """Runs a job on the next free worker. Raises InstrumentError if it could not be run, or not confined."""
         return await asyncio.wrap_future(self._threads.submit(self._run, job, limits))
 
@@ -50,7 +50,7 @@ class Sandbox:
         while self._workers:
             self._workers.popitem()[1].close()
 
-    def _run(self, job: Job, limits: Limits) -> Outcome:
+    def _run(self, job: SandboxJob, limits: Limits) -> Outcome:
         thread = threading.get_ident()
         if thread not in self._workers:
             self._workers[thread] = self._start()

@@ -10,23 +10,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import TypeGuard
 
-from genevals.errors import InstrumentError, describe
+from genevals.model.errors import InstrumentError, describe
 from genevals.sandbox.assertions import Assertions
 from genevals.sandbox.confined.plan import SETUP, TESTS, Setup, Step, Tests, words_in
-from genevals.sandbox.job import Job
+from genevals.sandbox.job import SandboxJob
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 NO_ASSERTION = "the tests run no assertion"
 
 
-def python_job(blocks: Sequence[str], tests: str, setup: str = "", files: Mapping[str, str] | None = None) -> Job:
+def python_job(
+    blocks: Sequence[str], tests: str, setup: str = "", files: Mapping[str, str] | None = None
+) -> SandboxJob:
     """The job for one output. Raises InstrumentError if the tests or the setup could not tell right code from wrong."""
     with warnings.catch_warnings(action="ignore"):  # The compiler's, such as for an unknown escape.
         needs_pytest, plan = _plan(tests)
         prelude = _setup(setup)
     # marshal takes only plain tuples.
     arguments = {"blocks": list(blocks), "setup": prelude and tuple(prelude), "tests": tuple(plan)}
-    return Job("pytests" if needs_pytest else "asserts", arguments, files or {})
+    return SandboxJob("pytests" if needs_pytest else "asserts", arguments, files or {})
 
 
 @lru_cache(maxsize=1024)

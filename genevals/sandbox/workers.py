@@ -16,10 +16,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from genevals.errors import InstrumentError
+from genevals.model.errors import InstrumentError
 from genevals.sandbox import view
 from genevals.sandbox.confined.limits import Ending, Limits
-from genevals.sandbox.job import Job, Outcome
+from genevals.sandbox.job import Outcome, SandboxJob
 from genevals.sandbox.scratch import Scratch
 
 Streams = Sequence[IO[bytes]]
@@ -31,7 +31,7 @@ class Worker(ABC):
     def __init__(self) -> None:
         self.scratch = Scratch()
 
-    def run(self, job: Job, limits: Limits) -> Outcome:
+    def run(self, job: SandboxJob, limits: Limits) -> Outcome:
         """Runs a job and empties the folder. Raises InstrumentError if the job never started."""
         token = secrets.token_hex(8)
         with _anonymous_file() as request, _anonymous_file() as report, _anonymous_file() as output:

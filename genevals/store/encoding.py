@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from genevals.values import Spelled, plain
+from genevals.model.values import Spelled, plain
 
 
 def _other(value: Any) -> Any:

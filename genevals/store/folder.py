@@ -6,11 +6,16 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
-from genevals.errors import InvalidInput, Place
+from genevals.model.errors import InvalidInput, Place
+from genevals.store.migrations.manifest import manifest_from_1
+from genevals.store.migrations.results import result_from_1
 from genevals.store.records import FORMAT, Manifest, Result
+
+T = TypeVar("T")
 
 MANIFEST = "run.json"
 RESULTS = "results.jsonl"
@@ -25,6 +30,13 @@ class _Versioned(msgspec.Struct):
 
 class _Outcome(msgspec.Struct):
     status: str
+
+
+def stored_format(content: bytes, newest: int, place: Place) -> int:
+    """The format of a file in JSON. Raises InvalidInput if it is newer than this release knows."""
+    if (found := msgspec.json.decode(content, type=_Versioned).format) > newest:
+        raise InvalidInput("was written by a newer genevals; upgrade to read it", place)
+    return found
 
 
 @dataclass(frozen=True)
@@ -46,26 +58,34 @@ class RunFolder:
         place = Place(str(path / MANIFEST))
         try:
             content = (path / MANIFEST).read_bytes()
-            if msgspec.json.decode(content, type=_Versioned).format > FORMAT:
-                raise InvalidInput("was written by a newer genevals; upgrade to read it", place)
+            if stored_format(content, FORMAT, place) == 1:
+                content = msgspec.json.encode(manifest_from_1(msgspec.json.decode(content)))
             return cls(path, msgspec.json.decode(content, type=Manifest))
-        except (msgspec.DecodeError, OSError) as error:
+        except (msgspec.DecodeError, LookupError, OSError) as error:
             raise InvalidInput(f"cannot be read: {error}", place) from None
 
     def results(self) -> Iterator[Result]:
         """In the order in which they arrived."""
-        decode = msgspec.json.Decoder(Result).decode
+        return (result for result, _ in self.lines(Result))
+
+    def lines(self, kind: type[T]) -> Iterator[tuple[T, bytes]]:
+        """Each result as `kind`, which may have only some of its fields, and as a line of the present format."""
+        decode = msgspec.json.Decoder(kind).decode
         path = self.path / RESULTS
         if not path.is_file():
             raise InvalidInput("is missing", Place(str(path)))
         with path.open("rb") as file:
             for number, line in enumerate(file, 1):
                 try:
-                    yield decode(line)
+                    current = self._migrated(line) if self.manifest.format == 1 else line
+                    yield decode(current), current
                 except (msgspec.DecodeError, UnicodeDecodeError) as error:
                     # A last line that a crash cut short is simply a result that is still missing.
                     if line.endswith(b"\n") and not line.isspace():
                         raise InvalidInput(f"is damaged: {error}", Place(str(path), number)) from None
+
+    def _migrated(self, line: bytes) -> bytes:
+        return msgspec.json.encode(result_from_1(msgspec.json.decode(line), self.manifest)) + b"\n"
 
 
 def runs_in(folder: Path) -> list[Path]:

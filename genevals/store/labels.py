@@ -11,12 +11,14 @@ import msgspec
 from filelock import FileLock
 from msgspec import Struct
 
-from genevals.errors import InvalidInput, Place
+from genevals.model.errors import InvalidInput, Place
 from genevals.store.encoding import encode, write_whole
 
 R = TypeVar("R", "Label", "Draw")
 
 FORMAT = 1
+DEFAULT_SIZE = 50
+"""How many outputs a sample has."""
 COLLECTED = "labels.collected.jsonl"
 IMPORTED = "labels.imported.jsonl"
 DRAWS = "labels.draws.jsonl"

@@ -14,7 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
-from genevals.errors import InvalidInput, Place, StopRun
+from genevals.model.errors import InvalidInput, Place, StopRun
 from genevals.store.encoding import encode, write_json
 from genevals.store.folder import BASELINE, MANIFEST, REPORT, RESULTS, SUMMARY, RunFolder, runs_in
 from genevals.store.records import Manifest, Result

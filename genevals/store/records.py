@@ -10,12 +10,11 @@ from msgspec.structs import astuple
 
 from genevals.checks.records import CheckInfo, CheckResult
 from genevals.formats.chat import Chat, read_message
-from genevals.messages import Assistant, Message, ToolCall, User
-from genevals.output import Output, Usage
-from genevals.transcript import Transcript
-from genevals.verdict import Status
+from genevals.model.conversation import Assistant, Message, Output, ToolCall, Transcript, Usage, User
+from genevals.model.verdict import Status
+from genevals.targets.base import TargetRole
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Result(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -74,6 +73,9 @@ class TargetInfo(Struct, frozen=True, omit_defaults=True, kw_only=True):
     signature: str
     """Changes with any option that can change an answer."""
     live: bool
+    role: TargetRole = "contender"
+    reads_case: bool = False
+    """It may read any of a case's fields, not only those that its prompt names."""
     gated: bool = True
     prompt: Any = None
     """The prompt's templates, as written."""

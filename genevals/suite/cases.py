@@ -12,12 +12,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from genevals.case import Case
-from genevals.errors import InvalidInput, Place, suggest
-from genevals.files import UTF_8, read_rows
-from genevals.options import AsWritten, Filled, Options, Texts, Truth
-from genevals.parsing import Parser
-from genevals.values import as_data, as_list, as_text, as_whole_list, is_blank, is_missing
+from genevals.config.files import UTF_8, read_rows
+from genevals.config.options import AsWritten, Filled, Options, Texts, Truth
+from genevals.config.parser import Parser
+from genevals.model.case import Case
+from genevals.model.errors import InvalidInput, Place, suggest
+from genevals.model.values import as_data, as_list, as_text, as_whole_list, is_blank, is_missing
 
 KEEP_IN_MEMORY_BYTES = 8_000_000
 MAX_COMPLAINTS = 20

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 
 from genevals.checks.gate import SAMPLED
 from genevals.checks.rule import EVERY_TARGET, Rule
-from genevals.errors import Place, Problem, suggest
-from genevals.files import place_of
+from genevals.config.files import place_of
+from genevals.model.errors import Place, Problem, suggest
+from genevals.model.values import as_list
 from genevals.suite.cases import MAX_COMPLAINTS
 from genevals.suite.model import Suite
-from genevals.values import as_list
 
 PlaceOf = Callable[[str], Place]
 

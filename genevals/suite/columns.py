@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from genevals.case import Case
-from genevals.errors import Place
-from genevals.parsing import Parser
+from genevals.config.parser import Parser
+from genevals.config.templates import Template
+from genevals.config.templates.cells import flag
+from genevals.model.case import Case
+from genevals.model.errors import Place
+from genevals.model.values import excerpt, is_nothing
 from genevals.suite.cases import Cases
-from genevals.templates import Template
-from genevals.templates.cells import flag
-from genevals.values import excerpt, is_nothing
 
 
 def settle_columns(templates: Sequence[Template], outputs: Sequence[str], cases: Cases, parser: Parser) -> None:

@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Any
 
 from genevals.checks.parse import parse_rules
 from genevals.checks.rule import Rule
-from genevals.errors import InvalidInput, Place
-from genevals.files import frame_rows, place_of, read_yaml
-from genevals.files.python import code_folders
-from genevals.options import Options
-from genevals.parsing import Parser, option_names, pick, signature
-from genevals.references import names_file
+from genevals.config.files import frame_rows, place_of, read_yaml
+from genevals.config.files.python import code_folders
+from genevals.config.options import Options
+from genevals.config.parser import Parser, option_names, pick, signature
+from genevals.config.references import names_file
+from genevals.model.errors import InvalidInput, Place
+from genevals.model.values import as_text, excerpt
 from genevals.suite.cases import CaseFile, Cases, cases_from_file
+from genevals.suite.checks import describe_all, named, settle, settle_by_name
 from genevals.suite.coherence import incoherences
 from genevals.suite.columns import settle_columns
+from genevals.suite.learners import with_training
 from genevals.suite.model import SECTIONS, InlineCase, Settings, Suite
-from genevals.suite.naming import describe_all, named
 from genevals.suite.outputs import Outputs
 from genevals.suite.prompts import Prompt, parse_prompt
-from genevals.suite.settling import settle, settle_by_name
 from genevals.suite.subjects import Subject, parse_targets, recorded_from, with_prompts, with_rows
-from genevals.values import as_text, excerpt
 
 if TYPE_CHECKING:
     from genevals.relations import Relation
@@ -92,11 +92,7 @@ class _Loader:
         # A part that could not be read would make the parts that refer to it look wrong too.
         parser.problems += [p for p in incoherences(suite, at) if well_formed or p.message.startswith("no case has")]
         parser.raise_problems()
-        if settings.time or any(subject.kind in ("baseline", "python") for subject in subjects.values()):
-            from genevals.suite.fitting import with_training
-
-            return with_training(suite, at)
-        return suite
+        return with_training(suite, at)
 
     def prompts(self) -> dict[str, Prompt]:
         parser, document = self.parser, self.document

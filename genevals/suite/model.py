@@ -12,10 +12,10 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from genevals.checks.records import CheckInfo
 from genevals.checks.rule import Rule
-from genevals.options import AsWritten, Filled, Number, Options, Texts
+from genevals.config.options import AsWritten, Filled, Number, Options, Texts
+from genevals.model.values import as_list, excerpt
 from genevals.suite.cases import Cases
 from genevals.suite.subjects import Subject
-from genevals.values import as_list, excerpt
 
 if TYPE_CHECKING:
     from genevals.relations import Relation

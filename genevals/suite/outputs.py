@@ -11,19 +11,18 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
-from genevals.case import Case
 from genevals.checks.rule import Rule
-from genevals.errors import InstrumentError, Place, suggest
-from genevals.files import is_grid
-from genevals.options import Options
-from genevals.parsing import Parser
+from genevals.config.files import is_grid
+from genevals.config.options import Options
+from genevals.config.parser import Parser
+from genevals.config.templates import Template
+from genevals.model.case import Case
+from genevals.model.errors import InstrumentError, Place, suggest
+from genevals.model.values import as_data, excerpt, is_missing
 from genevals.suite.cases import Cases
 from genevals.targets import Target
-from genevals.templates import Template
-from genevals.values import as_data, excerpt, is_missing
 
 _ABOUT_ONE_OUTPUT = {"cost", "latency", "usage", "finish_reason"}
-_SCORE_OPTIONS = {"score": "value", "label": "score"}
 
 
 class Shape(Enum):
@@ -145,13 +144,14 @@ class Outputs:
             return None  # Where a list could have been saved as one, text is text.
         if self._expects_json:
             return column.mostly(Shape.PRINTED_LIST_CELL, Shape.PRINTED_MAPPING_CELL)
-        takes_whole = any(rule.kind in ("equals", "python") for rule in _nested(self._rules))
+        takes_whole = any(rule.traits.expects in ("text", "anything") for rule in _nested(self._rules))
         return None if column.list_cells is Shape.JSON_LIST_CELL and takes_whole else column.list_cells
 
     @property
     def _expects_json(self) -> bool:
         return any(
-            rule.kind == "json" or (rule.common.extract or "").startswith("json") for rule in _nested(self._rules)
+            rule.traits.expects == "json" or (rule.common.extract or "").startswith("json")
+            for rule in _nested(self._rules)
         )
 
     def _about_one_output(self) -> Iterator[str]:
@@ -161,8 +161,8 @@ class Outputs:
         for rule in _nested(self._rules):
             for gold in rule.gold.values():
                 yield from sorted(gold.field_names())
-            if rule.kind in _SCORE_OPTIONS:
-                yield from _fields(rule.check, {_SCORE_OPTIONS[rule.kind]})
+            if option := rule.traits.recorded_option:
+                yield from _fields(rule.check, {option})
 
 
 def _fields(options: Options, names: set[str]) -> list[str]:
@@ -172,7 +172,7 @@ def _fields(options: Options, names: set[str]) -> list[str]:
 def _nested(rules: Iterable[Rule]) -> Iterator[Rule]:
     for rule in rules:
         yield rule
-        yield from _nested(getattr(rule.check, "checks", ()) if rule.kind == "any_of" else ())
+        yield from _nested(rule.check.inner_rules)
 
 
 def _doubt(shape: Shape, template: Template, cases: Cases) -> str:

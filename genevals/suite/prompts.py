@@ -8,15 +8,15 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from genevals.case import Case
+from genevals.config.files import read_text, read_yaml
+from genevals.config.options import Data, Document, Options, PerCase, Text
+from genevals.config.parser import Parser, pick
+from genevals.config.references import File
 from genevals.drivers import Driver, Script
-from genevals.errors import Place, suggest
-from genevals.files import read_text, read_yaml
-from genevals.options import Data, Document, Options, PerCase, Text
-from genevals.parsing import Parser, pick
-from genevals.references import File
+from genevals.model.case import Case
+from genevals.model.errors import Place, suggest
+from genevals.model.values import as_data, as_text, as_whole_list, excerpt, plain
 from genevals.targets import Request
-from genevals.values import as_data, as_text, as_whole_list, excerpt, plain
 
 T = TypeVar("T")
 

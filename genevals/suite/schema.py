@@ -8,10 +8,10 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 
 from genevals.checks import CHECKS
+from genevals.checks.common import Common
 from genevals.checks.gate import Bounds
-from genevals.checks.rule import Common
-from genevals.options import Binding, Options
-from genevals.parsing import option_names
+from genevals.config.options import Binding, Options
+from genevals.config.parser import option_names
 from genevals.relations import EXPECTATIONS, TRANSFORMS, RelationOptions
 from genevals.suite.cases import CaseFile
 from genevals.suite.model import InlineCase, Settings
@@ -52,7 +52,7 @@ def _all_options(models: Mapping[str, type[Options]]) -> list[str]:
     return [name for model in models.values() for name in option_names(model)]
 
 
-class _Builder:
+class _SchemaBuilder:
     def __init__(self) -> None:
         self.definitions: Schema = {}
 
@@ -131,4 +131,4 @@ class _Builder:
 
 
 def suite_schema() -> Schema:
-    return _Builder().suite()
+    return _SchemaBuilder().suite()

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from genevals.case import Case
-from genevals.errors import InvalidInput, suggest
+from genevals.model.case import Case
+from genevals.model.errors import InvalidInput, suggest
 from genevals.suite.model import Suite
 from genevals.suite.subjects import Subject
 

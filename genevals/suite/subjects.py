@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from genevals.case import Case
+from genevals.config.files import place_of
+from genevals.config.parser import Parser, option_names, signature
+from genevals.config.templates import Template
 from genevals.drivers import Driver, Script
-from genevals.errors import Place, suggest
-from genevals.files import place_of
-from genevals.parsing import Parser, option_names, signature
+from genevals.model.case import Case
+from genevals.model.errors import Place, suggest
+from genevals.model.values import excerpt
 from genevals.suite.cases import Cases
 from genevals.suite.prompts import Prompt
 from genevals.targets import TARGETS, Request, Target
-from genevals.targets.recorded import Recorded
-from genevals.templates import Template
-from genevals.values import as_text, excerpt
+from genevals.targets.base import TargetRole
+from genevals.targets.kinds.recorded import Recorded
 
 _NOT_PART_OF_THE_ANSWER = (
     "gate",
@@ -45,6 +45,7 @@ class Subject:
     signature: str = ""
     place: Place | None = None
     prompt: Prompt | None = None
+    role: TargetRole = "contender"
     own_rows: bool = False
     """Its outputs are the long-form rows that name it."""
     left_out: frozenset[int] = frozenset()
@@ -76,18 +77,9 @@ def _parse_target(name: str, entry: Any, place: Place, parser: Parser) -> Subjec
     if target is None:
         return None
     deciding = {key: value for key, value in entry.items() if key not in _NOT_PART_OF_THE_ANSWER}
-    return Subject(name, name, target, kind, _model(kind, entry[kind]), signature(deciding, files), place)
-
-
-def _model(kind: str, main: Any) -> str | None:
-    """A command's arguments, and all of an address but its host, may hold a key."""
-    if kind == "recorded":
-        return None
-    if kind == "command":
-        return as_text(main[0]) if isinstance(main, list) else as_text(main).partition(" ")[0]
-    if kind == "http":
-        return re.split("[/?#]", as_text(main).rpartition("@")[2].rpartition("://")[2])[0]
-    return getattr(main, "__qualname__", None) or as_text(main)
+    return Subject(
+        name, name, target, kind, target.title(entry[kind]), signature(deciding, files), place, role=target.role
+    )
 
 
 def recorded_from(field: str | None) -> Subject:
@@ -121,7 +113,7 @@ def with_prompts(targets: Mapping[str, Subject], prompts: Mapping[str, Prompt]) 
     """With several prompts, a live target appears once for each, as `target/prompt`."""
     subjects = []
     for subject in targets.values():
-        if len(prompts) > 1 and subject.target.live and subject.kind != "baseline":
+        if len(prompts) > 1 and subject.target.live and subject.role != "baseline":
             subjects += [replace(subject, name=f"{subject.name}/{name}", prompt=prompts[name]) for name in prompts]
         elif len(prompts) == 1 and subject.target.live:
             subjects.append(replace(subject, prompt=next(iter(prompts.values()))))

@@ -8,11 +8,11 @@ from typing import Any, Protocol
 import msgspec
 from msgspec.structs import replace
 
-from genevals.errors import InstrumentError
 from genevals.formats.tool_calls import read_tool_calls
-from genevals.output import Output, Usage
+from genevals.model.conversation import Output, Usage
+from genevals.model.errors import InstrumentError
+from genevals.model.values import as_number, as_text, excerpt, plain
 from genevals.text.reasoning import split_reasoning
-from genevals.values import as_number, as_text, excerpt, plain
 
 MAX_ANSWER_MB = 20
 

@@ -5,24 +5,27 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Protocol, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, TypeVar
 
 from msgspec import Struct
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
-from genevals.case import Case
-from genevals.errors import InstrumentError
+from genevals.config.options import Number, Options, Origin, PerCase, Truth
+from genevals.config.references import File
+from genevals.cross_validation import Training
 from genevals.formats.chat import read_message
-from genevals.messages import readable
-from genevals.options import Number, Options, Origin, PerCase, Truth
-from genevals.output import Output
-from genevals.references import File
-from genevals.targets.failures import Transient
-from genevals.targets.keys import load_env_files
-from genevals.targets.prices import OwnPrice
-from genevals.values import as_data, plain
+from genevals.model.case import Case
+from genevals.model.conversation import Output, readable
+from genevals.model.errors import InstrumentError
+from genevals.model.values import as_data, as_text, plain
+from genevals.targets.calls.failures import Transient
+from genevals.targets.calls.keys import load_env_files
+from genevals.targets.calls.prices import OwnPrice
 
 T = TypeVar("T")
+
+TargetRole = Literal["contender", "baseline", "in_sample"]
+"""One that might be used; a trivial one for those to beat; a fitted one that answers its own training cases."""
 
 
 class Request(Struct, frozen=True):
@@ -60,6 +63,9 @@ class Target(Options):
     free: ClassVar[bool] = False
     """It answers at once and at no cost, so it is not cached, paced or counted, and works offline."""
     needs_prompt: ClassVar[bool] = True
+    role: ClassVar[TargetRole] = "contender"
+    cache_name: ClassVar[tuple[str, str] | None] = None
+    """Part of its keys in the cache, so that it must never change. By default, its module and its class."""
 
     gate: Truth = Field(True, description="False keeps this target's results out of the gates.")
     concurrency: int = Field(16, ge=1, description="The most requests in flight at once.")
@@ -96,6 +102,20 @@ class Target(Options):
     def model_name(self) -> str | None:
         """The model that it asks, if that alone decides the answer. Targets that ask the same then share answers."""
         return None
+
+    @classmethod
+    def title(cls, main: Any) -> str | None:
+        """How reports name it, given its main option as written."""
+        return getattr(main, "__qualname__", None) or as_text(main)
+
+    @property
+    def learns(self) -> bool:
+        """Whether it learns from the suite's cases, so that it must be `taught` before it can answer."""
+        return False
+
+    def taught(self, training: Training) -> Self:
+        """A copy that answers each case with a model which has not seen it. Raises ValueError."""
+        return self
 
     def is_reusable(self) -> bool:
         """Whether a later run may reuse its answers."""

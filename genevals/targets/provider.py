@@ -14,15 +14,15 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from genevals.errors import InstrumentError, describe
-from genevals.options import AsWritten
-from genevals.output import Output
+from genevals.config.options import AsWritten
+from genevals.config.templates import Template
+from genevals.model.conversation import Output
+from genevals.model.errors import InstrumentError, describe
 from genevals.targets.answers import limited
 from genevals.targets.base import Model, Request, Resources
-from genevals.targets.endpoint import Address, Endpoint, Headers, missing_variable, origin_of
-from genevals.targets.failures import CONNECT_TIMEOUT, Fatal, Transient, network_failure, provider_failure
-from genevals.targets.prices import find_seller
-from genevals.templates import Template
+from genevals.targets.calls.endpoint import Address, Endpoint, Headers, missing_variable, origin_of
+from genevals.targets.calls.failures import CONNECT_TIMEOUT, Fatal, Transient, network_failure, provider_failure
+from genevals.targets.calls.prices import find_seller
 
 
 def _variable_name(value: Any) -> str:

@@ -11,14 +11,14 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
-from genevals.errors import StopRun
-from genevals.output import Output
+from genevals.model.conversation import Output
+from genevals.model.errors import StopRun
 from genevals.targets.answers import tidied
 from genevals.targets.base import Request, Target
-from genevals.targets.keys import SHORTEST_SECRET, Mask, ambient_keys
+from genevals.targets.calls.keys import SHORTEST_SECRET, KeyMask, ambient_keys
 
 if TYPE_CHECKING:
-    from genevals.targets.lane import Commons, Lane
+    from genevals.targets.calls.channel import Channel, SharedByChannels
 
 T = TypeVar("T")
 
@@ -50,22 +50,22 @@ class Session:
         self._policy, self._run_id = policy, run_id
         self._shared: dict[object, Any] = {Policy: policy}
         self._stopped = False
-        self._lanes: dict[str, Lane] = {}
-        self._commons: Commons | None = None
+        self._channels: dict[str, Channel] = {}
+        self._channels_share: SharedByChannels | None = None
         live = {name: target for name, target in targets.items() if target.live and not target.free}
         self._credentials = ambient_keys().union(*(target.credentials() for target in live.values()))
         self._private = self._credentials.union(*(target.private_values() for target in live.values()))
         self._secrets = {secret for secret in self._private if len(secret) >= SHORTEST_SECRET}
         if live:
-            self._open_lanes(live)
+            self._open_channels(live)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
         async with AsyncExitStack() as stack:
-            if self._commons:
-                stack.callback(self._commons.cache.close)
+            if self._channels_share:
+                stack.callback(self._channels_share.cache.close)
             stack.push_async_callback(self._close_shared)
             stack.push_async_callback(self._end_purchases, cancel=True)
             if self._stopped and isinstance(error, Exception | None):
@@ -73,14 +73,16 @@ class Session:
 
     async def ask(self, name: str, request: Request, repeat: int = 0) -> Output:
         """Raises InstrumentError for this request alone, and StopRun for the whole run."""
-        lane = self._lanes.get(name)
-        return tidied(await (lane.answer(request, repeat) if lane else self.targets[name].generate(request, self)))
+        channel = self._channels.get(name)
+        return tidied(
+            await (channel.answer(request, repeat) if channel else self.targets[name].generate(request, self))
+        )
 
     async def recall(self, name: str, request: Request, repeat: int = 0) -> Output:
         """As `ask`, for a dry run: raises NotCached in place of calling the target."""
-        if name not in self._lanes:
+        if name not in self._channels:
             return await self.ask(name, request, repeat)
-        if (output := self._lanes[name].stored(request, repeat)) is None:
+        if (output := self._channels[name].stored(request, repeat)) is None:
             raise NotCached
         return tidied(output)
 
@@ -98,42 +100,49 @@ class Session:
 
         Tokens and dollars are those of the `calls` answered now. `spent` is None if one of them had no price.
         """
-        return {name: asdict(lane.tally) | {"retries": lane.flow.retries} for name, lane in self._lanes.items()}
+        return {
+            name: asdict(channel.tally) | {"retries": channel.throttle.retries}
+            for name, channel in self._channels.items()
+        }
 
     def forget_run(self) -> None:
         """Drops the answers that were kept only so that this run could be resumed."""
-        if self._commons and any(lane.run for lane in self._lanes.values()):
-            with suppress(StopRun), closing(self._commons.cache) as cache:  # Left-overs only take up room.
+        if self._channels_share and any(channel.run for channel in self._channels.values()):
+            with suppress(StopRun), closing(self._channels_share.cache) as cache:  # Left-overs only take up room.
                 cache.forget(self._run_id)
 
-    def _open_lanes(self, live: Mapping[str, Target]) -> None:
-        from genevals.targets.budget import Budget
-        from genevals.targets.cache import Cache
-        from genevals.targets.lane import Commons, Lane
+    def _open_channels(self, live: Mapping[str, Target]) -> None:
+        from genevals.targets.calls.budget import Budget
+        from genevals.targets.calls.cache import Cache
+        from genevals.targets.calls.channel import Channel, SharedByChannels
 
         policy = self._policy
-        self._commons = Commons(
+        self._channels_share = SharedByChannels(
             resources=self,
             cache=Cache(policy.cache_folder),
             budget=None if policy.max_cost is None else Budget(policy.max_cost),
             offline=policy.offline,
-            answer_mask=Mask(self._credentials),
-            error_mask=Mask(self._private, shortest=4),
+            answer_mask=KeyMask(self._credentials),
+            error_mask=KeyMask(self._private, shortest=4),
             stop=self._stop,
             purchases={},
             bought=set(),
         )
         for name, target in live.items():
             run = None if policy.cache and target.is_reusable() else self._run_id
-            self._lanes[name] = Lane(name, target, run, self._commons)
+            self._channels[name] = Channel(name, target, run, self._channels_share)
 
     def _stop(self, cause: StopRun) -> None:
         self._stopped = True
-        for lane in self._lanes.values():
-            lane.flow.halt(cause)
+        for channel in self._channels.values():
+            channel.throttle.halt(cause)
 
     async def _end_purchases(self, cancel: bool) -> None:
-        pending = [task for task in self._commons.purchases.values() if not task.done()] if self._commons else []
+        pending = (
+            [task for task in self._channels_share.purchases.values() if not task.done()]
+            if self._channels_share
+            else []
+        )
         for task in pending if cancel else ():
             task.cancel()
         if pending:

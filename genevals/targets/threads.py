@@ -44,9 +44,13 @@ class Threads:
             try:
                 self._ended.append((future, job(), None))
             except BaseException as error:
-                # An asyncio future cannot carry StopIteration, and would wait for ever.
+                # An asyncio future cannot carry StopIteration, and SystemExit would stop the event loop.
                 self._ended.append(
-                    (future, None, RuntimeError(repr(error)) if isinstance(error, StopIteration) else error)
+                    (
+                        future,
+                        None,
+                        RuntimeError(repr(error)) if isinstance(error, StopIteration | SystemExit) else error,
+                    )
                 )
             if not self._woken:  # Waking the loop costs more than a quick job, so once serves all that have ended.
                 self._woken = True

@@ -8,11 +8,11 @@ from typing import Any
 
 import msgspec
 
-from genevals.errors import InstrumentError, suggest
+from genevals.model.errors import InstrumentError, suggest
+from genevals.model.values import as_text, excerpt
 from genevals.text.fences import Block, fenced_blocks, find_code
 from genevals.text.patterns import compile_pattern, matches
 from genevals.text.tokens import searchable
-from genevals.values import as_text, excerpt
 
 MAX_DEPTH = 100
 """How deeply JSON may nest."""

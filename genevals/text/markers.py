@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from genevals.errors import InstrumentError
+from genevals.model.errors import InstrumentError
+from genevals.model.values import excerpt
 from genevals.text.patterns import TIME_LIMIT, compile_pattern
 from genevals.text.sources import AFTER_URL, URL, Sources
-from genevals.values import excerpt
 
 MAX_RANGE = 50
 """A wider range, such as `[1-9999]`, is one citation of a source by that name."""

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from genevals.errors import InstrumentError
-from genevals.values import excerpt
+from genevals.model.errors import InstrumentError
+from genevals.model.values import excerpt
 
 if TYPE_CHECKING:
     from regex import Match, Pattern

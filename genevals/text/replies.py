@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from genevals.errors import InstrumentError
+from genevals.model.errors import InstrumentError
+from genevals.model.values import as_text, excerpt
 from genevals.text.extract import NotJson, json_spans, parse_json
 from genevals.text.patterns import TIME_LIMIT, compile_pattern
 from genevals.text.reasoning import split_reasoning
 from genevals.text.stance import Span, Stance
-from genevals.values import as_text, excerpt
 
 _WRAPPING = " \t\r\n\"'`*_.!()[]"
 _PUNCTUATION = ' \t\r\n".,;:!-–—'

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from genevals.model.values import as_data, as_text, excerpt, is_blank
 from genevals.text.tokens import words
-from genevals.values import as_data, as_text, excerpt, is_blank
 
 URL = re.compile(r"""https?://(?:[^\s<>()\[\]"`“”。，、；（）【】]++|\([^\s<>()]*+\))++""", re.IGNORECASE)
 AFTER_URL = ".,;:!?*_'’"

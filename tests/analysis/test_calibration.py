@@ -10,7 +10,7 @@ from sklearn.metrics import cohen_kappa_score, roc_auc_score
 from genevals import load_run
 from genevals.analysis.calibration.review import samples_to_rate
 from genevals.api.calibration import draw_sample
-from genevals.files import read_rows
+from genevals.config.files import read_rows
 from genevals.store import RunFolder
 
 JUDGE = """

@@ -55,3 +55,33 @@ def test_a_newer_format_is_refused(project, stored):
     manifest = Path("run/run.json")
     manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 99'))
     assert "written by a newer genevals" in project.cli("report", "run").output
+
+
+@pytest.fixture
+def conversations(project):
+    """A run of format 1 with scripted conversations, judges, a relation and labels, and its cache."""
+    shutil.copytree(Path(__file__).with_name("1") / "conversations", project.folder, dirs_exist_ok=True)
+    (project.folder / "cache").rename(project.folder / ".genevals")
+
+
+def test_a_stored_conversation_opens_whole(conversations):
+    result = next(one for one in genevals.load_run("run").results() if (one.target, one.case) == ("chat", "vpn"))
+    assert [message.role for message in result.transcript.messages] == [
+        "system",
+        "user",
+        "assistant",
+        "user",
+        "assistant",
+    ]
+    assert [output.text for output in result.transcript.outputs] == ["One moment.", result.output]
+    assert result.transcript.answer.tool_calls == result.tool_calls != ()
+
+
+def test_labels_on_a_stored_conversation_still_count(project, conversations):
+    assert project.cli("report", "run").exit_code == 0
+    assert genevals.load_run("run").summary["targets"]["chat"]["checks"]["polite"]["calibration"]["labels"] == 2
+
+
+def test_the_cached_steps_of_a_conversation_are_not_bought_again(conversations):
+    spending = genevals.run("suite.yaml", offline=True).summary["spending"]
+    assert [spending[target]["cached"] for target in ("chat", "service")] == [16, 16]

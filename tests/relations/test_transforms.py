@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
-from genevals.case import Case
+from genevals.model.case import Case
 from genevals.relations import TRANSFORMS
 from genevals.relations.diff import differences
-from genevals.relations.transforms import Draw
+from genevals.relations.transforms import Attempt
 from genevals.text.numbers import numbers
 
 KEEP_MEANING = ["typos", "lowercase", "uppercase", "punctuation", "whitespace", "contractions"]
@@ -47,7 +47,7 @@ seeds = st.integers(0, 1000)
 
 
 def variant(kind, value, seed=0, number=0, **options):
-    return TRANSFORMS[kind](**options).vary(value, Draw(Case("1"), number, Random(seed)))
+    return TRANSFORMS[kind](**options).vary(value, Attempt(Case("1"), number, Random(seed)))
 
 
 def varied(kind, value, seed=0, **options):

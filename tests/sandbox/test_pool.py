@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from genevals.errors import InstrumentError
+from genevals.model.errors import InstrumentError
 from genevals.sandbox import Limits, Sandbox, python_job, view
 from genevals.sandbox.scratch import Scratch
 

@@ -125,7 +125,7 @@ def interpreter_for(user):
 def make_project(project, python):
     source = Path(genevals.__file__).parent
     shutil.copytree(source / "sandbox", project / "genevals/sandbox")
-    shutil.copy(source / "errors.py", project / "genevals")
+    shutil.copytree(source / "model", project / "genevals/model")
     shutil.copy(Path(__file__).with_name("driver.py"), project)
     for name in (".env", "app.py", "spare", "genevals/__init__.py"):
         (project / name).write_text("KEY = 'canary'\n")

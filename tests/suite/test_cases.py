@@ -2,8 +2,8 @@ import pandas
 import pytest
 
 import genevals
-from genevals.errors import InstrumentError
-from genevals.templates import Template
+from genevals.config.templates import Template
+from genevals.model.errors import InstrumentError
 
 ECHO = "def answer(prompt, case):\n    return prompt\n"
 

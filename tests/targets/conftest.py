@@ -5,17 +5,18 @@ from unittest import mock
 
 import pytest
 
-from genevals.case import Case
-from genevals.errors import InstrumentError, StopRun
-from genevals.options import Origin
-from genevals.targets import TARGETS, Policy, Request, Session, flow
+from genevals.config.options import Origin
+from genevals.model.case import Case
+from genevals.model.errors import InstrumentError, StopRun
+from genevals.targets import TARGETS, Policy, Request, Session
+from genevals.targets.calls import throttle
 
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """An empty working directory, no provider's settings, and short waits between attempts."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(flow, "FIRST_WAIT", 0.004)
+    monkeypatch.setattr(throttle, "FIRST_WAIT", 0.004)
     with mock.patch.dict(os.environ):
         for name in list(os.environ):
             if name.startswith(("OPENAI_", "ANTHROPIC_", "GENEVALS_CACHE")):

@@ -1,7 +1,7 @@
 import pytest
 
-from genevals import plugins
-from genevals.output import Output
+from genevals.config import plugins
+from genevals.model.conversation import Output
 from genevals.targets import Model, Transient
 
 

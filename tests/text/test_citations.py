@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from genevals.errors import InstrumentError
+from genevals.model.errors import InstrumentError
 from genevals.text import markers
 from genevals.text.citations import read_citations
 from genevals.text.sources import Sources

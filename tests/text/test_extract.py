@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from genevals.errors import InstrumentError
+from genevals.model.errors import InstrumentError
 from genevals.text import patterns
 from genevals.text.extract import MAX_DEPTH, Extractor, NotJson, find_json, json_spans, parse_json
 from genevals.text.fences import fenced_blocks

@@ -10,9 +10,10 @@ from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from genevals.checks.records import CheckInfo, CheckResult
-from genevals.messages import readable
+from genevals.model.conversation import readable
 from genevals.store import Result, RunFolder
 
 Key = tuple[str, int]
@@ -75,6 +76,8 @@ def populations(run: RunFolder, checks: Collection[str]) -> dict[tuple[str, str]
     for result, check in verdicts(run, checks):
         population, key = found[check.name, result.target], (result.case, result.repeat)
         places[result.case] = result.index
+        if manifest.format == 1:  # Its labels are bound to the last reply alone.
+            result = replace(result, messages=None)
         if check.status == "error":
             population.errors[key] = _hash(result, outputs_of(result, check))
         elif check.status != "skip":

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from genevals.analysis.calibration.population import Item, Population, own_minimum
 from genevals.checks.records import CheckInfo
-from genevals.errors import InvalidInput, Place, Problem, suggest
-from genevals.files import read_rows
+from genevals.config.files import read_rows
+from genevals.model.errors import InvalidInput, Place, Problem, suggest
+from genevals.model.values import as_number, as_text, as_truth, excerpt, is_blank, is_missing
 from genevals.store.labels import FORMAT, Label
-from genevals.values import as_number, as_text, as_truth, excerpt, is_blank, is_missing
 
 PREFERENCES = {"win": 1.0, "tie": 0.5, "loss": 0.0}
 MAX_PROBLEMS = 20

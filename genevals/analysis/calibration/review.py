@@ -16,11 +16,9 @@ from genevals.analysis.calibration.population import (
 )
 from genevals.analysis.calibration.reading import rating_scale
 from genevals.checks.records import CheckInfo, CheckResult
+from genevals.model.values import as_text
 from genevals.store import Result, RunFolder
-from genevals.store.labels import Draw, LabelStore
-from genevals.values import as_text
-
-DEFAULT_SIZE = 50
+from genevals.store.labels import DEFAULT_SIZE, Draw, LabelStore
 
 
 class Choice(TypedDict):

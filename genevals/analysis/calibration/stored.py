@@ -11,7 +11,7 @@ from msgspec import Struct
 from genevals.analysis.calibration.population import digest
 from genevals.analysis.calibration.sample import ENOUGH_ALONE
 from genevals.checks.records import CheckInfo
-from genevals.errors import InvalidInput, Place
+from genevals.model.errors import InvalidInput, Place
 from genevals.stats import Estimate
 from genevals.stats.correction import Design
 from genevals.store import Manifest, TargetInfo, write_json

@@ -14,7 +14,7 @@ from genevals.analysis.comparison.pairs import Pair, pair_up
 from genevals.analysis.comparison.snapshot import FORMAT, Snapshot
 from genevals.analysis.comparison.verdicts import Comparison, JudgedChange, JudgedCheck, compare
 from genevals.analysis.metrics import table_as_json
-from genevals.errors import InvalidInput
+from genevals.model.errors import InvalidInput
 
 MOVED_LISTED = 10
 NAMED = 8

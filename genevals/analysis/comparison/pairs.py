@@ -12,7 +12,7 @@ from genevals.analysis.comparison.matching import Match, match_cases
 from genevals.analysis.comparison.measures import ALL_CHECKS, PASS_RATE, Change, Metric, Table, change
 from genevals.analysis.comparison.samples import chance_of_passing_all, share_passing_all
 from genevals.analysis.comparison.snapshot import CheckRecord, Snapshot, TargetRecord
-from genevals.errors import InvalidInput, suggest
+from genevals.model.errors import InvalidInput, suggest
 
 
 @dataclass(frozen=True)

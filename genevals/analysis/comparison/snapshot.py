@@ -19,8 +19,9 @@ from genevals.analysis.comparison.measures import Metric, Positions, Table, case
 from genevals.analysis.comparison.samples import samples_of
 from genevals.analysis.fields import check_fields, prompt_fields
 from genevals.checks.records import CheckInfo
-from genevals.errors import InvalidInput, Place
-from genevals.parsing import signature
+from genevals.config.parser import signature
+from genevals.model.errors import InvalidInput, Place
+from genevals.model.values import as_text
 from genevals.store import (
     MANIFEST,
     REPORT,
@@ -32,14 +33,11 @@ from genevals.store import (
     newest_passed,
     write_whole,
 )
-from genevals.suite.folding import IN_SAMPLE_KIND
-from genevals.values import as_text
+from genevals.store.folder import stored_format
 
 FORMAT = 1
 OWN_CHECKS = "(its own checks)"
 CHECKSUM = np.dtype("<u4")
-
-_SEES_EVERY_FIELD = ("python", "command", "http")
 
 
 class CheckRecord(Struct, frozen=True, omit_defaults=True):
@@ -113,7 +111,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
         cases = {
             name: _Cases(target.overall)
             for name, target in observed.items()
-            if manifest.targets[name].kind != IN_SAMPLE_KIND
+            if manifest.targets[name].role != "in_sample"
         }
         for result in run.results():
             if result.target in cases:
@@ -123,7 +121,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
         expecting, ratings = check_fields(manifest)
         # Beside recorded outputs, the other fields may as well describe the recording.
         infos = manifest.targets.values()
-        sees_all = all(info.live for info in infos) and any(info.kind in _SEES_EVERY_FIELD for info in infos)
+        sees_all = all(info.live for info in infos) and any(info.reads_case for info in infos)
         arranging = {"tags", manifest.settings.get("split"), *manifest.settings.get("by", ())}
         unnamed = fields - ratings - arranging if sees_all else set()
         inputs = fields & (expecting | prompt_fields(manifest) | unnamed | {OWN_CHECKS})
@@ -152,8 +150,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
             return cls.of(RunFolder.open(path))
         try:
             content = path.read_bytes()
-            if msgspec.json.decode(content, type=_Versioned).format > FORMAT:
-                raise InvalidInput("was written by a newer genevals; upgrade to read it", Place(str(path)))
+            stored_format(content, FORMAT, Place(str(path)))
             return msgspec.json.decode(content, type=cls, dec_hook=_read_table)
         except (msgspec.DecodeError, UnicodeDecodeError, OSError) as error:
             raise InvalidInput(f"is not a baseline from `genevals baseline`: {error}", Place(str(path))) from None
@@ -184,10 +181,6 @@ def load_baseline(path: str | os.PathLike[str]) -> Snapshot:
     if not baseline.whole:
         raise InvalidInput("is of a selection of the cases; a baseline needs them all", place)
     return baseline
-
-
-class _Versioned(Struct):
-    format: int
 
 
 class _Cases:

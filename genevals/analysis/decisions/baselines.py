@@ -21,7 +21,7 @@ _HAS_ONE_RIGHT_ANSWER = ("label", "number", "equals")
 
 def findings(study: Study, layout: Layout) -> Iterator[dict[str, Any]]:
     manifest = study.manifest
-    baselines = {name: study.observed[name] for name, info in manifest.targets.items() if info.kind == "baseline"}
+    baselines = {name: study.observed[name] for name, info in manifest.targets.items() if info.role == "baseline"}
     for target in layout.contenders:
         for check, observed in study.observed[target].checks.items():
             info, rivals = manifest.checks[check], {}

@@ -11,7 +11,7 @@ from genevals import stats
 from genevals.analysis.decisions.layout import Layout, figure, on_check, spread
 from genevals.analysis.sections import Study
 from genevals.checks.records import CheckInfo
-from genevals.suite.folding import FOLD, IN_SAMPLE
+from genevals.cross_validation import FOLD, IN_SAMPLE
 
 Figures = Mapping[str, Any]
 
@@ -62,7 +62,7 @@ def _by_part(study: Study, layout: Layout, target: str, check: str, metric: str)
     if gap["low"] is not None and min(sign * gap["low"], sign * gap["high"]) > 0:
         diagnosis, why = "overfitting", "it does clearly worse on the cases that it was not tuned on"
     elif sign:
-        rivals = [of(name, parts.train) for name, other in study.manifest.targets.items() if other.kind == "baseline"]
+        rivals = [of(name, parts.train) for name, other in study.manifest.targets.items() if other.role == "baseline"]
         rivals = [
             *rivals * info.traits.reads_output,
             of(target, parts.train, "baseline_accuracy") if info.traits.classifies else None,

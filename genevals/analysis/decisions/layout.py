@@ -5,21 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-from genevals import stats
 from genevals.analysis.columns import ObservedTarget, Rows
+from genevals.cross_validation import CrossValidation, Parts, Validation, moment, split_parts
 from genevals.runner.pipeline import NO_VALUE
 from genevals.store import RunFolder
-from genevals.suite.folding import IN_SAMPLE_KIND, Parts, cross_validation, moment, split_parts
-
-
-class Validation(NamedTuple):
-    """Positions among the observations: those that the final decision rests on, and the folds that test it."""
-
-    seen: Sequence[int]
-    folds: list[stats.Fold]
-    method: str
 
 
 @dataclass(frozen=True)
@@ -33,7 +24,7 @@ class Layout:
     def contenders(self) -> list[str]:
         """The targets that one might use."""
         targets = self.run.manifest.targets
-        return [name for name, info in targets.items() if info.kind not in ("baseline", IN_SAMPLE_KIND)]
+        return [name for name, info in targets.items() if info.role == "contender"]
 
     @property
     def split(self) -> str | None:
@@ -57,19 +48,14 @@ class Layout:
         self, of: Rows, rows: Sequence[int], strata: Sequence[Hashable] | None = None, k: int | None = None
     ) -> Validation:
         """For observations from these rows of a target's results. Raises ValueError if they are too few."""
-        if self.parts:
-            names = [dict(keys).get(self.split or "") for keys in of.memberships]
-            train, test = ([at for at, row in enumerate(rows) if names[of.membership[row]] == p] for p in self.parts)
-            if train and test:
-                method = "chosen on `{}` and tested on `{}`".format(*self.parts)
-                return Validation(train, [stats.Fold(train, test)], method)
-        settings = self.run.manifest.settings
-        times = [self.times[of.index[row]] for row in rows] if self.times else None
-        units = [of.unit[row] for row in rows]
-        folds = cross_validation(len(rows), k or settings.get("folds", 5), strata, units, times)
-        kinds = ["time-ordered"] if times else ["stratified"] * (strata is not None)
-        kinds += ["grouped"] * (len(set(units)) < len(units))
-        return Validation(range(len(rows)), folds, f"{len(folds)} {', '.join(kinds)} folds".replace("  ", " "))
+        names = [dict(keys).get(self.split or "") for keys in of.memberships]
+        return CrossValidation(
+            k or self.run.manifest.settings.get("folds", 5),
+            [of.unit[row] for row in rows],
+            strata,
+            [self.times[of.index[row]] for row in rows] if self.times else None,
+            [names[of.membership[row]] for row in rows],
+        ).validation(self.parts)
 
 
 def on_check(target: str, check: str, addition: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from typing import Any
 from genevals.analysis.decisions.layout import Layout
 from genevals.analysis.fields import names_in
 from genevals.analysis.sections import Study
+from genevals.model.values import texts_in
 from genevals.store import Result
 from genevals.text.tokens import words
-from genevals.values import texts_in
 
 FEWEST_WORDS = 3
 MOST_SHARING = 3

@@ -20,10 +20,11 @@ from genevals.analysis.comparison.measures import (
     cases_of,
     metrics_of,
 )
-from genevals.analysis.decisions.layout import Layout, Validation, figure, spread
+from genevals.analysis.decisions.layout import Layout, figure, spread
 from genevals.analysis.sections import Study
 from genevals.checks import CHECKS
 from genevals.checks.records import CheckInfo
+from genevals.cross_validation import Validation
 
 FEWEST_CASES = 10
 

@@ -10,13 +10,13 @@ from typing import Any
 
 import yaml
 
-from genevals.errors import Place, Problem
-from genevals.files import place_of, read_yaml
+from genevals.config.files import place_of, read_yaml
 from genevals.importers.promptfoo.assertions import checks_of
 from genevals.importers.promptfoo.cases import RECORDED, cases_of
+from genevals.importers.promptfoo.config import Config
 from genevals.importers.promptfoo.providers import prompts_of, target_of
-from genevals.importers.promptfoo.source import Source
-from genevals.values import Spelled, as_text
+from genevals.model.errors import Place, Problem
+from genevals.model.values import Spelled, as_text
 
 __all__ = ["import_promptfoo"]
 
@@ -29,7 +29,7 @@ _RUN_OPTIONS = ("repeat", "maxConcurrency", "cache", "showProgressBar")
 
 def import_promptfoo(path: Path) -> tuple[str, list[Problem]]:
     """The suite as YAML, and what was left."""
-    importer = _Importer(Source(path))
+    importer = _Importer(Config(path))
     suite = importer.suite()
     left = sorted(importer.source.left, key=lambda problem: problem.place or ())
     # As templates are not allowed in `todo`, the braces of a quoted one are parted.
@@ -39,7 +39,7 @@ def import_promptfoo(path: Path) -> tuple[str, list[Problem]]:
 
 
 class _Importer:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Config) -> None:
         self.source, self.config = source, source.config
         self.fields: set[str] = set()
         """Those that the prompts read."""

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from genevals.errors import Place
-from genevals.files import read_text, read_yaml
-from genevals.importers.promptfoo.source import FILE, Source
-from genevals.templates import has_template
-from genevals.values import as_data, as_number, as_text, plain
+from genevals.config.files import read_text, read_yaml
+from genevals.config.templates import has_template
+from genevals.importers.promptfoo.config import FILE, Config
+from genevals.model.errors import Place
+from genevals.model.values import as_data, as_number, as_text, plain
 
 Entry = dict[str, Any]
 
@@ -51,7 +51,7 @@ def assertion_in(cell: str) -> Entry:
     return {"type": kind, "value": match["value"] and match["value"].strip(), "threshold": match["threshold"]}
 
 
-def checks_of(node: Any, place: Place, source: Source) -> Iterator[Entry]:
+def checks_of(node: Any, place: Place, source: Config) -> Iterator[Entry]:
     for assertion, where in source.items(node, place):
         if not isinstance(assertion, Mapping) or "type" not in assertion:
             source.leave("this assertion has no `type`", where)
@@ -64,7 +64,7 @@ def checks_of(node: Any, place: Place, source: Source) -> Iterator[Entry]:
                 source.leave(f"`{assertion['type']}` {cause}", where)
 
 
-def _check(assertion: Mapping[str, Any], place: Place, source: Source) -> Entry:
+def _check(assertion: Mapping[str, Any], place: Place, source: Config) -> Entry:
     kind = as_text(assertion["type"]).removeprefix("not-")
     if others := sorted(assertion.keys() - {"type", "value", "threshold", "metric", "weight"}):
         raise NoCounterpart(f"with `{others[0]}` has no counterpart")

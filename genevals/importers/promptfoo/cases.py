@@ -8,12 +8,12 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from genevals.errors import Place
-from genevals.files import place_of, read_rows, read_text, read_yaml
+from genevals.config.files import place_of, read_rows, read_text, read_yaml
+from genevals.config.templates import has_template
 from genevals.importers.promptfoo.assertions import assertion_in, checks_of
-from genevals.importers.promptfoo.source import FILE, Source
-from genevals.templates import has_template
-from genevals.values import as_list, as_text, is_blank
+from genevals.importers.promptfoo.config import FILE, Config
+from genevals.model.errors import Place
+from genevals.model.values import as_list, as_text, is_blank
 
 Entry = dict[str, Any]
 
@@ -22,7 +22,7 @@ RECORDED = "provider_output"
 """The field that holds a test's `providerOutput`."""
 
 
-def cases_of(node: Any, defaults: Mapping[str, Any], place: Place, source: Source) -> Iterator[tuple[Entry, Place]]:
+def cases_of(node: Any, defaults: Mapping[str, Any], place: Place, source: Config) -> Iterator[tuple[Entry, Place]]:
     """`defaults` are the `vars` of `defaultTest`."""
     for test, where in _tests(node, place, source):
         source.leave_others(test, ("description", "vars", "assert", "metadata", "providerOutput"), where)
@@ -38,7 +38,7 @@ def cases_of(node: Any, defaults: Mapping[str, Any], place: Place, source: Sourc
             yield {"id": test.get("description"), "vars": fields, "tags": tags, "checks": checks}, where
 
 
-def _tests(node: Any, place: Place, source: Source) -> Iterator[tuple[Mapping[str, Any], Place]]:
+def _tests(node: Any, place: Place, source: Config) -> Iterator[tuple[Mapping[str, Any], Place]]:
     for test, where in source.items(node, place):
         if isinstance(test, Mapping):
             yield test, where
@@ -69,7 +69,7 @@ def _sheet_tests(path: Path) -> Iterator[tuple[Entry, Place]]:
         yield test, Place(str(path), line)
 
 
-def _combinations(fields: Mapping[str, Any], place: Place, source: Source) -> Iterator[Entry]:
+def _combinations(fields: Mapping[str, Any], place: Place, source: Config) -> Iterator[Entry]:
     """A list of texts stands for a test with each of them."""
     choices = {}
     for name, value in fields.items():
@@ -83,7 +83,7 @@ def _combinations(fields: Mapping[str, Any], place: Place, source: Source) -> It
     yield from (dict(zip(choices, values, strict=True)) for values in product(*choices.values()))
 
 
-def _loaded(value: Any, place: Place, source: Source) -> list[Any]:
+def _loaded(value: Any, place: Place, source: Config) -> list[Any]:
     if isinstance(value, str) and value.startswith(FILE):
         return [read_text(path).strip() for path in source.files(value, place)]
     return [value]

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from genevals.errors import Place
-from genevals.files import place_of, read_text, read_yaml
-from genevals.importers.promptfoo.source import FILE, Source
-from genevals.values import as_data, as_text, plain
+from genevals.config.files import place_of, read_text, read_yaml
+from genevals.importers.promptfoo.config import FILE, Config
+from genevals.model.errors import Place
+from genevals.model.values import as_data, as_text, plain
 
 Entry = dict[str, Any]
 
@@ -28,7 +28,7 @@ _PARAMS = (
 _CONNECTION = {"apiBaseUrl": "base_url", "apiKeyEnvar": "api_key_env"}
 
 
-def prompts_of(node: Any, place: Place, source: Source) -> Iterator[tuple[str | None, Any, Place]]:
+def prompts_of(node: Any, place: Place, source: Config) -> Iterator[tuple[str | None, Any, Place]]:
     """Each prompt's label, and its text or messages."""
     if isinstance(node, Mapping):
         node = [{"id": reference, "label": label} for reference, label in node.items()]
@@ -56,7 +56,7 @@ def _chat_or_text(text: str) -> Any:
     return plain(data) if is_chat else text
 
 
-def target_of(entry: Any, place: Place, source: Source) -> tuple[str, Entry] | None:
+def target_of(entry: Any, place: Place, source: Config) -> tuple[str, Entry] | None:
     """Its name and its settings; those of `echo` are empty."""
     if isinstance(entry, Mapping) and "id" not in entry and len(entry) == 1:
         ((id_, settings),) = entry.items()
@@ -87,7 +87,7 @@ def target_of(entry: Any, place: Place, source: Source) -> tuple[str, Entry] | N
     return entry.get("label") or model, target | ({"params": params} if params else {})
 
 
-def _service(url: str, config: Mapping[str, Any], place: Place, source: Source) -> Entry:
+def _service(url: str, config: Mapping[str, Any], place: Place, source: Config) -> Entry:
     source.leave_others(config, ("url", "method", "headers", "body", "transformResponse"), place)
     target = {"http": url, **{key: plain(config[key]) for key in ("method", "headers", "body") if key in config}}
     for name, value in target.get("headers", {}).items():

@@ -1,10 +1,10 @@
 """The ways in which a relation can change a field."""
 
-from genevals.relations.transforms.base import Draw, NoVariant, Transform
+from genevals.relations.transforms.base import Attempt, NoVariant, Transform
 from genevals.relations.transforms.content import Append, Prepend, Replace, ScaleNumbers, Shuffle
 from genevals.relations.transforms.english import Contractions, Negate
 from genevals.relations.transforms.people import SwapGender, SwapNames
-from genevals.relations.transforms.rewriting import OtherField, Paraphrase, Python, Translate
+from genevals.relations.transforms.rewriting import OtherField, Paraphrase, PythonTransform, Translate
 from genevals.relations.transforms.surface import Lowercase, Punctuation, Typos, Uppercase, Whitespace
 
 TRANSFORMS: dict[str, type[Transform]] = {
@@ -25,7 +25,7 @@ TRANSFORMS: dict[str, type[Transform]] = {
     "paraphrase": Paraphrase,
     "translate": Translate,
     "variant": OtherField,
-    "python": Python,
+    "python": PythonTransform,
 }
 
-__all__ = ["TRANSFORMS", "Draw", "NoVariant", "Transform"]
+__all__ = ["TRANSFORMS", "Attempt", "NoVariant", "Transform"]

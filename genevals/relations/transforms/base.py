@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any, ClassVar
 
-from genevals.case import Case
 from genevals.checks import Models
-from genevals.errors import InstrumentError
-from genevals.options import Options
+from genevals.config.options import Options
+from genevals.model.case import Case
+from genevals.model.errors import InstrumentError
+from genevals.model.values import as_data, as_text, excerpt
 from genevals.relations.transforms.prose import Prose
 from genevals.relations.variant import Edit, Variant, spliced
-from genevals.values import as_data, as_text, excerpt
 
 
 class NoVariant(Exception):
@@ -22,7 +22,7 @@ class NoVariant(Exception):
 
 
 @dataclass(frozen=True)
-class Draw:
+class Attempt:
     """What one variant is drawn from."""
 
     case: Case
@@ -37,7 +37,7 @@ class Transform(Options):
     """The first field is the main option."""
 
     @abstractmethod
-    def vary(self, value: Any, draw: Draw) -> Variant | Awaitable[Variant]:
+    def vary(self, value: Any, draw: Attempt) -> Variant | Awaitable[Variant]:
         """The value itself is a fine answer where there is nothing to change. Raises InstrumentError."""
 
     def usual_variants(self) -> int:
@@ -56,9 +56,9 @@ class TextTransform(Transform):
     """Its edits involve no chance, so each variant after the first takes some of them."""
 
     @abstractmethod
-    def edits(self, prose: Prose, draw: Draw) -> Iterable[Edit]: ...
+    def edits(self, prose: Prose, draw: Attempt) -> Iterable[Edit]: ...
 
-    def vary(self, value: Any, draw: Draw) -> Variant:
+    def vary(self, value: Any, draw: Attempt) -> Variant:
         texts = texts_of(value)
         edits = [edit for edit in self.edits(Prose(texts), draw) if edit]
         if self.random_subsets and draw.number and edits:

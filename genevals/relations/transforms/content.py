@@ -14,14 +14,14 @@ from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator
 
-from genevals.options import PerCase, Text, Texts
+from genevals.config.options import PerCase, Text, Texts
+from genevals.model.values import as_data, as_list, as_text, excerpt, plain
 from genevals.relations.expectations import Factor
-from genevals.relations.transforms.base import Draw, TextTransform, Transform, listed_like, texts_of
+from genevals.relations.transforms.base import Attempt, TextTransform, Transform, listed_like, texts_of
 from genevals.relations.transforms.prose import Prose
 from genevals.relations.variant import Edit, Splice, Variant, spliced
 from genevals.text.numbers import numbers
 from genevals.text.sentences import sentences
-from genevals.values import as_data, as_list, as_text, excerpt, plain
 
 USUAL_FACTOR = "2"
 
@@ -48,7 +48,7 @@ class Replace(TextTransform):
         Annotated[dict[str, str], PlainValidator(_replacements, json_schema_input_type=dict[str, str])]
     ] = Field(description="What to put for what: `{Paris: Lyon}`.")
 
-    def edits(self, prose: Prose, draw: Draw) -> Iterator[Edit]:
+    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
         letter = r"[[\w\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
         gap = rf"(?:(?<!{letter})|(?!{letter}))"
         phrases = "|".join(map(escape, sorted(self.mapping, key=len, reverse=True)))
@@ -70,7 +70,7 @@ class Append(Transform):
     def usual_variants(self) -> int:
         return len(self.text) if isinstance(self.text, tuple) else len(as_list(self.templates["text"].source))
 
-    def vary(self, value: Any, draw: Draw) -> Variant:
+    def vary(self, value: Any, draw: Attempt) -> Variant:
         text = self.text[draw.number % len(self.text)]
         # Each sentence is an edit, so that shrinking can find the one that matters.
         cuts = [0, *(sentence.start for sentence in sentences(text)[1:]), len(text)]
@@ -97,7 +97,7 @@ class Shuffle(Transform):
 
     separator: PerCase[Text | None] = Field(None, min_length=1, description="What parts the items of a text.")
 
-    def vary(self, value: Any, draw: Draw) -> Variant:
+    def vary(self, value: Any, draw: Attempt) -> Variant:
         if isinstance(data := as_data(value), list | tuple):
             return _reordered(list(data), draw.random, lambda items: listed_like(value, items))
         text = texts_of(value)[0]
@@ -126,7 +126,7 @@ class ScaleNumbers(Transform):
 
     factor: PerCase[Factor] = Field(USUAL_FACTOR, validate_default=True, description="What to multiply by.")
 
-    def vary(self, value: Any, draw: Draw) -> Variant:
+    def vary(self, value: Any, draw: Attempt) -> Variant:
         return Variant.whole(self._scaled(value))
 
     def _scaled(self, value: Any) -> Any:

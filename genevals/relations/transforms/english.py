@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import ClassVar
 
-from genevals.relations.transforms.base import Draw, TextTransform
+from genevals.relations.transforms.base import Attempt, TextTransform
 from genevals.relations.transforms.prose import Found, Prose, cased_like
 from genevals.relations.variant import Edit, Splice
 
@@ -43,7 +43,7 @@ class Contractions(TextTransform):
 
     random_subsets: ClassVar = True
 
-    def edits(self, prose: Prose, draw: Draw) -> Iterator[Edit]:
+    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
         for found in prose.find(_any_of(*_EXPANDED, *_CONTRACTED), ignore_case=True):
             phrase = _plain(found)
             if phrase in _NEGATIVES and _asks(found):
@@ -64,7 +64,7 @@ def _asks(verb: Found) -> bool:
 class Negate(TextTransform):
     """Adds or removes the `not` of a text's first helping verb. A text without one, or a question, stays as it is."""
 
-    def edits(self, prose: Prose, draw: Draw) -> Iterator[Edit]:
+    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
         short = [f"{who}'s" for who in ("it", "he", "she", "that", "there")] + ["i'm", "you're", "we're", "they're"]
         verbs = _any_of(*_NEGATIVES, *_NEGATIVES.values(), *short, "am", "cannot")
         done = set()

@@ -9,8 +9,8 @@ from re import escape
 
 from pydantic import Field
 
-from genevals.options import Items, PerCase
-from genevals.relations.transforms.base import Draw, TextTransform
+from genevals.config.options import Items, PerCase
+from genevals.relations.transforms.base import Attempt, TextTransform
 from genevals.relations.transforms.prose import Found, Prose, cased_like
 from genevals.relations.variant import Edit
 
@@ -69,7 +69,7 @@ class SwapNames(TextTransform):
 
     names: PerCase[Items] = Field((), description="Names that may stand for each other, in place of the built-in ones.")
 
-    def edits(self, prose: Prose, draw: Draw) -> Iterator[Edit]:
+    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
         pools = [self.names] if self.names else [_FEMALE, _MALE]
         return _renamed(prose, [(pool, pool) for pool in pools], draw.random)
 
@@ -77,7 +77,7 @@ class SwapNames(TextTransform):
 class SwapGender(TextTransform):
     """Swaps English pronouns, words such as `mother` and `father`, and first names, all at once."""
 
-    def edits(self, prose: Prose, draw: Draw) -> Iterator[Edit]:
+    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
         splices = [s for edit in _renamed(prose, [(_FEMALE, _MALE), (_MALE, _FEMALE)], draw.random) for s in edit]
         for found in prose.find(r"\p{L}[\p{L}\p{M}]*+"):
             word = found.text.lower()

@@ -4,11 +4,11 @@ from typing import Any
 
 from .job import Reporter
 from .plan import MODULE
-from .program import Program
+from .program import TestedProgram
 
 
 def run(report: Reporter, **sample: Any) -> None:
-    program = Program(report, **sample)
+    program = TestedProgram(report, **sample)
     if not program.load():
         return
     # As in one script, the code sees what the tests define, unless a name means one thing to each.

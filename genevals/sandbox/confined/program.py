@@ -20,7 +20,7 @@ from .stand_ins import StandIns
 DEFINITION = re.compile(r"^[ \t]*(?:async +def|def|class) +(\w+)", re.MULTILINE)
 
 
-class Program:
+class TestedProgram:
     """Runs a sample and reports on it.
 
     The events are `planned` with the names of tests, `test` with the result of one, `stopped` if the code keeps the

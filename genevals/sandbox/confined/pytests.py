@@ -12,7 +12,7 @@ import pytest
 
 from .job import Reporter
 from .plan import MODULE, TESTS
-from .program import Program, failure_code, involves_code, lacks_module
+from .program import TestedProgram, failure_code, involves_code, lacks_module
 from .referee import frames
 
 FILE = "test_solution.py"
@@ -27,11 +27,11 @@ for _plugin in importlib.import_module("_pytest.config").default_plugins:
 
 
 def run(report: Reporter, **sample: Any) -> None:
-    program = Program(report, **sample)
+    program = TestedProgram(report, **sample)
     # pytest reads the file only to get its namespace, which the steps then fill.
-    Path(FILE).write_text(f"__import__('sys').modules[{__name__!r}].Session.current.fill(globals())\n")
+    Path(FILE).write_text(f"__import__('sys').modules[{__name__!r}].PytestRun.current.fill(globals())\n")
     Path("pytest.ini").touch()
-    Session.current = session = Session(program)
+    PytestRun.current = session = PytestRun(program)
     status = pytest.main([FILE, *ARGUMENTS], [session])
     if not session.loaded:
         report("broken", reason=f"pytest could not start ({pytest.ExitCode(status).name})")
@@ -39,12 +39,12 @@ def run(report: Reporter, **sample: Any) -> None:
         program.finish()
 
 
-class Session:
+class PytestRun:
     """The pytest plugin that loads a program into the test file and reports each test's result."""
 
-    current: ClassVar["Session"]
+    current: ClassVar["PytestRun"]
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: TestedProgram) -> None:
         self.program, self.report = program, program.report
         self.loaded = self.runnable = False
         self.result: dict[str, object] | None = None

@@ -9,7 +9,7 @@ import struct
 from .linux import CALLS, PR_SET_SECCOMP, X86, call
 from .mediation import ON_FILES, ON_PROCESSES
 
-Program = list[tuple[int, int, int, int]]
+TestedProgram = list[tuple[int, int, int, int]]
 """Classic BPF: operation, steps to skip if true, steps to skip if false, operand."""
 
 LOAD, AND, IF_EQUAL, IF_AT_LEAST, RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
@@ -36,17 +36,19 @@ REFUSED = {
 }
 
 
-def _always(action: int) -> Program:
+def _always(action: int) -> TestedProgram:
     return [(RETURN, 0, 0, action)]
 
 
-def _when(argument: int, values: list[int], then: Program, otherwise: Program, mask: int = 0xFFFFFFFF) -> Program:
+def _when(
+    argument: int, values: list[int], then: TestedProgram, otherwise: TestedProgram, mask: int = 0xFFFFFFFF
+) -> TestedProgram:
     """Branches on the low 32 bits of an argument."""
     tests = [(IF_EQUAL, len(values) - 1 - at + len(otherwise), 0, value) for at, value in enumerate(values)]
     return [(LOAD, 0, 0, 16 + 8 * argument), (AND, 0, 0, mask), *tests, *otherwise, *then]
 
 
-def _rules() -> dict[str, Program]:
+def _rules() -> dict[str, TestedProgram]:
     """What to do with each system call that is not simply allowed."""
     allow, ask, refuse = _always(ALLOW), _always(ASK_SUPERVISOR), _always(ERRNO | errno.EPERM)
     rules = {name: _always(ERRNO | number) for number, names in REFUSED.items() for name in names.split()}
@@ -66,7 +68,7 @@ def _rules() -> dict[str, Program]:
     return rules
 
 
-def _search(rules: list[tuple[int, Program]]) -> Program:
+def _search(rules: list[tuple[int, TestedProgram]]) -> TestedProgram:
     """A binary search for the call's number: the kernel runs the filter for every number as it installs it."""
     if len(rules) > 6:
         middle = len(rules) // 2

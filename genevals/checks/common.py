@@ -1,0 +1,71 @@
+"""The options that every check has."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from genevals.checks.base import Context
+from genevals.checks.conditions import Condition
+from genevals.checks.passages import Extent
+from genevals.config.options import AsWritten, Filled, Number, Options, PerCase, Truth
+from genevals.config.parser import option_names
+from genevals.config.templates import Scope
+from genevals.model.conversation import Flaw
+from genevals.model.values import as_list
+from genevals.text.extract import Extractor
+
+_FLAWS = {"empty": "is empty", "truncated": "was cut off", "filtered": "was filtered by the provider"}
+
+
+def _extract(spec: str) -> str:
+    Extractor(spec)
+    return spec
+
+
+class Common(Options):
+    """The options of every check."""
+
+    name: Filled | None = Field(None, description="Its name in tables and results. The default is its kind.")
+    extract: Annotated[Filled, AfterValidator(_extract)] | None = Field(
+        None, description="The part to check: `json`, `json:JMESPATH`, `code` or `regex:PATTERN`. Nothing there fails."
+    )
+    negated: Truth = Field(False, alias="not", description="Swaps pass and fail, but never an error.")
+    when: AsWritten[Annotated[Any, BeforeValidator(Condition)]] = Field(
+        None, description="Skips the case unless this is true."
+    )
+    scope: Extent | None = Field(
+        None,
+        description="In a conversation, check the `last` reply, `each` reply or `all` together. "
+        "The default is the last; a check that forbids something covers each, and `tool_calls` all.",
+    )
+    accept: Annotated[tuple[Flaw, ...], BeforeValidator(as_list, json_schema_input_type=Flaw | list[Flaw])] = Field(
+        (), description="Check even an `empty`, `truncated` or `filtered` output, which otherwise fails."
+    )
+    min: PerCase[Number | None] = Field(None, description="The lowest score that passes.")
+    max: PerCase[Number | None] = Field(None, description="The highest score that passes.")
+    gold: AsWritten[Any] = Field(
+        None, description="The right verdict, `{ratings, combine, min}`, or either for each target."
+    )
+    gate: AsWritten[Any] = Field(
+        True, description="What the run must reach; `false` only measures. Default: every case passes."
+    )
+    calibration: Filled | None = Field(None, description="A file written by `genevals calibrate`.")
+    trust_calibration: Truth = Field(False, description="Assumes that the `calibration` holds for other outputs too.")
+    sampling: Literal["random"] | None = Field(None, description="`random` if the cases with `gold` are a random draw.")
+
+    def applies(self, scope: Scope) -> bool:
+        return self.when is None or self.when.holds(scope)
+
+    def unanswered(self, context: Context) -> str | None:
+        """Why there is no answer to check, if there is none."""
+        for flaw in context.flaws:
+            if flaw not in self.accept:
+                reasoned = flaw == "empty" and context.output.reasoning
+                cause = "holds only reasoning" if reasoned else _FLAWS[flaw]
+                return f"no answer: the output {cause}; `accept: {flaw}` checks it anyway"
+        return None
+
+
+COMMON_KEYS = option_names(Common)

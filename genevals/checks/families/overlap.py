@@ -1,0 +1,87 @@
+"""Scores from the words that an output shares with a reference."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from genevals.checks.base import Check, Context, Traits
+from genevals.config.options import Filled, PerCase, Texts
+from genevals.model.errors import InstrumentError
+from genevals.model.values import excerpt
+from genevals.model.verdict import Verdict
+from genevals.stats import Confusion
+from genevals.text.stemming import stem
+from genevals.text.tokens import words
+from genevals.version import __version__
+
+MAX_CHARACTERS = 1_000_000
+"""Of an output or a reference. Counting their n-grams takes about 120 bytes for each."""
+
+
+@lru_cache(maxsize=8)  # A suite often asks for several variants of one pair of texts.
+def tokenized(text: str, tokenize: str, stemmed: bool) -> Sequence[str]:
+    if tokenize == "words":
+        return list(map(stem, words(text))) if stemmed else words(text)
+    return list("".join(words(text))) if tokenize == "char" else text.split()
+
+
+class ReferenceCheck(Check):
+    """A score from 0 to 1 for likeness to a reference."""
+
+    pace: ClassVar = "heavy"
+
+    reference: PerCase[Texts] = Field(description="The right answer, or a list of right answers.")
+    language: Filled | None = Field(
+        None,
+        description="The references' language, such as `de` or `zh`. It chooses BLEU's tokeniser; any but `en` turns "
+        "off English stems and articles. chrF is the same in every language.",
+    )
+
+    @property
+    def language_code(self) -> str | None:
+        return self.language and self.language.lower().replace("_", "-").partition("-")[0]
+
+    def require_short(self, text: str) -> None:
+        if (longest := max(map(len, (text, *self.reference)))) > MAX_CHARACTERS:
+            raise InstrumentError(f"{longest:,} characters are over the limit of {MAX_CHARACTERS:,}", "too_long")
+
+    def shortfall(self, text: str) -> str:
+        return f"expected something like {excerpt(self.reference[0])}, found {excerpt(text)}"
+
+
+class WordOverlap(ReferenceCheck):
+    """The F1 of shared words, against the reference that suits the output best."""
+
+    tokenize: Literal["words", "char", "none"] = Field(
+        "words",
+        description="`words` suits every script: in one without spaces, a character is a word. "
+        "`char` compares characters, and `none` splits at white space only.",
+    )
+
+    @abstractmethod
+    def tokens(self, text: str) -> Sequence[str]: ...
+
+    @abstractmethod
+    def overlap(self, reference: str, text: str) -> Confusion: ...
+
+    @property
+    def english(self) -> bool:
+        return self.tokenize == "words" and self.language_code in (None, "en")
+
+    def signed(self, name: str, setting: str) -> Traits:
+        return Traits(scored="always", signature=f"{name}|tok:{self.tokenize}|{setting}|genevals:{__version__}")
+
+    def check(self, text: str, context: Context) -> Verdict:
+        self.require_short(text)
+        tables = [self.overlap(reference, text) for reference in self.reference]
+        for table, reference in zip(tables, self.reference, strict=True):
+            if not table.tp and not self.tokens(reference):
+                return Verdict.error(f"the reference {excerpt(reference)} has no words", "empty_reference")
+        best = max(tables, key=lambda table: table.f1() or 0.0) if tables[1:] else tables[0]
+        details = {"precision": best.precision() or 0.0, "recall": best.recall() or 0.0}
+        return Verdict.scored(best.f1() or 0.0, self.shortfall(text), details=details)

@@ -1,0 +1,138 @@
+"""A model, or a panel of models, holds the output against a rubric."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PlainValidator, model_validator
+
+from genevals.checks.base import Context, Measure, Traits
+from genevals.checks.families.judging import (
+    Judged,
+    NoVerdict,
+    Opinion,
+    Question,
+    ask_judge,
+    judged_part,
+    shown,
+    together,
+    total_cost,
+)
+from genevals.config.options import Truth
+from genevals.model.errors import InstrumentError
+from genevals.model.values import as_number, as_text, excerpt
+from genevals.model.verdict import Verdict
+from genevals.text.replies import PASS_OR_FAIL, Range
+from genevals.text.sentences import sentences
+
+MAX_PARTS = 200
+"""The most passages or statements of one case that a judge is asked about."""
+
+
+def _levels(value: Any) -> dict[float, str]:
+    if isinstance(value, list | tuple) and len(value) == 2 and as_number(value[0]) < as_number(value[1]):
+        return dict.fromkeys(map(as_number, value), "")
+    if isinstance(value, Mapping) and len(levels := {as_number(key): as_text(value[key]) for key in value}) > 1:
+        return dict(sorted(levels.items()))
+    raise ValueError(f"needs `[1, 5]`, or levels such as `{{1: wrong, 5: flawless}}`, and got {excerpt(value)}")
+
+
+Levels = Annotated[dict[float, str], PlainValidator(_levels, json_schema_input_type=list[float] | dict[str, str])]
+
+
+class Judge(Judged):
+    """A model holds the output against a rubric, and gives its reason and then pass or fail, or a score.
+
+    A reply without a clear verdict is asked for once more, and is then an error. A panel goes by its majority.
+    """
+
+    scale: Levels | None = Field(
+        None, description="Asks for a score: `[1, 5]`, or described levels such as `{1: wrong, 5: flawless}`."
+    )
+    logprobs: Truth = Field(False, description="Weights the possible verdicts by their probability, for a finer score.")
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self._each and (self.scale or self.logprobs):
+            raise ValueError(f"`{self.rubric}` is a share of verdicts, so it takes no `scale` or `logprobs`")
+        if self.logprobs and self.scale and not (min(self.scale) >= 0 and 2 <= max(self.scale) <= 9):
+            raise ValueError("`logprobs` needs a `scale` of single digits, such as `[1, 5]`")
+        return self
+
+    @property
+    def _each(self) -> str | None:
+        return self._ready and self._ready.each
+
+    @property
+    def question(self) -> Question:
+        question = Question(self.criteria, PASS_OR_FAIL, self.pattern, self.logprobs)
+        if not self.scale:
+            return question
+        levels = [f"{level:g}: {meaning}" for level, meaning in self.scale.items() if meaning]
+        scale = "\n".join(["The scores mean:", *levels]) if levels else "The better this is met, the higher the score."
+        return replace(question, rubric=f"{self.criteria}\n\n{scale}", answers=Range(min(self.scale), max(self.scale)))
+
+    def traits(self) -> Traits:
+        size = len(self.panel)
+        is_graded = bool(self.scale or self._each)
+        return Traits(
+            scored="always" if is_graded or self.logprobs or size > 1 else "never",
+            default_min=None if is_graded else 0.5 if self.logprobs else (size // 2 + 1) / size if size > 1 else None,
+            scale=(min(self.scale), max(self.scale)) if self.scale else (0.0, 1.0),
+            measures={"disagreement_rate": Measure("share", "split", lower_is_better=True)} if size > 1 else {},
+            signature=self.question.wording,
+            judges=self.panel,
+        )
+
+    async def check(self, text: str, context: Context) -> Verdict:
+        material = self.material(context)
+        details: dict[str, Any] = {"rubric": self.question.rubric, "material": material}
+        try:
+            opinions = await together(self._opinion(judge, text, material, context) for judge in self.panel)
+        except NoVerdict as error:
+            return Verdict.error(error.reason, error.code, details=details | {"reply": error.reply})
+        details["votes"] = [
+            {"judge": judge, "value": opinion.value, "reason": opinion.reason, "cost": opinion.cost}
+            for judge, opinion in zip(self.panel, opinions, strict=True)
+        ]
+        if len(opinions) > 1:
+            return self._vote(opinions, details)
+        value, reason = opinions[0].value, opinions[0].reason or None
+        if self.scale or self.logprobs or self._each:
+            return Verdict.scored(value, reason, details=details)
+        if value:
+            return Verdict("pass", reason=reason, details=details)
+        return Verdict.failed(reason or "the judge fails it, and gives no reason", "judged", details=details)
+
+    async def _opinion(self, judge: str | None, text: str, material: dict[str, str], context: Context) -> Opinion:
+        if not self._each:
+            return await ask_judge(
+                context, self.question, material | {"output": shown(text, judged_part(context))}, judge
+            )
+        if self._each == "passage":
+            parts, beside = self.passages(context), {"input": material["input"]}
+        else:
+            parts, beside = [part.text for part in sentences(self.reference or "")], {"context": material["context"]}
+        if len(parts) > MAX_PARTS:
+            raise InstrumentError(f"there are {len(parts):,} {self._each}s, and the limit is {MAX_PARTS}", "bad_option")
+        if not parts:
+            return Opinion(0.0, f"there is no {self._each}", 0.0)
+        each = await together(ask_judge(context, self.question, beside | {"output": part}, judge) for part in parts)
+        missed = [f"{excerpt(part, 60)}: {one.reason}" for part, one in zip(parts, each, strict=True) if not one.value]
+        reason = "; ".join([f"{len(parts) - len(missed)} of {len(parts)} {self._each}s count", *missed])
+        return Opinion(1 - len(missed) / len(parts), reason, total_cost([one.cost for one in each]))
+
+    def _vote(self, opinions: list[Opinion], details: dict[str, Any]) -> Verdict:
+        """The share of passes; on a scale the lower median, which reaches a minimum only if a majority does."""
+        values = sorted(opinion.value for opinion in opinions)
+        score = values[(len(values) - 1) // 2] if self.scale else sum(values) / len(values)
+        is_split = len({round(value) if self.logprobs else value for value in values}) > 1
+        as_words = not (self.scale or self.logprobs or self._each)
+        reason = "; ".join(
+            f"{judge} says {('fail', 'pass')[int(one.value)] if as_words else f'{one.value:.3g}'}"
+            + f" ({one.reason})" * bool(one.reason)
+            for judge, one in zip(self.panel, opinions, strict=True)
+        )
+        return Verdict.scored(score, reason, details=details, counts={"split": (int(is_split), 1)})

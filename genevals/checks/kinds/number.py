@@ -1,0 +1,55 @@
+"""Checks the answer to a sum."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import Annotated, Any
+
+from pydantic import Field, PlainValidator
+
+from genevals.checks.base import Check, Context, Traits
+from genevals.config.options import PerCase
+from genevals.model.values import as_text, excerpt
+from genevals.model.verdict import PASSED, Verdict
+from genevals.text.numbers import Numeral, last_number, numbers
+
+
+def read_numeral(value: Any) -> Numeral:
+    found = list(numbers(as_text(value)))
+    if len(found) != 1:
+        raise ValueError(f"needs one number, and got {excerpt(value)}")
+    return found[0]
+
+
+def read_tolerance(value: Any) -> tuple[Fraction, bool]:
+    """The amount, and whether it is a share of the expected number."""
+    if (amount := read_numeral(value).value) < 0:
+        raise ValueError(f"cannot be negative, and got {excerpt(value)}")
+    return (amount / 100, True) if as_text(value).rstrip().endswith("%") else (amount, False)
+
+
+class NumberCheck(Check):
+    """The last number in the output is the expected one. It may be written as `-7`, `$1,200.50`, `3/4` or `2e-3`.
+
+    Citations such as `[1]`, lists of references and web addresses are passed over.
+    """
+
+    value: PerCase[Annotated[Numeral, PlainValidator(read_numeral, json_schema_input_type=float | str)]] = Field(
+        description="The expected number, written in any of the same ways."
+    )
+    tolerance: PerCase[
+        Annotated[tuple[Fraction, bool], PlainValidator(read_tolerance, json_schema_input_type=float | str)]
+    ] = Field("0", validate_default=True, description="How far off it may be: an amount, or a percentage such as `1%`.")
+
+    def traits(self) -> Traits:
+        return Traits(expects="number")
+
+    def check(self, text: str, context: Context) -> Verdict:
+        if (found := last_number(text)) is None:
+            return Verdict.not_found(f"expected {self.value.text}, found no number in {excerpt(text)}", "no_number")
+        amount, relative = self.tolerance
+        allowed = amount * abs(self.value.value) if relative else amount
+        if abs(found.value - self.value.value) <= allowed:
+            return PASSED
+        margin = f" ± {float(allowed):g}" if allowed else ""
+        return Verdict.failed(f"expected {self.value.text}{margin}, found {found.text}", "different")

@@ -1,0 +1,35 @@
+"""The output matches a pattern."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from genevals.checks.base import Check, Context
+from genevals.checks.families.matching import Exact, IgnoreCase
+from genevals.config.options import PerCase, Single
+from genevals.model.values import excerpt
+from genevals.model.verdict import PASSED, Verdict
+from genevals.text.patterns import compile_pattern, search
+from genevals.text.tokens import searchable
+
+
+def _valid_pattern(source: str) -> str:
+    compile_pattern(source)
+    return source
+
+
+class Regex(Check):
+    """A regular expression matches somewhere in the output. A search that takes over two seconds is an error."""
+
+    value: PerCase[Annotated[Single, AfterValidator(_valid_pattern)]] = Field(
+        description=r"The pattern, in Python's syntax with Unicode classes such as `\p{Letter}`."
+    )
+    ignore_case: PerCase[IgnoreCase] = False
+    exact: PerCase[Exact] = False
+
+    def check(self, text: str, context: Context) -> Verdict:
+        if search(compile_pattern(self.value, self.ignore_case), text if self.exact else searchable(text, self.value)):
+            return PASSED
+        return Verdict.failed(f"expected a match for /{self.value[:80]}/ in {excerpt(text)}", "no_match")

@@ -1,0 +1,195 @@
+"""A conversation: its messages, the target's outputs among them, and the transcript of it all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from genevals.model.values import as_text
+
+Content = str | list[dict[str, Any]]
+"""Text, or parts in OpenAI's form, such as images."""
+
+
+class ToolCall(Struct, frozen=True, omit_defaults=True):
+    name: str
+    arguments: Any = None
+    """Parsed JSON, or the raw text when the model's arguments do not parse."""
+    id: str | None = None
+
+
+class _Given(Struct, frozen=True):
+    """A message that the model is given, and did not write."""
+
+    content: Content
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content)
+
+
+class System(_Given, frozen=True):
+    role: str = "system"
+    """Or `developer`."""
+
+
+class User(_Given, frozen=True):
+    role: ClassVar = "user"
+
+
+class ToolResult(_Given, frozen=True):
+    role: ClassVar = "tool"
+
+    call: str | None = None
+    """The id of the call that it answers."""
+    is_error: bool = False
+
+
+class Assistant(Struct, frozen=True, omit_defaults=True):
+    role: ClassVar = "assistant"
+
+    text: str = ""
+    reasoning: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        """It calls no tool, and has no character that can be seen."""
+        return not self.tool_calls and not any(char.isprintable() and not char.isspace() for char in self.text)
+
+
+Message = System | User | Assistant | ToolResult
+
+
+def text_of(content: Content) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in content if "text" in part)
+
+
+def readable(messages: Iterable[Message]) -> str:
+    """Messages as a judge or a person reads them: with their tool calls and, if there are several, their roles."""
+    texts = [(message.role, _with_calls(message)) for message in messages]
+    return texts[0][1] if len(texts) == 1 else "\n\n".join(f"{role}: {text}" for role, text in texts)
+
+
+def _with_calls(message: Message) -> str:
+    if not isinstance(message, Assistant):
+        return message.text
+    calls = [f"[calls the tool {call.name} with {as_text(call.arguments)}]" for call in message.tool_calls]
+    return "\n".join(filter(None, [message.text, *calls]))
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Output(Assistant, frozen=True, omit_defaults=True):
+    """A message from the target, and what is known of how it came about. Its reasoning is not part of the answer."""
+
+    sources: Any = None
+    """What the target retrieved, for `citations` and as `response.sources`."""
+    finish_reason: str | None = None
+    """`stop`, `tool_calls`, `length` (truncated), `refusal` or `content_filter`."""
+    usage: Usage | None = None
+    cost: float | None = None
+    """US dollars when it was bought; None when the price is unknown."""
+    latency: float | None = None
+    """Seconds when it was bought."""
+    cached: bool = False
+    logprobs: tuple[tuple[str, dict[str, float]], ...] | None = None
+    """When asked for: each token, with the log-probabilities of the likeliest tokens in its place."""
+    scores: dict[str, float] | None = None
+    """A classifier's probability for each label."""
+    fields_read: tuple[str, ...] | None = None
+    """The case's fields that reached the target other than through the prompt; None if it does not say."""
+    answer_key: str | None = None
+    """If `text` is an object that wraps the answer in other data, the key that seems to hold the answer."""
+
+
+Flaw = Literal["empty", "truncated", "filtered"]
+"""Why an output is no answer."""
+
+
+class Transcript(Struct, frozen=True):
+    """The messages in order, at least one of them an `Output`. Any other `Assistant` was given, as an example is."""
+
+    messages: tuple[Message, ...]
+
+    @property
+    def outputs(self) -> list[Output]:
+        return [message for message in self.messages if isinstance(message, Output)]
+
+    @property
+    def opening(self) -> tuple[Message, ...]:
+        """What the target was given before its first output."""
+        first = next(at for at, message in enumerate(self.messages) if isinstance(message, Output))
+        return self.messages[:first]
+
+    @property
+    def exchange(self) -> tuple[Message, ...]:
+        """All that follows the opening."""
+        return self.messages[len(self.opening) :]
+
+    @property
+    def answer(self) -> Output:
+        """The last output, with the tool calls, tokens, cost and time of them all."""
+        outputs = self.outputs
+        if len(outputs) == 1:
+            return outputs[0]
+        usages = [output.usage for output in outputs if output.usage]
+        usage = Usage(sum(part.input_tokens for part in usages), sum(part.output_tokens for part in usages))
+        read = tuple(dict.fromkeys(name for output in outputs for name in output.fields_read or ()))
+        return replace(
+            outputs[-1],
+            fields_read=read or outputs[-1].fields_read,
+            tool_calls=tuple(call for output in outputs for call in output.tool_calls),
+            usage=usage if len(usages) == len(outputs) else None,
+            cost=total(output.cost for output in outputs),
+            latency=total(output.latency for output in outputs),
+            cached=all(output.cached for output in outputs),
+        )
+
+    @property
+    def flaws(self) -> list[Flaw]:
+        found: list[Flaw] = []
+        for output in self.outputs:
+            if output.finish_reason == "content_filter":
+                found.append("filtered")
+                continue
+            if output.finish_reason == "length":
+                found.append("truncated")
+            if output.is_empty:
+                found.append("empty")
+        return found
+
+    def turns(self) -> list[Transcript]:
+        """The conversation up to the end of each of the target's replies, in which only that reply is its own."""
+        turns: list[Transcript] = []
+        given: list[Message] = []
+        current: list[Message] = []
+        for message in self.messages:
+            if current and isinstance(message, User):
+                turns.append(Transcript((*given, *current)))
+                given += map(_as_given, current)
+                current = []
+            (current if current or isinstance(message, Output) else given).append(message)
+        return [*turns, Transcript((*given, *current))] if current else turns
+
+
+def _as_given(message: Message) -> Message:
+    return Assistant(message.text, message.reasoning, message.tool_calls) if isinstance(message, Output) else message
+
+
+def total(parts: Iterable[float | None]) -> float | None:
+    """A sum with an unknown part is unknown."""
+    known = 0.0
+    for part in parts:
+        if part is None:
+            return None
+        known += part
+    return known

@@ -1,0 +1,172 @@
+"""Values stay as they were typed until an option needs a number, a truth value or a list."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Self
+from unicodedata import normalize
+
+from genevals.model.literals import read_literal
+
+# After the English words come those that a spreadsheet writes in other languages, and their yes and no.
+_TRUE = (
+    "true yes y on pass passed 1 1.0 wahr vrai verdadero verdadeiro vero waar sant sann sand tosi prawda pravda igaz "
+    "doğru истина істина ja oui sí sì sim"
+)
+_FALSE = (
+    "false no n off fail failed 0 0.0 falsch faux falso onwaar falskt usann falsk epätosi fałsz nepravda hamis "
+    "yanliş yanlış ложь хибність nein nee nej non não"
+)
+_TRUTHS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+_NOTHING = frozenset({"", "none", "null", "nan", "na", "n/a", "#n/a", "<na>", "nat"})
+_QUOTED_ITEMS = re.compile(r"""\[\s*+['"‘“„][^\]]*['"’”“],? ?\]""")
+_WRITTEN_NUMBER = re.compile(
+    r"(?![-+]?[1-9]\d{0,2},\d{3}$)(?P<whole>[-+]?(?:\d+|[1-9]\d{0,2}(?P<group>[,. '])\d{3}(?:(?P=group)\d{3})*))"
+    r"(?:(?!(?P=group))[.,](?P<fraction>\d+(?:[eE][-+]?\d+)?))?",
+    re.ASCII,
+)
+
+
+class Spelled:
+    """A YAML or JSON scalar that remembers a spelling which its value would lose, such as `1.10` or `007`."""
+
+    spelling: str
+
+    def spelled(self, spelling: str) -> Self:
+        self.spelling = spelling
+        return self
+
+    def __str__(self) -> str:
+        return self.spelling
+
+
+class SpelledInt(Spelled, int):
+    pass
+
+
+class SpelledFloat(Spelled, float):
+    pass
+
+
+class SpelledBool(Spelled, int):
+    pass
+
+
+class PaddedMapping(dict[str, Any]):
+    """A mapping from Parquet with a null in it. Parquet also gives it, as nulls, the keys that only other rows have."""
+
+
+def read_float(spelling: str) -> float:
+    value = float(spelling)
+    return value if repr(value) == spelling else SpelledFloat(value).spelled(spelling)
+
+
+def plain(value: Any) -> Any:
+    """The value in built-in types only, as JSON data."""
+    if isinstance(value, Spelled):
+        return {SpelledInt: int, SpelledFloat: float, SpelledBool: bool}[type(value)](value)
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def is_missing(value: Any) -> bool:
+    """Whether it is an empty cell, in any format. A data frame has NaN there."""
+    return is_blank(value) or (isinstance(value, float) and value != value)
+
+
+def is_nothing(value: Any) -> bool:
+    """Whether it is missing, or one of the words that programs write for that, such as `None` or `NaN`."""
+    return value.strip().casefold() in _NOTHING if isinstance(value, str) else is_missing(value)
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, bool | Mapping | list | tuple):
+        return json.dumps(plain(value), ensure_ascii=False, default=str)
+    return str(value)
+
+
+def as_number(value: Any) -> float:
+    """A decimal comma and grouped thousands are read too. `1,200` could be either, and is refused."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        written = isinstance(value, str) and _WRITTEN_NUMBER.fullmatch(normalize("NFKC", value).strip())
+        number = float(f"{re.sub('[^-0-9]', '', written['whole'])}.{written['fraction'] or 0}") if written else math.nan
+    if not math.isfinite(number):
+        raise ValueError(f"needs a number, and got {excerpt(value)}")
+    return number
+
+
+def stated_truth(value: Any) -> bool | None:
+    """True or false, if the value is a word for one of them."""
+    word = as_text(value).strip()
+    return _TRUTHS.get(normalize("NFKC", word).casefold().removesuffix(".")) if len(word) < 20 else None
+
+
+def as_truth(value: Any) -> bool:
+    if (truth := stated_truth(value)) is None:
+        raise ValueError(f"needs true/false, yes/no, pass/fail or 1/0, and got {excerpt(value)}")
+    return truth
+
+
+def as_data(value: Any) -> Any:
+    """A text cell that holds a list or a mapping, as JSON, Python or numpy writes it. Any other value is unchanged."""
+    # Round brackets around numbers are more often a point or an interval than a tuple.
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{", "('", '("', "array([")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value, parse_float=read_float)
+        with suppress(ValueError):
+            return read_literal(value)
+    return value
+
+
+def as_list(value: Any) -> list[Any]:
+    """One value or several, which a text cell may hold."""
+    data = as_data(value)
+    return list(data) if isinstance(data, list | tuple) else [value]
+
+
+def as_whole_list(value: Any) -> list[Any]:
+    """As `as_list`, but raises ValueError for a broken list, which as one text would never be found in an output."""
+    items = as_list(value)
+    if isinstance(value, str) and items == [value] and _QUOTED_ITEMS.fullmatch(value.strip()):
+        cause = "its quotes are curly or do not pair up, or numpy put `...` for some items"
+        raise ValueError(f"looks like a list, but {cause}: {excerpt(value)}")
+    return items
+
+
+def excerpt(value: Any, limit: int = 80) -> str:
+    """A value quoted on one line, for a reason or a message."""
+    if value is None:
+        return "nothing"
+    text = as_text(value)
+    short = text if len(text) <= limit else text[: limit - 1] + "…"
+    return json.dumps(short, ensure_ascii=False) if isinstance(value, str) else short
+
+
+def texts_in(data: Any) -> list[str]:
+    """Every text and whole number in JSON data, keys included."""
+    texts, waiting = [], [data]
+    for item in waiting:
+        if isinstance(item, str | int):
+            texts.append(str(item))
+        elif isinstance(item, dict):
+            waiting += (*item, *item.values())
+        elif isinstance(item, list | tuple):
+            waiting += item
+    return texts

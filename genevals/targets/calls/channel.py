@@ -1,0 +1,205 @@
+"""One live target in one run: the way of a request through the cache, the throttle and the budget."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import json
+import time
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from genevals.model.conversation import Output
+from genevals.model.errors import InstrumentError, StopRun, describe
+from genevals.targets.base import Request, Resources, Target
+from genevals.targets.calls.budget import Budget, unknown_price
+from genevals.targets.calls.cache import Cache
+from genevals.targets.calls.failures import Fatal, Transient
+from genevals.targets.calls.keys import MASK, KeyMask
+from genevals.targets.calls.throttle import Throttle
+
+LONGEST_REASON = 600
+
+_decode = msgspec.json.Decoder(Output).decode
+_canonical = json.JSONEncoder(default=lambda value: dict(value) if isinstance(value, Mapping) else repr(value)).encode
+
+
+@dataclass
+class SharedByChannels:
+    """What the channels of a run share."""
+
+    resources: Resources
+    cache: Cache
+    budget: Budget | None
+    offline: bool
+    answer_mask: KeyMask
+    error_mask: KeyMask
+    stop: Callable[[StopRun], None]
+    purchases: dict[bytes, asyncio.Task[Output | Exception]]
+    """Those under way, and those that failed: a run makes a request only once."""
+    bought: set[bytes]
+
+
+@dataclass
+class Tally:
+    calls: int = 0
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    spent: float | None = 0.0
+
+
+class Channel:
+    def __init__(self, name: str, target: Target, run: str | None, shared: SharedByChannels) -> None:
+        """With `run`, answers are kept for that run only."""
+        self.throttle = Throttle(target)
+        self.tally = Tally()
+        self._name, self._target, self.run, self._shared = name, target, run, shared
+        kind = type(target)
+        # Two names for the user's own code may be two objects; two names for one model are the same model.
+        self._owner = (
+            *(kind.cache_name or (kind.__module__, kind.__name__)),
+            run,
+            None if target.model_name() else name,
+        )
+        self._reused: set[bytes] = set()
+        self._ready = False
+        self._preparing = asyncio.Lock()
+
+    def stored(self, request: Request, repeat: int) -> Output | None:
+        return self._load(self._key(request, repeat))
+
+    async def answer(self, request: Request, repeat: int) -> Output:
+        shared, key = self._shared, self._key(request, repeat)
+        if (purchase := shared.purchases.get(key)) is None:
+            if (output := self._load(key)) is not None:
+                return output if key in shared.bought else self._reuse(key, output)
+            if shared.offline:
+                raise InstrumentError("the answer is not in the cache, and --offline makes no request", "offline")
+            self.throttle.check()
+            purchase = shared.purchases[key] = asyncio.create_task(self._purchase(key, request))
+        # Shielded: the answer is paid for, and is stored even if this caller no longer waits.
+        result = await asyncio.shield(purchase)
+        if isinstance(result, InstrumentError):
+            raise InstrumentError(result.reason, result.code)
+        if isinstance(result, Exception):
+            raise StopRun(str(result))
+        return result
+
+    def _key(self, request: Request, repeat: int) -> bytes:
+        try:
+            fingerprint = _canonical((self._owner, repeat, self._target.fingerprint(request, self._shared.resources)))
+        except Exception as error:
+            raise self._masked(error) from None
+        return hashlib.sha256(fingerprint.encode()).digest()
+
+    def _load(self, key: bytes) -> Output | None:
+        if stored := self._shared.cache.get(key):
+            with suppress(msgspec.DecodeError, TypeError, UnicodeError):  # A damaged row is bought again.
+                return _decode(stored)
+        return None
+
+    def _reuse(self, key: bytes, output: Output) -> Output:
+        self._reused.add(key)
+        self.tally.cached = len(self._reused)
+        if output.cost is None and self._target.price:
+            output = replace(output, cost=self._target.price.of(output.usage))
+        return replace(output, cached=True)
+
+    async def _purchase(self, key: bytes, request: Request) -> Output | Exception:
+        """Returns its failure, which nobody may be left to retrieve."""
+        try:
+            if not self._ready:
+                await self._prepare()
+            output = await self.throttle.run(lambda: self._attempt(key, request))
+        except StopRun as stop:
+            self._shared.stop(stop)
+            return StopRun(str(stop))
+        except Exception as error:
+            return self._masked(error)
+        del self._shared.purchases[key]
+        return output
+
+    async def _prepare(self) -> None:
+        shared, target = self._shared, self._target
+        async with self._preparing:
+            self.throttle.check()
+            if self._ready:
+                return
+            shared.cache.open()
+            try:
+                await target.prepare(shared.resources)
+            except Exception as error:
+                self.throttle.halt(Fatal(describe(error), _code(error)))
+                raise
+            if shared.budget and not (target.price or target.may_report_cost(shared.resources)):
+                raise unknown_price(self._name)
+            self._ready = True
+
+    async def _attempt(self, key: bytes, request: Request) -> Output:
+        target, budget = self._target, self._shared.budget
+        async with budget.reserve(self._name) if budget else nullcontext():
+            self.throttle.check()
+            started = time.perf_counter()
+            try:
+                async with asyncio.timeout(target.timeout):
+                    output = await target.generate(request, self._shared.resources)
+            except TimeoutError:
+                raise Transient(f"no answer within the `timeout` of {target.timeout:g} s", "timeout") from None
+            latency = round(time.perf_counter() - started, 6) if output.latency is None else output.latency
+            cost = target.price.of(output.usage) if target.price else output.cost
+            read = target.fields_read(request) if output.fields_read is None else output.fields_read
+            return self._keep(key, replace(output, latency=latency, cost=cost, cached=False, fields_read=read))
+
+    def _keep(self, key: bytes, output: Output) -> Output:
+        """Returns the answer as a later run will read it."""
+        shared = self._shared
+        self._count(output)
+        try:
+            encoded = _encode(output, shared.answer_mask)
+            output = _decode(encoded)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InstrumentError(f"the target's answer cannot be read: {error}", "bad_answer") from None
+        shared.bought.add(key)
+        try:
+            label = self._target.model_name() or self._name
+            shared.cache.put(key, encoded, run=self.run, label=label, cost=output.cost)
+        except StopRun as stop:
+            shared.stop(stop)
+        return output
+
+    def _count(self, output: Output) -> None:
+        tally, budget = self.tally, self._shared.budget
+        tally.calls += 1
+        if output.usage:
+            tally.input_tokens += output.usage.input_tokens
+            tally.output_tokens += output.usage.output_tokens
+        tally.spent = None if tally.spent is None or output.cost is None else tally.spent + output.cost
+        if budget and output.cost is None:
+            self._shared.stop(unknown_price(self._name))
+        elif budget and output.cost is not None:
+            budget.charge(self._name, output.cost)
+
+    def _masked(self, error: Exception) -> InstrumentError:
+        """Cut only after masking, as half a key would no longer be found."""
+        reason = " ".join(self._shared.error_mask(describe(error)).split())
+        return InstrumentError(reason[:LONGEST_REASON] + "…" * (len(reason) > LONGEST_REASON), _code(error))
+
+
+def _code(error: Exception) -> str:
+    return error.code if isinstance(error, InstrumentError) else "exception"
+
+
+def _encode(output: Output, mask: KeyMask) -> bytes:
+    with suppress(UnicodeEncodeError):
+        if not mask.may_find(encoded := msgspec.json.encode(output)):
+            return encoded
+    parts: dict[str, Any] = {name: mask(part) for name, part in msgspec.to_builtins(output).items()}
+    if MASK in parts.get("text", "") + parts.get("reasoning", ""):
+        parts.pop("logprobs", None)  # Its tokens would spell the key.
+    return msgspec.json.encode(parts)

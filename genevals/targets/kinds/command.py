@@ -1,0 +1,158 @@
+"""Any program as a target."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+import shlex
+import shutil
+import signal
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Annotated, Any, ClassVar
+
+from pydantic import Field, PlainValidator, ValidationInfo
+
+from genevals.config.options import AsWritten, Origin
+from genevals.config.templates import Template, has_template
+from genevals.model.conversation import Output
+from genevals.model.errors import InstrumentError
+from genevals.model.values import as_text
+from genevals.targets.answers import read_limited
+from genevals.targets.base import OwnProgram, Request, Resources
+from genevals.targets.calls.failures import Fatal
+
+_INTERPRETER = re.compile(r"(ba|da|z|k|fi)?sh|python[\d.]*|node|perl|ruby")
+_SCRIPT_OPTION = re.compile(r"-[a-zA-Z]*[ce][a-zA-Z]{0,2}|--eval")
+_SCRIPT_FILES = (".sh", ".py", ".js", ".mjs", ".pl", ".rb")
+_SHELL_SYNTAX = frozenset({"|", "||", "&&", ">", ">>", "<", "2>&1"})
+_LARGEST_SCRIPT = 1_000_000
+
+
+@dataclass(frozen=True)
+class Program:
+    """A command line, and the folder in which it runs. Its `repr` is part of the keys in the cache."""
+
+    words: Template
+    folder: Path
+
+    @classmethod
+    def load(cls, value: Any, info: ValidationInfo) -> Program:
+        words = _words(value)
+        folder = (info.context.folder if isinstance(info.context, Origin) else Path()).absolute()
+        if not shutil.which(folder / words[0] if os.sep in words[0] else words[0]):
+            raise ValueError(f"names `{words[0]}`, which is not a program that can be run")
+        for word in words if isinstance(info.context, Origin) else ():
+            with suppress(OSError, ValueError):  # A script that has changed must not resume an earlier run.
+                if (folder / word).is_file() and (folder / word).stat().st_size < _LARGEST_SCRIPT:
+                    Origin.of(info).path(word)
+        return cls(Template(words), folder)
+
+
+def _words(value: Any) -> list[str]:
+    if isinstance(value, str):
+        if has_template(value):
+            raise ValueError('needs a list when it has a template, such as `[./bot, --user, "{{ user }}"]`')
+        value = shlex.split(value)
+        if syntax := _SHELL_SYNTAX.intersection(value):
+            raise ValueError(f"runs without a shell, so `{min(syntax)}` has no effect; put it in a script")
+    if not isinstance(value, list | tuple) or not value or any(isinstance(word, Mapping) for word in value):
+        raise ValueError("needs a program and its arguments, such as `[python, bot.py]`")
+    words = [as_text(word) for word in value]
+    scripts = [
+        word
+        for place, word in enumerate(words[1:], 1)
+        if _SCRIPT_OPTION.fullmatch(words[place - 1])
+        and any(_INTERPRETER.fullmatch(Path(earlier).name) for earlier in words[:place])
+        and not any(earlier.endswith(_SCRIPT_FILES) or earlier == "-m" for earlier in words[:place])
+    ]
+    if has_template([words[0], *scripts]):
+        raise ValueError(
+            "cannot take the program or an interpreter's script from a case; pass the field as an argument"
+        )
+    if "env" in Template(words).names:
+        raise ValueError("cannot use `env`; the program inherits the environment")
+    return words
+
+
+class Command(OwnProgram):
+    """A program that reads the prompt on standard input and prints its answer. No shell is involved.
+
+    It runs in the suite's folder. If the suite has no prompt, it reads the case's fields as JSON.
+    """
+
+    cache_name: ClassVar = ("genevals.targets.command", "Command")
+
+    command: AsWritten[Annotated[Program, PlainValidator(Program.load, json_schema_input_type=str | list[str])]] = (
+        Field(description="The program and its arguments. In a list, an argument may be a template.")
+    )
+    concurrency: int = Field(4, ge=1, description="The most processes at once.")
+
+    @classmethod
+    def title(cls, main: Any) -> str:
+        """Only the program, as its arguments may hold a key."""
+        return as_text(main[0]) if isinstance(main, list) else as_text(main).partition(" ")[0]
+
+    def field_names(self) -> set[str]:
+        return self.command.words.required_names - {"prompt"}
+
+    def fields_read(self, request: Request) -> tuple[str, ...]:
+        return tuple(name for name in request.case if not request.messages or name in self.command.words.names)
+
+    @property
+    def shows_tool_calls(self) -> bool:
+        return False
+
+    def may_report_cost(self, resources: Resources) -> bool:
+        return False
+
+    async def generate(self, request: Request, resources: Resources) -> Output:
+        fields = request.case.vars
+        words = list(
+            map(as_text, self.command.words({**fields, "prompt": request.prompt} if request.messages else fields))
+        )
+        # Files, not pipes: the program need not read its input, and may log without limit.
+        with TemporaryFile() as stdin, TemporaryFile() as stderr:
+            stdin.write((request.prompt if request.messages else as_text(fields)).encode(errors="replace"))
+            stdin.seek(0)
+            status, printed = await self._run(words, stdin, stderr)
+            if status:
+                ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+                raise self.failure(f"{words[0]} {ending}: {_last_lines(stderr)}".rstrip(": "), "exit_status")
+        return Output(printed.decode(errors="replace").removesuffix("\n").removesuffix("\r"))
+
+    async def _run(self, words: list[str], stdin: IO[bytes], stderr: IO[bytes]) -> tuple[int, bytes]:
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *words,
+                stdin=stdin,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=stderr,
+                cwd=self.command.folder,
+                start_new_session=True,
+            )
+        except (FileNotFoundError, PermissionError) as error:
+            raise Fatal(f"cannot run {words[0]}: {error.strerror}", "exception") from None
+        except (OSError, ValueError) as error:
+            raise InstrumentError(f"cannot run {words[0]}: {error}", "exception") from None
+        assert process.stdout is not None
+        try:
+            printed = await read_limited(process.stdout)
+            return await process.wait(), printed
+        except BaseException:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+            with suppress(TimeoutError):  # A process that left the group may hold the pipe open.
+                await asyncio.wait_for(process.communicate(), 1)
+            raise
+
+
+def _last_lines(file: IO[bytes]) -> str:
+    """Whole lines only, as the end of a key that was cut in two would not be masked."""
+    start = file.seek(max(0, file.seek(0, os.SEEK_END) - 4000))
+    lines = file.read().decode(errors="replace").strip().splitlines()
+    return " | ".join(lines[bool(start) :][-3:])

@@ -1,0 +1,183 @@
+"""The user's own web service as a target."""
+
+from __future__ import annotations
+
+import json
+import re
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from urllib.parse import urlsplit
+
+import jmespath
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+
+from genevals.config.options import AsWritten, Filled, PerCase
+from genevals.config.references import File
+from genevals.config.templates import Scope, Template
+from genevals.model.conversation import Output
+from genevals.model.errors import InstrumentError
+from genevals.model.values import as_text, plain
+from genevals.targets.answers import read_answer, read_limited
+from genevals.targets.base import OwnSystem, Request, Resources
+from genevals.targets.calls.endpoint import Address, Endpoint, Headers, origin_of
+from genevals.targets.calls.failures import CONNECT_TIMEOUT, Fatal, Transient, http_failure, network_failure
+
+if TYPE_CHECKING:
+    from aiohttp import ClientSession
+
+_PARTS = ("sources", "tool_calls", "usage", "cost")
+
+
+def _jmespath(expression: str) -> str:
+    try:
+        jmespath.compile(expression)
+    except jmespath.exceptions.JMESPathError:
+        raise ValueError(
+            f"needs a JMESPath such as `reply.text` or `choices[0].text`, and got `{expression}`"
+        ) from None
+    return expression
+
+
+JsonPath = Annotated[Filled, AfterValidator(_jmespath)]
+
+
+class Http(OwnSystem):
+    """Your own web service. It is sent JSON, and may reply with JSON or plain text."""
+
+    cache_name: ClassVar = ("genevals.targets.http", "Http")
+
+    http: AsWritten[Address] = Field(description="The address. A case's field in it is percent-encoded.")
+    method: Annotated[Literal["GET", "POST", "PUT", "PATCH"], BeforeValidator(lambda name: as_text(name).upper())] = (
+        Field("POST", description="The HTTP method.")
+    )
+    body: PerCase[Annotated[Any, File.DATA, File.TEMPLATE]] = Field(
+        None,
+        description="JSON data, whose templates see `prompt`, `messages` and the case's fields. "
+        "Default: `{prompt: …}`, or the case's fields if the suite has no prompt.",
+    )
+    headers: AsWritten[Headers] = Field({}, description="HTTP headers, which may use `{{ env.NAME }}`.")
+    answer: JsonPath | None = Field(None, description="A JMESPath to the answer. Default: the whole reply.")
+    sources: JsonPath | None = Field(None, description="A JMESPath to what the service retrieved.")
+    tool_calls: JsonPath | None = Field(None, description="A JMESPath to its tool calls.")
+    usage: JsonPath | None = Field(None, description="A JMESPath to its `input_tokens` and `output_tokens`.")
+    cost: JsonPath | None = Field(None, description="A JMESPath to its cost in US dollars.")
+
+    @field_validator("body")
+    @classmethod
+    def _is_data(cls, body: Any) -> Any:
+        source = body.source if isinstance(body, Template) else body
+        if isinstance(source, str) and not re.fullmatch(r"\{\{[^{].*\}\}", source.strip(), re.DOTALL):
+            raise ValueError('needs a mapping such as `{question: "{{ prompt }}"}`; JSON is never built from text')
+        if isinstance(body, Template) and "env" in body.names:
+            raise ValueError("cannot use `env`; only the address and `headers` can")
+        return body
+
+    @classmethod
+    def title(cls, main: Any) -> str:
+        """Only the host, as the rest of the address may hold a key."""
+        return re.split("[/?#]", as_text(main).rpartition("@")[2].rpartition("://")[2])[0]
+
+    def field_names(self) -> set[str]:
+        return (super().field_names() | self._endpoint().field_names()) - {"prompt", "messages"}
+
+    def fields_read(self, request: Request) -> tuple[str, ...]:
+        sends_case = self.body is None and self.method != "GET" and not request.messages
+        return tuple(name for name in request.case if sends_case or name in self._names)
+
+    def credentials(self) -> set[str]:
+        return self._endpoint().credentials()
+
+    def private_values(self) -> set[str]:
+        return self._endpoint().private_values()
+
+    def may_report_cost(self, resources: Resources) -> bool:
+        return self.cost is not None or self.answer is None
+
+    def fingerprint(self, request: Request, resources: Resources) -> Any:
+        where = resources.shared((Endpoint, id(self)), self._endpoint).identity(scope := _scope(request))
+        reading = [getattr(self, name) for name in ("method", "answer", *_PARTS)]
+        return where, reading, self._body(request, scope), request.case.id, request.case.vars, request.chat
+
+    async def prepare(self, resources: Resources) -> None:
+        resources.shared(_client, _client)
+
+    async def generate(self, request: Request, resources: Resources) -> Output:
+        import aiohttp
+
+        endpoint, scope = resources.shared((Endpoint, id(self)), self._endpoint), _scope(request)
+        (url, headers), body = endpoint.resolve(scope), self._body(request, scope)
+        origin = origin_of(url)
+        try:
+            async with resources.shared(_client, _client).request(
+                self.method, url, json=body, headers=headers, allow_redirects=False, proxy=_proxy(origin)
+            ) as response:
+                text = (await read_limited(response.content)).decode(response.charset or "utf-8", "replace")
+        except aiohttp.ClientError as error:
+            raise network_failure(error, origin) from None
+        if response.status >= 300:
+            failure = http_failure(response.status, text, response.headers, origin)
+            if endpoint.field_names() and isinstance(failure, Fatal):  # Another case has another address.
+                raise InstrumentError(failure.reason, failure.code)
+            if not endpoint.field_names() and response.status in (401, 405):
+                raise Fatal(failure.reason, failure.code)
+            raise failure
+        return self._read(text, response.content_type, origin)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return Template([self.http, self.headers, getattr(self.body, "source", None)]).names
+
+    def _endpoint(self) -> Endpoint:
+        return Endpoint(self.http, self.headers)
+
+    def _body(self, request: Request, scope: Scope) -> Any:
+        if self.body is not None:
+            return plain(self.body(scope) if isinstance(self.body, Template) else self.body)
+        if self.method == "GET":
+            return None
+        return {"prompt": request.prompt} if request.messages else plain(request.case.vars)
+
+    def _read(self, text: str, content_type: str, origin: str) -> Output:
+        paths = {name: path for name in _PARTS if (path := getattr(self, name))}
+        if content_type == "text/event-stream":
+            raise Fatal(f"{origin} streams its reply, and a whole one is needed", "bad_answer")
+        if not (paths or self.answer or content_type.endswith("json")):
+            return Output(text)
+        try:
+            reply = json.loads(text)
+        except (ValueError, RecursionError):
+            raise Transient(f"the reply from {origin} is not JSON: {text}", "bad_reply") from None
+        if not (paths or self.answer):
+            return read_answer(reply)
+        parts = {name: jmespath.search(path, reply) for name, path in paths.items()}
+        answer = jmespath.search(self.answer or "@", reply)
+        if answer is None and not parts.get("tool_calls"):
+            raise InstrumentError(f"the reply has nothing at `{self.answer}`: {text}", "bad_answer")
+        return read_answer({"text": answer, **parts})
+
+
+def _scope(request: Request) -> Scope:
+    if not request.messages:
+        return request.case.vars
+    return {**request.case.vars, "prompt": request.prompt, "messages": list(request.messages)}
+
+
+def _client() -> ClientSession:
+    """Without cookies, which would carry one case's state into the next."""
+    import aiohttp
+
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT),
+        json_serialize=lambda body: json.dumps(body, default=str),
+    )
+
+
+@cache
+def _proxy(origin: str) -> str | None:
+    """aiohttp's `trust_env` would also send passwords from .netrc."""
+    from urllib.request import getproxies, proxy_bypass
+
+    parts = urlsplit(origin)
+    return None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)

@@ -1,0 +1,110 @@
+"""Every other provider, through LiteLLM."""
+
+from __future__ import annotations
+
+import os
+from importlib.util import find_spec
+from typing import Any, ClassVar
+
+from msgspec.structs import replace
+from pydantic import Field, field_validator
+
+from genevals.config.options import Filled
+from genevals.model.conversation import Output
+from genevals.model.errors import InstrumentError, missing_extra
+from genevals.model.values import plain
+from genevals.targets.base import Request, Resources
+from genevals.targets.calls.endpoint import Endpoint, origin_of
+from genevals.targets.calls.failures import network_failure, provider_failure
+from genevals.targets.kinds.openai import completion_body, read_completion
+from genevals.targets.provider import Hosted
+
+_NOWHERE = "https://litellm"  # Stands for the address that LiteLLM chooses.
+
+
+class LiteLLM(Hosted):
+    """A model of any provider that LiteLLM knows, with the key from that provider's usual variable."""
+
+    cache_name: ClassVar = ("genevals.targets.litellm", "LiteLLM")
+
+    litellm: Filled = Field(description="LiteLLM's name for the model, such as `gemini/gemini-2.5-flash`.")
+
+    @field_validator("litellm")
+    @classmethod
+    def _is_installed(cls, model: str) -> str:
+        if not find_spec("litellm"):
+            raise ValueError(missing_extra("litellm", "as a target"))
+        return model
+
+    @field_validator("params")
+    @classmethod
+    def _has_no_route(cls, params: Any) -> Any:
+        if isinstance(params, dict) and params.keys() & {"api_base", "base_url", "api_key"}:
+            raise ValueError("cannot hold the address or the key; use the options `base_url` and `api_key_env`")
+        return params
+
+    def model_name(self) -> str:
+        return self.litellm
+
+    def endpoint(self) -> Endpoint:
+        return Endpoint(self.base_url or _NOWHERE, self.headers)
+
+    def fingerprint(self, request: Request, resources: Resources) -> Any:
+        where = resources.shared(
+            (Endpoint, id(self)), lambda: (self.endpoint().identity({}), self._ambient_addresses())
+        )
+        return where, completion_body(self.litellm, request, self.params_for(request))
+
+    async def prepare(self, resources: Resources) -> None:
+        resources.shared((LiteLLM, id(self)), self._options)
+        resources.shared(_Library, _Library)
+
+    async def generate(self, request: Request, resources: Resources) -> Output:
+        options = resources.shared((LiteLLM, id(self)), self._options)
+        body = plain(completion_body(self.litellm, request, self.params_for(request)))  # LiteLLM edits its arguments.
+        url = options.get("api_base", _NOWHERE)
+        try:
+            reply = await resources.shared(_Library, _Library).litellm.acompletion(**options | body)
+        except Exception as error:
+            raise _failure(error, origin_of(url) if self.base_url else self.litellm) from None
+        # LiteLLM gives 0 for a model that it has no price for.
+        return replace(read_completion(reply.model_dump(), url), cost=reply._hidden_params.get("response_cost") or None)
+
+    def _options(self) -> dict[str, Any]:
+        url, headers = self.endpoint().resolve({})
+        options: dict[str, Any] = {"max_retries": 0, "timeout": self.timeout + 1}
+        if self.base_url:
+            options |= {"api_base": url, "api_key": "none"}  # With no key, LiteLLM would send the provider's.
+        if key := self.named_key():
+            options["api_key"] = key
+        return options | ({"extra_headers": headers} if headers else {})
+
+    def _ambient_addresses(self) -> list[tuple[str, str]]:
+        """The variables by which LiteLLM may choose this model's address."""
+        provider = self.litellm.partition("/")[0].partition("_")[0].upper() if "/" in self.litellm else ""
+        names = (name for name in os.environ if name.startswith(provider) and name.endswith(("API_BASE", "BASE_URL")))
+        return [] if self.base_url else [(name, os.environ[name]) for name in sorted(names)]
+
+
+class _Library:
+    """LiteLLM, told to fetch nothing and print nothing."""
+
+    def __init__(self) -> None:
+        os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+        os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+        import litellm
+
+        litellm.telemetry, litellm.suppress_debug_info = False, True
+        self.litellm = litellm
+
+    async def close(self) -> None:
+        await self.litellm.close_litellm_async_clients()
+
+
+def _failure(error: Exception, origin: str) -> InstrumentError:
+    network, status = network_failure(error, origin), getattr(error, "status_code", None)
+    if network.code == "unreachable":
+        return network
+    if not isinstance(status, int):
+        return InstrumentError(f"{type(error).__name__}: {error}", "exception")
+    return provider_failure(status, str(error), getattr(error, "litellm_response_headers", None) or {}, origin)

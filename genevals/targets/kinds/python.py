@@ -1,0 +1,205 @@
+"""The user's own function as a target."""
+
+from __future__ import annotations
+
+import asyncio
+import copy
+import inspect
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Self, cast
+
+from msgspec import structs
+from pydantic import Field, PrivateAttr, field_validator
+
+from genevals.config.options import Function, PythonRef
+from genevals.cross_validation import NO_MODEL, Training
+from genevals.model.conversation import Output
+from genevals.model.errors import InstrumentError, describe
+from genevals.model.values import plain
+from genevals.targets.answers import read_answer
+from genevals.targets.base import OwnProgram, Request, Resources
+from genevals.targets.calls.failures import Fatal
+from genevals.targets.threads import SideLoop, Threads
+
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+_COLLECTING = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+_NAMED = ("prompt", "case", "messages")
+
+
+class PythonTarget(OwnProgram):
+    """Your own function, `answer(prompt, case)`, plain or async.
+
+    It returns text, or a dict with `text` and any of `tool_calls`, `sources`, `usage` and `cost`. Other JSON data is
+    taken as the answer. A parameter named `messages` gets the chat messages. A class is instantiated once;
+    one with a `fit(cases)` is cross-validated.
+    """
+
+    cache_name: ClassVar = ("genevals.targets.python", "Python")
+
+    python: Function = Field(description="The function, as `file.py:name` or `package.module:name`.")
+
+    _training: Training | None = PrivateAttr(None)
+
+    @field_validator("python")
+    @classmethod
+    def _takes_a_prompt(cls, function: PythonRef) -> PythonRef:
+        _arguments(function.value)
+        return function
+
+    def fingerprint(self, request: Request, resources: Resources) -> Any:
+        source = getattr(self.python.value, "__module__", None)  # Tells one folder's `app.py` from another's.
+        return source, self.python.reference, request.case.id, request.case.vars, request.chat
+
+    @property
+    def learns(self) -> bool:
+        return callable(getattr(self.python.value, "fit", None))
+
+    def taught(self, training: Training) -> Self:
+        if inspect.isroutine(self.python.value):
+            raise ValueError("is a function with a `fit`; write a class, so that each fold can have its own")
+        taught = self.model_copy()
+        taught._training = training
+        return taught
+
+    def is_reusable(self) -> bool:
+        """A fitted model's answer depends on all the other cases."""
+        return self.cache and not self.learns
+
+    async def prepare(self, resources: Resources) -> None:
+        if not self._training:
+            self._function(resources)
+            return
+        models = self._models(resources)
+        async with resources.shared((asyncio.Lock, id(models)), asyncio.Lock):
+            for number in sorted(set(self._training.model_of) - {NO_MODEL} - models.keys()):
+                try:
+                    models[number] = await self._fitted(self._training, number, resources)
+                except (Exception, SystemExit) as error:
+                    raise Fatal(f"fitting {self.python.reference} raised {describe(error)}", "exception") from error
+
+    def _models(self, resources: Resources) -> dict[int, Any]:
+        """By their lessons. The twin that answers the training cases shares them, and so asks the very same model."""
+        return resources.shared((Training, id(self.python)), dict)
+
+    async def _fitted(self, training: Training, number: int, resources: Resources) -> Any:
+        source = self.python.value
+        cases = [training.cases[index] for index in sorted(training.lessons[number])]
+        threads = resources.shared((Threads, id(self)), Threads)
+        model = await threads.run(source if isinstance(source, type) else lambda: copy.deepcopy(source))
+        outcome = await threads.run(lambda: model.fit([case.changed(plain(case.vars)) for case in cases]))
+        if inspect.isawaitable(outcome):
+            await resources.shared(SideLoop, SideLoop).run(lambda: outcome)
+        return model
+
+    async def generate(self, request: Request, resources: Resources) -> Output:
+        if self.learns and self._training:
+            function = self._models(resources)[self._training.model_for(request.case)].__call__
+        else:
+            function = self._function(resources)
+        names = resources.shared((_arguments, id(self)), lambda: _arguments(self.python.value))
+        if not request.messages and list(names.values()) in (["prompt"], ["messages"]):
+            raise Fatal(f"{self.python.reference} takes only the prompt, and the suite has no `prompt`", "bad_option")
+        fields = _Watched(request.case.vars)
+        arguments = {slot: _argument(name, request, fields) for slot, name in names.items()}
+        by_place = [arguments.pop(slot) for slot in names if isinstance(slot, int)]
+        job = partial(function, *by_place, **{str(slot): value for slot, value in arguments.items()})
+        try:
+            if inspect.iscoroutinefunction(function):
+                value = await resources.shared(SideLoop, SideLoop).run(lambda: _awaited(job()))
+            else:
+                value = await resources.shared((Threads, id(self)), Threads).run(lambda: _whole(job))
+            if inspect.isawaitable(value) or isinstance(value, AsyncIterator):
+                value = await resources.shared(SideLoop, SideLoop).run(partial(_awaited, value))
+        except InstrumentError:
+            raise
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from error
+            raise self.failure(f"{self.python.reference} raised {describe(error)}", "exception") from error
+        return structs.replace(read_answer(value), fields_read=fields.read())
+
+    def _function(self, resources: Resources) -> Callable[..., Any]:
+        function = self.python.value
+        if not isinstance(function, type):
+            return cast(Callable[..., Any], function)
+        try:
+            return cast(Callable[..., Any], resources.shared((PythonTarget, id(self)), lambda: function().__call__))
+        except (Exception, SystemExit) as error:
+            raise Fatal(f"creating {self.python.reference} raised {describe(error)}", "exception") from error
+
+
+async def _awaited(value: Any) -> Any:
+    if inspect.isawaitable(value):
+        value = await value
+    return "".join([piece async for piece in value]) if isinstance(value, AsyncIterator) else value
+
+
+def _whole(job: Callable[[], Any]) -> Any:
+    value = job()
+    return "".join(value) if isinstance(value, Iterator) else value
+
+
+def _arguments(function: Any) -> dict[int | str, str]:
+    """What to pass at each place or keyword: by the parameter's name if that is a known one, else by its place."""
+    is_class = isinstance(function, type)
+    if is_class and not any("__call__" in vars(base) for base in function.__mro__):
+        raise ValueError("names a class without a `__call__` method")
+    try:
+        parameters = list(inspect.signature(function.__call__ if is_class else function).parameters.values())[is_class:]
+    except ValueError:  # A built-in function that does not tell.
+        return {0: "prompt"}
+    names: dict[int | str, str] = {}
+    for place, parameter in enumerate(parameters):
+        by_place = parameter.kind in _POSITIONAL and list(names) == list(range(place))
+        required = parameter.default is parameter.empty and parameter.kind not in _COLLECTING
+        if parameter.kind is parameter.VAR_POSITIONAL and not place:
+            names = {0: "prompt", 1: "case"}
+        elif parameter.name in _NAMED and parameter.kind not in _COLLECTING:
+            names[place if by_place else parameter.name] = parameter.name
+        elif by_place and not place:
+            names[0] = "input"
+        elif by_place and required and "case" not in names.values():
+            names[place] = "case"
+        elif required:
+            raise ValueError(f"needs a function of (prompt, case), and this one also requires `{parameter.name}`")
+    if not names:
+        raise ValueError("needs a function of (prompt, case), and this one takes nothing")
+    return {slot: "prompt" if name == "input" and len(names) > 1 else name for slot, name in names.items()}
+
+
+def _argument(name: str, request: Request, fields: _Watched) -> Any:
+    if name == "messages":
+        return plain(request.messages)
+    if name == "case" or (name == "input" and not request.messages):
+        return replace(request.case, vars=fields)
+    return request.prompt
+
+
+class _Watched(Mapping[str, Any]):
+    """Notes which fields the function reads. It gets copies, so it cannot change what the checks will see."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        self._fields = fields
+        self._copies: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._copies:
+            self._copies[name] = plain(self._fields[name])
+        return self._copies[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def read(self) -> tuple[str, ...]:
+        return tuple(self._copies)

@@ -1,0 +1,151 @@
+"""Local models that score texts for checks: loaded on first need, fed in batches across cases, cached on disk."""
+
+from __future__ import annotations
+
+import asyncio
+from abc import ABC, abstractmethod
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from hashlib import sha256
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import msgspec
+
+from genevals.model.errors import InstrumentError, describe
+from genevals.targets.base import Resources
+from genevals.targets.calls.cache import Cache, CacheError
+from genevals.targets.calls.failures import Fatal
+from genevals.targets.local.loading import LocalModel, load_model
+from genevals.targets.session import Policy
+from genevals.text.sentences import sentences
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_ITEMS_AT_ONCE = 64
+_TOKENS_AT_ONCE = 1024
+_PAD_TO = 16
+
+
+class Scorer(ABC, Generic[Item, Result]):
+    """Items and results are JSON data. A run that finds every result in the cache never imports torch."""
+
+    auto_class: ClassVar[str]
+    version: ClassVar[int]
+    """Part of each cache key: raise it when `compute` would answer differently."""
+    result_type: ClassVar[Any]
+
+    def __init__(self, name: str, device: str, policy: Policy) -> None:
+        self.name, self.device, self.offline = name, device, policy.offline
+        files = [(file.name, file.stat().st_mtime_ns) for file in sorted(Path(name).glob("*"))]
+        self._identity = (type(self).__name__, self.version, name, files)
+        self._cache = Cache(policy.cache_folder) if policy.cache else None
+        self._waiting: dict[bytes, tuple[Item, asyncio.Future[Result | InstrumentError]]] = {}
+        self._worker: asyncio.Task[None] | None = None
+        self._broken: Fatal | None = None
+        self._closed = False
+
+    @classmethod
+    def of(cls, resources: Resources, name: str, device: str) -> Self:
+        """The run's one instance for this model."""
+        return resources.shared((cls, name, device), lambda: cls(name, device, resources.shared(Policy, Policy)))
+
+    @abstractmethod
+    def compute(self, items: Sequence[Item]) -> list[Result]:
+        """Blocks, in a thread."""
+
+    async def score(self, item: Item) -> Result:
+        key = sha256(ascii((self._identity, item)).encode()).digest()
+        if self._cache and (stored := self._cache.get(key)):
+            result: Result = msgspec.msgpack.decode(stored, type=self.result_type)
+            return result
+        if key not in self._waiting:
+            self._waiting[key] = item, asyncio.get_running_loop().create_future()
+        if not self._worker or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        outcome = await asyncio.shield(self._waiting[key][1])
+        if isinstance(outcome, InstrumentError):
+            raise InstrumentError(outcome.reason, outcome.code)
+        return outcome
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._worker:
+            await self._worker
+        if self._cache:
+            self._cache.close()
+
+    async def _work(self) -> None:
+        while self._waiting and not self._closed:
+            batch = dict(islice(self._waiting.items(), _ITEMS_AT_ONCE))
+            outcomes = await asyncio.to_thread(self._attempt, [item for item, _ in batch.values()])
+            for key, outcome in zip(batch, outcomes, strict=True):
+                self._waiting.pop(key)[1].set_result(outcome)
+                if self._cache and not isinstance(outcome, InstrumentError):
+                    with suppress(CacheError):  # Nothing was paid for, and closing the cache warns of it.
+                        self._cache.put(key, msgspec.msgpack.encode(outcome), run=None, label=self.name, cost=0.0)
+
+    def _attempt(self, items: Sequence[Item]) -> Sequence[Result | InstrumentError]:
+        try:
+            return [self._broken] * len(items) if self._broken else self.compute(items)
+        except Fatal as error:
+            self._broken = error
+            return [error] * len(items)
+        except Exception as error:
+            if len(items) > 1 and not self._closed:  # One bad text must not cost the others their results.
+                return [self._attempt([item])[0] for item in items]
+            return [InstrumentError(f"the model {self.name} failed: {describe(error)}", "model_failed")] * len(items)
+
+    @cached_property
+    def local(self) -> LocalModel:
+        return load_model(
+            self.name, self.auto_class, f"the model {self.name}", device=self.device, offline=self.offline
+        )
+
+    def offsets(self, text: str) -> list[tuple[int, int]]:
+        """The span of each token."""
+        return list(self.local.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True).offset_mapping)
+
+    def windows(self, text: str, size: int, overlap: int = 0) -> Iterator[tuple[str, int]]:
+        """The whole text in parts of at most `size` tokens, each with its count, cut between sentences if possible."""
+        starts = [start for start, _ in self.offsets(text)]
+        if len(starts) <= size:
+            yield text, len(starts)
+            return
+        breaks = [0, *(bisect_right(starts, sentence.start) - 1 for sentence in sentences(text))]
+        first = 0
+        while first + size < len(starts):
+            end = breaks[bisect_right(breaks, first + size) - 1]
+            end = end if end > first + size // 2 else first + size
+            yield text[starts[first] : starts[end]].strip(), end - first
+            again = breaks[min(bisect_left(breaks, end - overlap), len(breaks) - 1)]
+            first = again if end - overlap <= again < end else end - overlap
+        yield text[starts[first] :].strip(), len(starts) - first
+
+    def forward(self, inputs: Sequence[tuple[str, ...]], limit: int, read: Callable[[Any, Any], Any]) -> list[Any]:
+        """`read(output, attention_mask)` for each text or pair of texts.
+
+        An input's padding depends on its own length alone, so that its batch does not change its score.
+        """
+        import torch
+
+        tokenizer, model = self.local
+        encoded = [tokenizer(*texts, truncation=True, max_length=limit) for texts in inputs]
+        widths = [min(-(-len(each.input_ids) // _PAD_TO) * _PAD_TO, limit) for each in encoded]
+        results: dict[int, Any] = {}
+        for width, group in groupby(sorted(range(len(inputs)), key=widths.__getitem__), widths.__getitem__):
+            while places := list(islice(group, max(_TOKENS_AT_ONCE // width, 1))):
+                if self._closed:
+                    raise InstrumentError("the run has ended")
+                rows = [encoded[place] for place in places]
+                batch = tokenizer.pad(rows, padding="max_length", max_length=width, return_tensors="pt").to(self.device)
+                with torch.inference_mode():
+                    values = read(model(**batch), batch["attention_mask"])
+                if not values.isfinite().all():
+                    raise InstrumentError("its output is not a number")
+                results.update(zip(places, values.tolist(), strict=True))
+        return [results[place] for place in range(len(inputs))]

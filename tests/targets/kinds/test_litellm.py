@@ -1,0 +1,46 @@
+import os
+from importlib.util import find_spec
+
+import pytest
+
+from genevals.model.conversation import Usage
+from tests.servers import Fault, Raw, completion
+
+
+@pytest.fixture
+def target(endpoint):
+    if not find_spec("litellm"):
+        pytest.skip("needs the litellm extra")
+    return lambda model="openai/fake", **options: {"litellm": model, "base_url": endpoint.url, **options}
+
+
+@pytest.mark.parametrize("model", ["openai/fake", "anthropic/fake"])
+def test_an_answer_without_the_providers_key(ask, endpoint, target, model):
+    os.environ["OPENAI_API_KEY"] = os.environ["ANTHROPIC_API_KEY"] = "default-key-0123456789"
+    output = ask(target(model, params={"temperature": 0}))
+    assert output.text.startswith("ANSWER")
+    assert (output.usage, output.cost) == (Usage(10, 5), None)
+    assert ask(target(model, params={"temperature": 0})).cached
+    [sent] = endpoint.requests
+    assert sent.body["temperature"] == 0
+    assert "default-key" not in str(sent.headers)
+
+
+def test_a_named_key_and_a_known_price(ask, endpoint, target):
+    os.environ["MINE"] = "mine-0123456789"
+    endpoint.script(Raw(completion("a") | {"model": "gpt-5-mini"}))
+    assert ask(target("openai/gpt-5-mini", api_key_env="MINE")).cost == pytest.approx((10 * 0.25 + 5 * 2) / 1e6)
+    assert endpoint.requests[0].headers["authorization"] == "Bearer mine-0123456789"
+
+
+def test_failures_are_retried_here_alone(ask, endpoint, target):
+    endpoint.script(*map(Fault, ("429", "500", "drop", "broken")), "at last")
+    assert ask(target()).text == "at last"
+    assert (ask.spending["retries"], len(endpoint.requests)) == (4, 5)
+
+
+def test_a_wrong_key_or_a_dead_server_stops_it(ask, endpoint, target, dead_url):
+    endpoint.script(Raw({"error": {"message": "no"}}, 401))
+    assert {result.code for result in ask.all(target(concurrency=1), "abc")} == {"auth"}
+    assert len(endpoint.requests) == 1
+    assert ask(target(base_url=dead_url)).code == "unreachable"

@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import pytest
+
+SUITES = Path(__file__).parents[1] / "suites"
+
+
+@pytest.mark.parametrize(
+    ("name", "mistake"),
+    [
+        ("triage", 'expected "access", found "security"'),
+        ("phishing", "0.9991 is at or above"),
+        ("summaries", "leaves out 50"),
+        ("translation", "expected the placeholders ['{days}']"),
+    ],
+)
+def test_an_example_catches_a_real_mistake_and_meets_its_gates(project, name, mistake):
+    done = project.cli("run", SUITES / name / f"{name}.eval.yaml")
+    assert done.exit_code == 0
+    assert mistake in " ".join(done.output.split())
