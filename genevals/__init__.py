@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from genevals.api.exports import export
     from genevals.api.merging import merge
     from genevals.checks import Check, Context, Traits
+    from genevals.config.options import PerCase
     from genevals.model.case import Case
     from genevals.model.conversation import Output, ToolCall, Usage
     from genevals.model.errors import InstrumentError, InvalidInput
+    from genevals.model.evidence import Code, Diff, Evidence, Spans, Table, Vote, Votes
     from genevals.model.verdict import Verdict
     from genevals.suite import Suite, load_suite
     from genevals.targets import Request, Target
@@ -26,18 +28,26 @@ if TYPE_CHECKING:
 __all__ = [
     "Case",
     "Check",
+    "Code",
     "Context",
+    "Diff",
+    "Evidence",
     "InstrumentError",
     "InvalidInput",
     "Output",
+    "PerCase",
     "Request",
     "Run",
+    "Spans",
     "Suite",
+    "Table",
     "Target",
     "ToolCall",
     "Traits",
     "Usage",
     "Verdict",
+    "Vote",
+    "Votes",
     "__version__",
     "assert_output",
     "calibrate",
@@ -67,9 +77,10 @@ def __getattr__(name: str) -> object:
 def _homes() -> "Iterator[object]":
     """The quickest to import come first."""
     from genevals import checks, suite, targets
-    from genevals.model import case, conversation, errors, verdict
+    from genevals.config import options
+    from genevals.model import case, conversation, errors, evidence, verdict
 
-    yield from (case, conversation, errors, verdict, checks, suite, targets)
+    yield from (case, conversation, errors, evidence, verdict, options, checks, suite, targets)
     from genevals.api import asserting, exports, merging, running, runs
 
     yield from (runs, running, asserting, exports, merging)

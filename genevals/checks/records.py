@@ -10,6 +10,7 @@ from msgspec import Struct
 from genevals.checks.base import Traits
 from genevals.checks.gate import Gate
 from genevals.checks.gold import Combine
+from genevals.model.evidence import Evidence
 from genevals.model.verdict import Status
 
 
@@ -55,6 +56,7 @@ class CheckResult(Struct, frozen=True, omit_defaults=True, gc=False):
     code: str | None = None
     counts: dict[str, Sequence[float]] | None = None
     classes: tuple[str, str | None] | None = None
+    evidence: tuple[Evidence, ...] = ()
     gold: bool | None = None
     """Whether people pass this output."""
     ratings: dict[str, float] | None = None

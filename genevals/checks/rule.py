@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace as changed
 
 from genevals.checks.base import Check, Context, Traits
@@ -19,6 +20,7 @@ from genevals.checks.records import CheckResult
 from genevals.config.templates import Scope
 from genevals.model.conversation import Output, Transcript
 from genevals.model.errors import InstrumentError, Place
+from genevals.model.evidence import Evidence
 from genevals.model.values import as_text, excerpt
 from genevals.model.verdict import WORST_FIRST, Verdict
 from genevals.text.extract import Ambiguous, Extractor
@@ -177,6 +179,8 @@ class Rule:
         else:
             outcome = await context.models.compute(check, text, context)
         verdict = outcome if isinstance(outcome, Verdict) else await outcome
+        if verdict.evidence:
+            verdict = changed(verdict, evidence=_readable(verdict.evidence))
         if verdict.score is None or verdict.status in ("error", "skip"):
             return verdict
         return self._bounded(verdict, verdict.score, self.common.bind(context.scope))
@@ -273,4 +277,13 @@ def record(name: str, verdict: Verdict) -> CheckResult:
         verdict.code,
         verdict.counts,
         verdict.classes,
+        tuple(verdict.evidence),
     )
+
+
+def _readable(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """As it will be read back. A struct does not check what a plugin puts into it, and one bad line damages a run."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(evidence, enc_hook=str), list[Evidence], strict=False)
+    except (msgspec.ValidationError, TypeError) as error:
+        raise InstrumentError(f"the check's `evidence` is no list of evidence: {error}", "bad_evidence") from None

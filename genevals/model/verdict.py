@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from genevals.model.errors import InstrumentError, StopRun, describe
+from genevals.model.evidence import Evidence
 
 Status = Literal["pass", "fail", "error", "skip"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "error", "pass", "skip")
@@ -22,7 +23,7 @@ class Verdict(Struct, frozen=True):
     reason: str | None = None
     """For a person: what was expected and what was found."""
     details: dict[str, Any] | None = None
-    """JSON data for the report."""
+    """For a program: any JSON data."""
     code: str | None = None
     """For a program: the kind of failure or error, such as `timeout`."""
     counts: dict[str, Sequence[float]] | None = None
@@ -31,6 +32,8 @@ class Verdict(Struct, frozen=True):
     """The true class and the predicted one (None if it is no known class), for the confusion matrix."""
     unread: bool = False
     """It failed because the thing to check was not in the output, which `not` never turns into a pass."""
+    evidence: Sequence[Evidence] = ()
+    """For the report to draw."""
 
     @classmethod
     def failed(cls, reason: str, code: str | None = None, **more: Any) -> Verdict:

@@ -1,17 +1,19 @@
-"""What differs between a field and its variant, word by word."""
+"""What a variant changed: in the field, word by word, and in the answer."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, zip_longest
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
+from genevals.model.evidence import Diff, Evidence, Table
 from genevals.model.values import as_data, as_text, excerpt
+from genevals.text.alignment import TOKEN, changed_spans
 from genevals.text.patterns import compile_pattern
 
 SHOWN = 3
-_MAX_TOKEN_PAIRS = 10**9
-_TOKEN = r"(?V1s)[\w--\p{Han}]++(?:['’]\w++)?|\s++|."
+_NEAR = 100
+"""How far before an edit the word that it is near may start."""
 
 
 def differences(before: Any, after: Any) -> list[dict[str, Any]]:
@@ -32,6 +34,35 @@ def in_brief(edits: Sequence[dict[str, Any]]) -> str:
     return ", ".join(map(_phrase, edits[:SHOWN])) + (f" and {len(edits) - SHOWN} more" if edits[SHOWN:] else "")
 
 
+def variant_evidence(details: Mapping[str, Any]) -> list[Evidence]:
+    """The input and the output before and after, the checks that changed, and the smallest change that fails."""
+    found: list[Evidence] = []
+    for part, title in (("input", f"{details['field']}, variant {details['variant']}"), ("output", "Output")):
+        if f"changed_{part}" in details:
+            found.append(_pair(details[f"original_{part}"], details[f"changed_{part}"], title))
+    if details.keys() & {"original_answer", "changed_answer"}:
+        before, after = (details.get(f"{side}_answer", details[f"{side}_output"]) for side in ("original", "changed"))
+        found.append(_pair(before, after, "The part that is compared"))
+    if moved := [(name, *move) for name, move in details.get("checks", {}).items() if move[0] != move[1]]:
+        found.append(Table(("Check", "Original", "Changed"), moved))
+    if details.get("noisy"):
+        found.append(Table((), (), title="The target also disagreed with itself on the unchanged input"))
+    if recheck := details.get("recheck"):
+        counts = [recheck[key] for key in ("rounds", "violations", "noise")]
+        found.append(Table(("Times asked again", "It failed", "The original varied"), [counts]))
+    if shrunk := details.get("shrunk"):
+        size = "The smallest" if shrunk["minimal"] else "A smaller"
+        title = f"{size} change that fails: {shrunk['kept']} of {shrunk['of']} edits"
+        found.append(_pair(details["original_input"], shrunk["input"], title))
+        found.append(_pair(details["original_output"], shrunk["output"], "Its output"))
+    return found
+
+
+def _pair(before: Any, after: Any, title: str) -> Diff:
+    old, new = as_text(before), as_text(after)
+    return Diff({"Unchanged": old} if old == new else {"Original": old, "Changed": new}, title=title)
+
+
 def _phrase(edit: dict[str, Any]) -> str:
     before, after = excerpt(edit["before"], 50), excerpt(edit["after"], 50)
     phrase = f"+{after}" if not edit["before"] else f"-{before}" if not edit["after"] else f"{before} → {after}"
@@ -40,22 +71,8 @@ def _phrase(edit: dict[str, Any]) -> str:
 
 
 def _in_text(before: str, after: str) -> Iterator[dict[str, Any]]:
-    from rapidfuzz.distance import Levenshtein
-
-    old, new = (compile_pattern(_TOKEN).findall(text) for text in (before, after))
-    if before != after and len(old) * len(new) > _MAX_TOKEN_PAIRS:  # Aligning takes time in proportion.
-        old, new = [before], [after]
-    spans: list[tuple[int, int, int, int]] = []
-    for tag, start, end, new_start, new_end in Levenshtein.opcodes(old, new).as_list():
-        if tag == "equal":
-            continue
-        # Changed words with only a space between them read as one change.
-        if spans and not "".join(old[spans[-1][1] : start]).strip():
-            start, _, new_start, _ = spans.pop()
-        spans.append((start, end, new_start, new_end))
-    offsets = [0, *accumulate(map(len, old))]
-    for start, end, new_start, new_end in spans:
-        texts = {"before": "".join(old[start:end]), "after": "".join(new[new_start:new_end])}
-        if start and end < len(old) and not (texts["before"].strip() and texts["after"].strip()):
-            texts["near"] = "".join(old[max(0, start - 2) : start]).strip()
-        yield {"start": offsets[start], "end": offsets[end], **texts}
+    for (start, end), (new_start, new_end) in changed_spans(before, after):
+        texts = {"before": before[start:end], "after": after[new_start:new_end]}
+        if start and end < len(before) and not (texts["before"].strip() and texts["after"].strip()):
+            texts["near"] = "".join(compile_pattern(TOKEN).findall(before, max(0, start - _NEAR), start)[-2:]).strip()
+        yield {"start": start, "end": end, **texts}

@@ -20,7 +20,7 @@ from genevals.model.errors import InstrumentError, Place, StopRun
 from genevals.model.values import as_text, plain
 from genevals.model.verdict import Status, Verdict
 from genevals.relations.comparison import AnswerComparison
-from genevals.relations.diff import differences, in_brief
+from genevals.relations.diff import differences, in_brief, variant_evidence
 from genevals.relations.options import RelationOptions
 from genevals.relations.recheck import Recheck
 from genevals.relations.shrink import Edits, shrink
@@ -105,7 +105,7 @@ class Relation:
                 *(self._with_recheck(context, variant, verdict, repeats) for (_, variant), verdict in pairs)
             )
         undrawn = {verdict.reason: verdict for verdict in drawn if isinstance(verdict, Verdict)}
-        return [record(self.name, verdict) for verdict in (*judged, *undrawn.values())]
+        return [record(self.name, verdict) for verdict in (*map(_with_evidence, judged), *undrawn.values())]
 
     def _numbers(self) -> range:
         return range(self.options.variants or self.transform.usual_variants())
@@ -156,7 +156,8 @@ class Relation:
         if violated:
             reason, explanation = await self._explained(original, variant, trial)
             details |= explanation
-        return Verdict(verdict.status, verdict.score, reason, details, verdict.code, {VIOLATIONS: (int(violated), 1)})
+        counts: dict[str, Sequence[float]] = {VIOLATIONS: (int(violated), 1)}
+        return replace(verdict, reason=reason, details=details, counts=counts, classes=None)
 
     def _reaches_target(self, original: Context, value: Any) -> bool:
         field, case = self.options.field, original.case
@@ -231,6 +232,13 @@ class Relation:
                 break
             original = following
         return recheck
+
+
+def _with_evidence(verdict: Verdict) -> Verdict:
+    """The variant's own, and then the expectation's."""
+    if not verdict.details:
+        return verdict
+    return replace(verdict, evidence=[*variant_evidence(verdict.details), *verdict.evidence])
 
 
 async def _answered(like: Context, case: Case, repeat: int) -> Context:

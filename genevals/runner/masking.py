@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -11,6 +13,7 @@ import msgspec
 from genevals.checks import Check
 from genevals.checks.rule import Rule
 from genevals.config.templates import Scope
+from genevals.model.evidence import Span
 from genevals.model.values import texts_in
 from genevals.store import Result, builtins, encode
 
@@ -21,6 +24,8 @@ FRAGMENT = 10
 _NAMES = ("target", "case", "repeat", "index", "status", "own_checks", "usage")
 """What a result is found and counted by. Any other field is masked."""
 _GROUPING = ("slices", "tags", "cluster")
+_SETTINGS = ("type", "tone", "show")
+"""The fields of evidence whose values are our own words."""
 
 
 def secret_finders(rules: Iterable[Rule]) -> list[Check]:
@@ -64,14 +69,14 @@ class Masker:
         for check in record["checks"]:
             check |= {key: mask.data(check[key], quoting=True) for key in ("reason", "details")}
             check["classes"] = alone(check.get("classes"))
+            check["evidence"] = list(map(mask.evidence, check.get("evidence", ())))
         return msgspec.convert(record, Result)
 
 
 class SecretMask:
     def __init__(self, secrets: Collection[str]) -> None:
-        spellings = {*secrets, *(json.dumps(secret, ensure_ascii=False)[1:-1] for secret in secrets)}
-        self.secrets = sorted(spellings, key=len, reverse=True)
-        lowered = [secret.lower() for secret in spellings]
+        self.secrets = {*secrets, *(json.dumps(secret, ensure_ascii=False)[1:-1] for secret in secrets)}
+        lowered = [secret.lower() for secret in self.secrets]
         self.fragments = {s[i : i + FRAGMENT] for s in lowered for i in range(len(s) - FRAGMENT + 1)}
 
     def data(self, data: Any, quoting: bool = False) -> Any:
@@ -83,16 +88,54 @@ class SecretMask:
             return MASK
         if not isinstance(data, str):
             return data
-        for secret in self.secrets:
-            data = data.replace(secret, MASK)
-        return self._without_fragments(data) if quoting else data
+        pieces, kept_from = [], 0
+        for start, end in self._hidden(data, quoting):
+            pieces += [data[kept_from:start], MASK]
+            kept_from = end
+        return "".join(pieces) + data[kept_from:]
 
-    def _without_fragments(self, text: str) -> str:
-        pieces: list[str] = []
-        kept_from = 0
-        for start in range(len(text) - FRAGMENT + 1):
-            if text[start : start + FRAGMENT].lower() in self.fragments:
-                if start > kept_from or not pieces:
-                    pieces += [text[kept_from:start], MASK]
-                kept_from = start + FRAGMENT
-        return "".join(pieces) + text[kept_from:]
+    def evidence(self, form: dict[str, Any]) -> dict[str, Any]:
+        """Its marks move with the text. A diff's are dropped, as the report finds them anew."""
+        masked = {key: value if key in _SETTINGS else self.data(value, quoting=True) for key, value in form.items()}
+        if "votes" in form:
+            masked["votes"] = list(map(self.evidence, form["votes"]))
+        if "rows" in form:
+            masked["rows"] = [[self.data(cell, quoting=isinstance(cell, str)) for cell in row] for row in form["rows"]]
+        if masked.pop("marks", None) and "text" in form:
+            masked["marks"] = _moved(form["marks"], self._hidden(form["text"], quoting=True))
+        return masked
+
+    def _hidden(self, text: str, quoting: bool) -> list[Span]:
+        """The parts that each give way to one mask, in order."""
+        found = [span for secret in self.secrets for span in _occurrences(secret, text)]
+        if quoting:
+            starts = range(len(text) - FRAGMENT + 1)
+            found += [(at, at + FRAGMENT) for at in starts if text[at : at + FRAGMENT].lower() in self.fragments]
+        hidden: list[Span] = []
+        for start, end in sorted(found):
+            if hidden and start < hidden[-1][1]:
+                hidden[-1] = (hidden[-1][0], max(end, hidden[-1][1]))
+            else:
+                hidden.append((start, end))
+        return hidden
+
+
+def _occurrences(secret: str, text: str) -> Iterator[Span]:
+    end = 0
+    while secret and (start := text.find(secret, end)) >= 0:
+        end = start + len(secret)
+        yield start, end
+
+
+def _moved(marks: Sequence[Span], hidden: Sequence[Span]) -> list[Span]:
+    """Where the marks are once the hidden parts are masked. A mark that reaches into one covers its whole mask."""
+    ends = [end for _, end in hidden]
+    shifts = [0, *accumulate(len(MASK) - (end - start) for start, end in hidden)]
+
+    def moved(offset: int, within_mask: int) -> int:
+        passed = bisect_right(ends, offset)
+        if passed < len(hidden) and hidden[passed][0] < offset:
+            offset = hidden[passed][0] + within_mask
+        return offset + shifts[passed]
+
+    return [(moved(start, 0), moved(end, len(MASK))) for start, end in marks]

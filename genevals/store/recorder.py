@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from genevals.model.errors import InvalidInput, Place, StopRun
 from genevals.store.encoding import encode, write_json
 from genevals.store.folder import BASELINE, MANIFEST, REPORT, RESULTS, SUMMARY, RunFolder, runs_in
+from genevals.store.pointers import with_pointers
 from genevals.store.records import Manifest, Result
 
 LOCK = ".run.lock"
@@ -49,7 +50,7 @@ class Recorder:
 
     def append(self, result: Result) -> None:
         """Unbuffered, so that kill -9 loses nothing."""
-        line = encode(result) + b"\n"
+        line = encode(with_pointers(result)) + b"\n"
         try:
             while line:
                 line = line[self._file.write(line) :]

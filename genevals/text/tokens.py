@@ -13,7 +13,7 @@ _KANA = r"\p{Script=Hiragana}\p{Script=Katakana}ー"
 _UNSPACED = _HAN + _KANA + "".join(rf"\p{{Script={name}}}" for name in ("Thai", "Lao", "Khmer", "Myanmar", "Tibetan"))
 _CHARACTER = rf"[[{_UNSPACED}]&&\p{{L}}]\p{{M}}*+"
 _LETTER = rf"[\p{{N}}[\p{{L}}--[{_UNSPACED}]]]"
-_WORD = rf"(?V1){_CHARACTER}|{_LETTER}[{_LETTER}\p{{M}}]*+"
+WORD = rf"(?V1){_CHARACTER}|{_LETTER}[{_LETTER}\p{{M}}]*+"
 _CHUNK = rf"(?V1){_CHARACTER}|{_LETTER}[\S--[{_UNSPACED}—]]*+"
 # Invisible characters do not part words, except the zero-width space. No language piles up 30 marks, and
 # normalising a longer pile takes quadratic time.
@@ -50,7 +50,7 @@ def words(text: str) -> list[str]:
     if text.isascii():
         return text.translate(_ASCII_WORDS).split()
     visible = compile_pattern(_INVISIBLE).sub("", text)
-    return compile_pattern(_WORD).findall(composed(visible, "NFKC").casefold().replace("i\u0307", "i"))
+    return compile_pattern(WORD).findall(composed(visible, "NFKC").casefold().replace("i\u0307", "i"))
 
 
 def count_words(text: str) -> int:

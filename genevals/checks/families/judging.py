@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import json
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import exp, fsum
 from typing import Annotated, Any, Self, TypeVar
@@ -20,6 +20,7 @@ from genevals.config.options import Data, Document, Filled, PerCase, TextOrFile,
 from genevals.config.references import File
 from genevals.model.conversation import Assistant, Output, Transcript, readable
 from genevals.model.errors import InstrumentError
+from genevals.model.evidence import Code, Evidence, Table, Vote, Votes
 from genevals.model.values import as_data, as_list, as_text, excerpt, is_blank
 from genevals.model.verdict import Verdict
 from genevals.targets import Request
@@ -171,6 +172,14 @@ def shown(text: str, transcript: Transcript) -> str:
     """The target's part as a judge reads it. `text` is what the check took of a single reply."""
     exchange = transcript.exchange
     return readable(exchange if len(exchange) > 1 else [Assistant(text, tool_calls=transcript.answer.tool_calls)])
+
+
+def judge_evidence(details: Mapping[str, Any], votes: Sequence[Vote] = ()) -> list[Evidence]:
+    """The votes, or else the reply in which none was found, and all that the judge was given besides the output."""
+    given = {"rubric": details["rubric"], **details["material"], "the other output": details.get("against")}
+    rows = [(name.capitalize(), text) for name, text in given.items() if text is not None]
+    said = Votes(votes) if votes else Code(details["reply"], title="The judge's reply")
+    return [said, Table((), rows, title="What the judge was given", folded=True)]
 
 
 T = TypeVar("T")

@@ -5,13 +5,14 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
 from genevals.checks.base import Check, Context, Traits
 from genevals.config.options import Filled, PerCase, Texts
 from genevals.model.errors import InstrumentError
+from genevals.model.evidence import Diff
 from genevals.model.values import excerpt
 from genevals.model.verdict import Verdict
 from genevals.stats import Confusion
@@ -28,6 +29,11 @@ def tokenized(text: str, tokenize: str, stemmed: bool) -> Sequence[str]:
     if tokenize == "words":
         return list(map(stem, words(text))) if stemmed else words(text)
     return list("".join(words(text))) if tokenize == "char" else text.split()
+
+
+def beside_references(text: str, references: Sequence[str]) -> list[Diff]:
+    labels = [f"Reference {number}" for number in range(1, len(references) + 1)] if references[1:] else ["Reference"]
+    return [Diff({"Output": text, **dict(zip(labels, references, strict=True))}, "shared")]
 
 
 class ReferenceCheck(Check):
@@ -50,8 +56,10 @@ class ReferenceCheck(Check):
         if (longest := max(map(len, (text, *self.reference)))) > MAX_CHARACTERS:
             raise InstrumentError(f"{longest:,} characters are over the limit of {MAX_CHARACTERS:,}", "too_long")
 
-    def shortfall(self, text: str) -> str:
-        return f"expected something like {excerpt(self.reference[0])}, found {excerpt(text)}"
+    def scored(self, score: float, text: str, used: Sequence[str], **more: Any) -> Verdict:
+        """`used` are the references that the score comes from."""
+        reason = f"expected something like {excerpt(used[0])}, found {excerpt(text)}"
+        return Verdict.scored(score, reason, evidence=beside_references(text, used), **more)
 
 
 class WordOverlap(ReferenceCheck):
@@ -84,4 +92,4 @@ class WordOverlap(ReferenceCheck):
                 return Verdict.error(f"the reference {excerpt(reference)} has no words", "empty_reference")
         best = max(tables, key=lambda table: table.f1() or 0.0) if tables[1:] else tables[0]
         details = {"precision": best.precision() or 0.0, "recall": best.recall() or 0.0}
-        return Verdict.scored(best.f1() or 0.0, self.shortfall(text), details=details)
+        return self.scored(best.f1() or 0.0, text, [self.reference[tables.index(best)]], details=details)

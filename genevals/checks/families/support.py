@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -14,6 +14,7 @@ from genevals.checks.base import Context, Measure, Traits
 from genevals.checks.families.judging import Question, ask_judge, together
 from genevals.config.options import Filled, Number, Origin
 from genevals.model.errors import InstrumentError
+from genevals.model.evidence import Diff, Evidence, Table
 from genevals.model.values import excerpt
 from genevals.model.verdict import Verdict
 from genevals.targets.local.entailment import Entailment
@@ -33,6 +34,8 @@ MAX_SENTENCES = 1000
 MAX_READING = 20_000_000
 """For one answer: each sentence's sources, in characters, summed."""
 _EXCERPT = 400
+_SHOWN_OF_SOURCE = 2000
+_NAMED = {"missing": "Not cited", "extra": "Cited, but not expected"}
 _QUESTION = Question(
     "The output is one sentence of an answer. It meets the rubric if every fact that it states is stated in the "
     "context or follows from it, or if it states no fact. Do not use what you know from elsewhere."
@@ -171,3 +174,27 @@ def retrieved(context: Context, option: str, read: Callable[[Any], Sources]) -> 
 def located(statement: Statement, text: str) -> dict[str, Any]:
     """The part of a sentence's details that every check gives."""
     return {"text": text[statement.start : statement.end], "start": statement.start, "end": statement.end}
+
+
+def sentence_evidence(details: Mapping[str, Any], sources: Sources) -> list[Evidence]:
+    """Each sentence beside what was read for it, after the sources that are missing or not expected."""
+    rows = [(name, fault) for key, fault in _NAMED.items() for name in details.get(key, ())]
+    sentences = [_beside_sources(sentence, sources) for sentence in details["sentences"]]
+    return [Table(("Source", "Fault"), rows), *sentences] if rows else [*sentences]
+
+
+def _beside_sources(sentence: Mapping[str, Any], sources: Sources) -> Diff:
+    texts = {"Sentence": sentence["text"]}
+    passed = sentence.get("supported")
+    findings = [] if passed is None else [f"{'supported' if passed else 'not supported'}, {sentence['support']:.2f}"]
+    faults = [f"not in the source: “{sentence['misquoted']}”"] if "misquoted" in sentence else []
+    if sentence.get("excerpt"):
+        texts[f"[{sentence['source']}]"] = sentence["excerpt"]
+    for name in sentence.get("cites", ()):
+        if not (source := sources.find(name)):
+            faults.append(f"no such source: [{name}]")
+        elif not sentence.get("excerpt"):
+            whole = "\n".join(source.passages)
+            texts[f"[{name}]"] = whole if len(whole) <= _SHOWN_OF_SOURCE else f"{whole[:_SHOWN_OF_SOURCE]}…"
+    title = "; ".join(findings + faults) or (None if sentence.get("cites") else "cites nothing")
+    return Diff(texts, "shared", title=title, passed=False if faults else passed, note=sentence.get("reason"))

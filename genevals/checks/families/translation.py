@@ -36,8 +36,8 @@ class TranslationCheck(ReferenceCheck):
         """The arguments of sacrebleu's metric."""
 
     @abstractmethod
-    def segment(self, text: str) -> tuple[float, list[int]]:
-        """One output's score and statistics."""
+    def segment(self, text: str) -> tuple[float, list[int], Sequence[str]]:
+        """One output's score and statistics, and the references that they come from."""
 
     def settle(self, bound: Iterator[Self]) -> Self:
         sample = [check.reference for check in islice(bound, _SAMPLE)]
@@ -59,8 +59,8 @@ class TranslationCheck(ReferenceCheck):
 
     def check(self, text: str, context: Context) -> Verdict:
         self.require_short(text)
-        score, statistics = self.segment(text)
-        return Verdict.scored(score, self.shortfall(text), counts={"ngrams": statistics})
+        score, statistics, used = self.segment(text)
+        return self.scored(score, text, used, counts={"ngrams": statistics})
 
     @classmethod
     def corpus(cls, totals: Sequence[float], settings: Mapping[str, Any]) -> float | None:

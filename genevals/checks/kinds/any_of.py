@@ -57,7 +57,9 @@ class AnyOf(Check):
         if not failures:
             return Verdict.skipped("every alternative was skipped")
         unread = any(verdict.unread for _, verdict in verdicts)
-        return Verdict.failed(f"no alternative holds. {'; '.join(failures)}", "none_of", unread=unread)
+        evidence = [form for _, verdict in verdicts for form in verdict.evidence]
+        reason = f"no alternative holds. {'; '.join(failures)}"
+        return Verdict.failed(reason, "none_of", unread=unread, evidence=evidence)
 
     def traits(self) -> Traits:
         inner = [rule.traits for rule in self.checks]

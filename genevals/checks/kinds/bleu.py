@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
@@ -39,12 +40,12 @@ class Bleu(TranslationCheck):
         tokenize = self.tokenize or _TOKENISERS.get(self.language_code or "", "13a")
         return {"tokenize": tokenize, "lowercase": self.ignore_case}
 
-    def segment(self, text: str) -> tuple[float, list[int]]:
+    def segment(self, text: str) -> tuple[float, list[int], Sequence[str]]:
         metric = sacrebleu_metric(self.metric, effective_order=True, **self.settings())
         found, *references = (self._tokens(metric, each) for each in (text, *self.reference))
         length = min(map(len, references), key=lambda length: (abs(length - len(found)), length))
         statistics = [len(found), length, *shared_ngrams(found, references, 4), *ngram_totals(found, 4)]
-        return metric.score(statistics), statistics
+        return metric.score(statistics), statistics, self.reference
 
     def _tokens(self, metric: Sacrebleu, text: str) -> list[tuple[str]]:
         return list(zip(metric.bleu_words((text.lower() if self.ignore_case else text).rstrip())))

@@ -21,12 +21,12 @@ class Chrf(TranslationCheck):
     def settings(self) -> dict[str, Any]:
         return {"word_order": self.word_order, "lowercase": self.ignore_case}
 
-    def segment(self, text: str) -> tuple[float, list[int]]:
+    def segment(self, text: str) -> tuple[float, list[int], list[str]]:
         metric = sacrebleu_metric(self.metric, **self.settings())
         found, *references = (each.lower() if self.ignore_case else each for each in (text, *self.reference))
         candidates = [self._statistics(metric, found, reference) for reference in references]
         best = max(candidates, key=metric.score) if candidates[1:] else candidates[0]
-        return metric.score(best), best
+        return metric.score(best), best, [self.reference[candidates.index(best)]]
 
     def _statistics(self, metric: Sacrebleu, text: str, reference: str) -> list[int]:
         statistics = _orders("".join(text.split()), "".join(reference.split()), 6)

@@ -22,6 +22,7 @@ from genevals.checks.families.support import (
     WrittenSources,
     located,
     retrieved,
+    sentence_evidence,
 )
 from genevals.config.options import Filled, Items, Number, PerCase, Truth
 from genevals.config.references import File
@@ -172,10 +173,11 @@ class _Findings:
             self.faults.append(("uncited", f"only {citing} of {total} sentences cite a source"))
 
     def verdict(self, score: float | None = None, shortfall: str | None = None) -> Verdict:
+        found: dict[str, Any] = {"details": self.details, "counts": self.counts}
+        found["evidence"] = sentence_evidence(self.details, self.sources)
         if not self.faults:
-            return Verdict("pass", score, shortfall, self.details, counts=self.counts)
-        reason = "; ".join(reason for _, reason in self.faults)
-        return Verdict.failed(reason, self.faults[0][0], score=score, details=self.details, counts=self.counts)
+            return Verdict("pass", score, shortfall, **found)
+        return Verdict.failed("; ".join(reason for _, reason in self.faults), self.faults[0][0], score=score, **found)
 
     def supported_verdict(self, support: Support, context: Context) -> Verdict | Awaitable[Verdict]:
         claims = dict(self._claims())
@@ -196,7 +198,8 @@ class _Findings:
         self.counts["supported"] = (supported, len(judged))
         if textless and not self.faults and supported == len(judged):
             reason = f"`support` needs the text of {_listed(textless[:1])}, and the sources only name it"
-            return Verdict.error(reason, "no_source_text", details=self.details)
+            evidence = sentence_evidence(self.details, self.sources)
+            return Verdict.error(reason, "no_source_text", details=self.details, evidence=evidence)
         if not judged:
             self.faults = self.faults or [("no_sentence", "has citations, but no sentence for them to support")]
             return self.verdict(0.0)

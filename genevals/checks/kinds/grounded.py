@@ -21,6 +21,7 @@ from genevals.checks.families.support import (
     WrittenSources,
     located,
     retrieved,
+    sentence_evidence,
 )
 from genevals.config.options import Document, PerCase
 from genevals.model.values import excerpt
@@ -63,15 +64,19 @@ class Grounded(Check):
         if not (statements := read_citations(text, sources).statements):
             return Verdict.failed(f"found no sentence in {excerpt(text)}", "no_sentence", score=0.0)
         claims = [Claim(statement.claim, readable) for statement in statements]
-        return support.assess(claims, context, partial(self._concluded, text, statements))
+        return support.assess(claims, context, partial(self._concluded, text, statements, sources))
 
-    def _concluded(self, text: str, statements: Sequence[Statement], backings: list[Backing]) -> Verdict:
+    def _concluded(
+        self, text: str, statements: Sequence[Statement], sources: Sources, backings: list[Backing]
+    ) -> Verdict:
         support = self._support
         judged = list(zip(statements, backings, strict=True))
         statement, weakest = min(judged, key=lambda pair: pair[1].score)
+        details = {"sentences": [located(each, text) | support.shown(backing) for each, backing in judged]}
         return Verdict.scored(
             weakest.score,
             support.shortfall(statement.claim, weakest),
-            details={"sentences": [located(each, text) | support.shown(backing) for each, backing in judged]},
+            details=details,
+            evidence=sentence_evidence(details, sources),
             counts={"supported": (sum(backing.score >= support.threshold for backing in backings), len(backings))},
         )

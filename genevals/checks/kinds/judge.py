@@ -15,6 +15,7 @@ from genevals.checks.families.judging import (
     Opinion,
     Question,
     ask_judge,
+    judge_evidence,
     judged_part,
     shown,
     together,
@@ -22,6 +23,7 @@ from genevals.checks.families.judging import (
 )
 from genevals.config.options import Truth
 from genevals.model.errors import InstrumentError
+from genevals.model.evidence import Vote
 from genevals.model.values import as_number, as_text, excerpt
 from genevals.model.verdict import Verdict
 from genevals.text.replies import PASS_OR_FAIL, Range
@@ -40,6 +42,13 @@ def _levels(value: Any) -> dict[float, str]:
 
 
 Levels = Annotated[dict[float, str], PlainValidator(_levels, json_schema_input_type=list[float] | dict[str, str])]
+
+
+def stated_votes(details: Mapping[str, Any], is_graded: bool) -> list[Vote]:
+    def choice(value: float) -> str:
+        return f"{value:.3g}" if is_graded else ("fail", "pass")[int(value)]
+
+    return [Vote(vote["judge"] or "The judge", choice(vote["value"]), vote["reason"]) for vote in details["votes"]]
 
 
 class Judge(Judged):
@@ -92,19 +101,23 @@ class Judge(Judged):
         try:
             opinions = await together(self._opinion(judge, text, material, context) for judge in self.panel)
         except NoVerdict as error:
-            return Verdict.error(error.reason, error.code, details=details | {"reply": error.reply})
+            details["reply"] = error.reply
+            return Verdict.error(error.reason, error.code, details=details, evidence=judge_evidence(details))
         details["votes"] = [
             {"judge": judge, "value": opinion.value, "reason": opinion.reason, "cost": opinion.cost}
             for judge, opinion in zip(self.panel, opinions, strict=True)
         ]
+        is_graded = bool(self.scale or self.logprobs or self._each)
+        votes = stated_votes(details, is_graded)
+        found: dict[str, Any] = {"details": details, "evidence": judge_evidence(details, votes)}
         if len(opinions) > 1:
-            return self._vote(opinions, details)
+            return self._majority(opinions, votes, found)
         value, reason = opinions[0].value, opinions[0].reason or None
-        if self.scale or self.logprobs or self._each:
-            return Verdict.scored(value, reason, details=details)
+        if is_graded:
+            return Verdict.scored(value, reason, **found)
         if value:
-            return Verdict("pass", reason=reason, details=details)
-        return Verdict.failed(reason or "the judge fails it, and gives no reason", "judged", details=details)
+            return Verdict("pass", reason=reason, **found)
+        return Verdict.failed(reason or "the judge fails it, and gives no reason", "judged", **found)
 
     async def _opinion(self, judge: str | None, text: str, material: dict[str, str], context: Context) -> Opinion:
         if not self._each:
@@ -124,15 +137,10 @@ class Judge(Judged):
         reason = "; ".join([f"{len(parts) - len(missed)} of {len(parts)} {self._each}s count", *missed])
         return Opinion(1 - len(missed) / len(parts), reason, total_cost([one.cost for one in each]))
 
-    def _vote(self, opinions: list[Opinion], details: dict[str, Any]) -> Verdict:
+    def _majority(self, opinions: list[Opinion], votes: list[Vote], found: dict[str, Any]) -> Verdict:
         """The share of passes; on a scale the lower median, which reaches a minimum only if a majority does."""
         values = sorted(opinion.value for opinion in opinions)
         score = values[(len(values) - 1) // 2] if self.scale else sum(values) / len(values)
         is_split = len({round(value) if self.logprobs else value for value in values}) > 1
-        as_words = not (self.scale or self.logprobs or self._each)
-        reason = "; ".join(
-            f"{judge} says {('fail', 'pass')[int(one.value)] if as_words else f'{one.value:.3g}'}"
-            + f" ({one.reason})" * bool(one.reason)
-            for judge, one in zip(self.panel, opinions, strict=True)
-        )
-        return Verdict.scored(score, reason, details=details, counts={"split": (int(is_split), 1)})
+        said = (f"{vote.voter} says {vote.choice}" + (f" ({vote.reason})" if vote.reason else "") for vote in votes)
+        return Verdict.scored(score, "; ".join(said), counts={"split": (int(is_split), 1)}, **found)

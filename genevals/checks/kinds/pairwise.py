@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -13,6 +14,7 @@ from genevals.checks.families.judging import (
     NoVerdict,
     Question,
     ask_judge,
+    judge_evidence,
     judged_part,
     shown,
     together,
@@ -20,6 +22,7 @@ from genevals.checks.families.judging import (
 )
 from genevals.config.options import Filled, PerCase
 from genevals.model.errors import InstrumentError
+from genevals.model.evidence import Vote
 from genevals.model.verdict import Verdict
 from genevals.text.replies import PREFERENCE
 
@@ -31,6 +34,15 @@ _MEASURES = {
     "position_bias": Measure("share", "flipped", lower_is_better=True),
     "first_position_rate": Measure("share", "first", lower_is_better=True),
 }
+
+
+def votes_in_both_orders(details: Mapping[str, Any]) -> list[Vote]:
+    orders = (("first, as A", "shown_first", "reason"), ("second, as B", "shown_second", "swapped_reason"))
+    return [
+        Vote(f"{vote['judge'] or 'The judge'}, shown this output {place},", vote[outcome], vote[reason])
+        for vote in details["votes"]
+        for place, outcome, reason in orders
+    ]
 
 
 class Pairwise(Judged):
@@ -80,7 +92,8 @@ class Pairwise(Judged):
                 ask_judge(context, self.question, order, judge) for judge in self.panel for order in orders
             )
         except NoVerdict as error:
-            return Verdict.error(error.reason, error.code, details=details | {"reply": error.reply})
+            details["reply"] = error.reply
+            return Verdict.error(error.reason, error.code, details=details, evidence=judge_evidence(details))
         votes: list[dict[str, Any]] = [
             {
                 "judge": judge,
@@ -107,7 +120,8 @@ class Pairwise(Judged):
             reason += f": {why}" * bool(why)
         details |= {"outcome": OUTCOMES[score], "votes": votes}
         rows = {name: [float(count) for count in row] for name, row in counts.items()}
-        return Verdict.scored(score, reason, details=details, counts=dict(rows))
+        evidence = judge_evidence(details, votes_in_both_orders(details))
+        return Verdict.scored(score, reason, details=details, counts=dict(rows), evidence=evidence)
 
     def on_nothing(self, context: Context) -> Verdict:
         return Verdict("fail", counts={"won": (0, 1), "tied": (0, 1)})

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from genevals.model.errors import InstrumentError
+from genevals.model.evidence import Code, Evidence, Table
 from genevals.model.verdict import Verdict
 from genevals.sandbox import MB, Limits, Outcome
 
@@ -31,19 +32,29 @@ def verdict_of(outcome: Outcome, limits: Limits) -> Verdict:
     details: dict[str, Any] = {"passed": passed, "total": total, "tests": listed[:LISTED_TESTS]}
     if outcome.output:
         details["output"] = _shortened(outcome.output)
+    found: dict[str, Any] = {"details": details, "evidence": evidence_of_tests(details)}
     if stop := _stop(outcome, limits, count["not run"]):
         code, reason = stop
-        return Verdict.failed(reason, code, score=passed / total if passed < total else 0.0, details=details)
+        return Verdict.failed(reason, code, score=passed / total if passed < total else 0.0, **found)
     if failures := [event for event in _events(outcome, "test") if event["status"] == "fail"]:
         name, reason = failures[0]["name"], failures[0]["reason"]
         reason = f"{len(failures)} of {total} tests failed: " + (reason if name in reason else f"{name}: {reason}")
-        return Verdict.scored(passed / total, reason, code=failures[0]["code"], details=details)
+        return Verdict.scored(passed / total, reason, code=failures[0]["code"], **found)
     idle = [event["reason"] for event in _events(outcome, "idle")]
     if not sum(event.get("assertions", 0) for event in _events(outcome, "test")):
         raise InstrumentError(": ".join(["the tests ran no assertion", *idle]), "no_assertion")
     if idle:
         raise InstrumentError(idle[0], "no_assertion")
-    return Verdict.scored(1.0, details=details)
+    return Verdict.scored(1.0, **found)
+
+
+def evidence_of_tests(details: dict[str, Any]) -> list[Evidence]:
+    """Each test that did not pass, and what the code printed."""
+    rows = [
+        (test["name"], test.get("reason") or test["status"]) for test in details["tests"] if test["status"] != "pass"
+    ]
+    table = Table(("Test", "Result"), rows, title=f"{details['passed']} of {details['total']} passed")
+    return [table, Code(details["output"], title="What it printed", folded=True)] if "output" in details else [table]
 
 
 def _events(outcome: Outcome, kind: str) -> list[dict[str, Any]]:
