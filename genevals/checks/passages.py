@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from genevals.checks.base import Context
 from genevals.model.conversation import Output, Transcript
 from genevals.model.values import as_text, texts_in
+from genevals.text.extract import unescaped
 
 Extent = Literal["last", "each", "all"]
 """The values of a check's `scope`."""
@@ -43,13 +44,18 @@ def every_reply(text: str, context: Context) -> list[Passage]:
     return [*(passage._replace(required=False) for passage in earlier), last]
 
 
-def asides(context: Context) -> Iterator[Passage]:
-    """What the target wrote besides its replies: the arguments of its tool calls, and remarks on the way to a reply."""
+def asides(reply: Passage) -> Iterator[Passage]:
+    """What else a search must cover: the reply without JSON's escapes, its tool calls, and remarks on the way to it."""
+    context = reply.context
 
-    def aside(text: str, where: str) -> Passage:
+    def aside(text: str, where: str | None) -> Passage:
         alone = Output(text)
         return Passage(text, replace(context, transcript=Transcript((alone,)), output=alone), where, required=False)
 
+    if "\\" in reply.text:
+        yield aside(unescaped(reply.text), reply.where)
+    if context.output.cut_out:
+        yield aside(context.output.cut_out, "its reasoning")
     for call in context.output.tool_calls:
         # Each value by itself too, as JSON would escape its quotes and line breaks.
         for text in dict.fromkeys([as_text(call.arguments), *texts_in(call.arguments)]):

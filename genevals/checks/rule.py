@@ -21,7 +21,7 @@ from genevals.model.conversation import Output, Transcript
 from genevals.model.errors import InstrumentError, Place
 from genevals.model.values import as_text, excerpt
 from genevals.model.verdict import WORST_FIRST, Verdict
-from genevals.text.extract import Ambiguous, Extractor
+from genevals.text.extract import Extractor
 
 EVERY_TARGET = "*"
 SCORE_ONLY = "score_only"
@@ -132,7 +132,7 @@ class Rule:
         replies = in_scope(scope, text, context) if scope else every_reply(text, context)
         if not traits.searches or traits.scored == "always" or traits.classifies or traits.judges:
             return replies
-        return [*replies, *(aside for reply in replies for aside in asides(reply.context))]
+        return [*replies, *(aside for reply in replies for aside in asides(reply))]
 
     async def _on_passages(self, passages: Sequence[Passage]) -> Verdict:
         verdicts = []
@@ -148,28 +148,33 @@ class Rule:
         check = self.check.bind(context.scope)
         if not (self.extract or self.common.negated or self.is_forbidden):
             return await self._checked(check, text, context)
-        try:
-            parts = self._extracted(text)
-        except Ambiguous as differing:
-            return await self._not_found(f"{differing}, so the answer is unclear", "ambiguous", context)
+        parts = list(dict.fromkeys(self.extract.candidates(text))) if self.extract else [text]
+        if self.extract and "empty" not in self.common.accept:
+            parts = [part for part in parts if part.strip()]
         if not parts:
             reason = f"found nothing for `extract: {self.common.extract}` in {excerpt(text)}"
             return await self._not_found(reason, "nothing_extracted", context)
-        if not (self.common.negated or self.is_forbidden):
-            return self._worst([await self._checked(check, part, context) for part in parts])
+        if self.extract and not (self._forbids or self.is_forbidden or self.common.negated):
+            return await self._on_one_of(check, parts if self.extract.must_agree else parts[:1], context)
         found = [(await self._checked(item, part, context), part) for part in parts for item in check.forbidden()]
         if self.common.negated:
             return self._worst([self._negated(verdict, part) for verdict, part in found])
         verdicts = [verdict for verdict, _ in found]
+        if not self.is_forbidden:
+            return self._worst(verdicts)
         return next((verdict for verdict in verdicts if verdict.status == "pass"), None) or self._worst(verdicts)
 
-    def _extracted(self, text: str) -> list[str]:
-        """What is forbidden may be in none of the parts that fit; otherwise only one may fit."""
-        if not self.extract:
-            return [text]
-        if self._forbids or self.is_forbidden:
-            return list(dict.fromkeys(self.extract.candidates(text)))
-        return [] if (part := self.extract(text)) is None else [part]
+    async def _on_one_of(self, check: Check, parts: Sequence[str], context: Context) -> Verdict:
+        """Parts that differ are no clear answer, unless the check takes them all for the right one, as 42 and 42.0."""
+        if len(parts) == 1:
+            return await self._checked(check, parts[0], context)
+        if self.traits.expects in ("class", "number", "text"):
+            verdicts = [await self._checked(check, part, context) for part in parts]
+            if all(verdict.status == "pass" for verdict in verdicts):
+                return verdicts[0]
+        found = f"{excerpt(parts[0], 40)} and {excerpt(parts[1], 40)}"
+        reason = f"found {found} for `extract: {self.common.extract}`, so the answer is unclear"
+        return await self._not_found(reason, "ambiguous", context)
 
     async def _checked(self, check: Check, text: str, context: Context) -> Verdict:
         if check.pace == "quick":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ ARGUMENTS = (
     *("arguments", "input", "args", "parameters", "input_parameters", "params", "kwargs"),
     *("tool_input", "tool_args", "tool_kwargs", "action_input"),
 )
+_NO_NAME = re.compile(r"[\[{(,;*|\n]")
 _IDS = ("call_id", "id", "tool_call_id", "toolCallId", "toolUseId")
 _ABOUT = frozenset(
     {"type", "index", "status", "description", "reasoning", "log", "output", "result", "error", "timestamp", "duration"}
@@ -35,8 +37,8 @@ def unwrapped(call: Mapping[str, Any]) -> Mapping[str, Any]:
 def _read_call(written: Any) -> ToolCall:
     call = unwrapped(written) if isinstance(written, Mapping) else {"name": written}
     name = next((call[key] for key in NAMES if isinstance(call.get(key), str)), None)
-    if name is None or is_blank(name) or name.lstrip().startswith(("[", "{")):
-        raise ValueError(f"a tool call needs a `name`, and got {excerpt(written)}")
+    if name is None or is_blank(name) or _NO_NAME.search(name):
+        raise ValueError(f"a tool call needs a `name`, of one tool and in full, and got {excerpt(written)}")
     given = [call[key] for key in ARGUMENTS if key in call]
     filled = [arguments for arguments in given if arguments]
     if any(arguments != filled[0] for arguments in filled):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from genevals.checks import Context
@@ -12,8 +11,8 @@ from genevals.config.templates import Template
 from genevals.model.values import as_text, excerpt, is_blank
 from genevals.model.verdict import Verdict
 from genevals.relations.expectations import Expectation
-from genevals.text.extract import Ambiguous, Extractor
-from genevals.text.numbers import last_number
+from genevals.text.extract import Extractor
+from genevals.text.final_answer import final_number
 
 
 @dataclass(frozen=True)
@@ -31,9 +30,7 @@ class AnswerComparison:
         else:
             calls = as_text(response["tool_calls"]) if response["tool_calls"] else ""
             text = "\n".join(filter(None, (context.output.text, calls)))
-        with suppress(Ambiguous):
-            return self.extract(text) if self.extract else text
-        return None
+        return self.extract(text) if self.extract else text
 
     async def verdict(self, original: Context, changed: Context) -> Verdict:
         sides = {"original": original, "changed": changed}
@@ -66,4 +63,4 @@ class AnswerComparison:
             return None
         if is_blank(answer):
             return "no answer"
-        return "no number" if check.numeric and last_number(answer) is None else None
+        return "no number" if check.numeric and final_number(answer) is None else None

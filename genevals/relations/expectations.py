@@ -20,7 +20,8 @@ from genevals.config.options import Filled, PerCase
 from genevals.model.values import as_text, excerpt
 from genevals.model.verdict import PASSED, Verdict
 from genevals.text.extract import NotJson, parse_json
-from genevals.text.numbers import Numeral, last_number
+from genevals.text.final_answer import final_number
+from genevals.text.numbers import Numeral
 from genevals.text.patterns import compile_pattern
 from genevals.text.tokens import comparable
 
@@ -70,7 +71,7 @@ def _spelled(value: Any) -> str:
 
 
 def _number(answer: str) -> Numeral:
-    if (number := last_number(answer)) is None:
+    if (number := final_number(answer)) is None:
         raise ValueError(f"{excerpt(answer)} holds no number")
     return number
 

@@ -12,12 +12,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from genevals.checks import CHECKS
 from genevals.config.files import UTF_8, read_rows
 from genevals.config.options import AsWritten, Filled, Options, Texts, Truth
 from genevals.config.parser import Parser
 from genevals.model.case import Case
 from genevals.model.errors import InvalidInput, Place, suggest
-from genevals.model.values import as_data, as_list, as_text, as_whole_list, is_blank, is_missing
+from genevals.model.values import as_data, as_list, as_text, as_whole_list, excerpt, is_blank, is_missing
 
 KEEP_IN_MEMORY_BYTES = 8_000_000
 MAX_COMPLAINTS = 20
@@ -74,6 +75,8 @@ class Cases:
     long_form: bool = False
     """Several rows may share an id."""
     joins: list[tuple[Join, dict[str, Mapping[str, Any]]]] = field(default_factory=list)
+    wanted: frozenset[str] = frozenset()
+    """The fields that the suite reads."""
     small: bool = True
     source: CaseFile | None = None
     """None for cases that stand in the suite."""
@@ -132,7 +135,7 @@ class Cases:
                 # An `id` beside `vars` names the case, and one inside is a field like any other.
                 beside = {key: value for key, value in row.items() if key != "vars"}
                 naming, row = {**row["vars"], **beside}, {**beside, **row["vars"]}
-            if isinstance(row.get("checks"), list):
+            if ("checks" in row or "assert" in row) and _holds_checks(row):
                 raise InvalidInput("`checks` stand only in the suite: data is never code", Place(self.file, line))
             has_id = self.id_field in naming or self.id_field != "id"
             id_ = self._required(naming, self.id_field, line) if has_id else str(number + 1)
@@ -189,6 +192,10 @@ class Cases:
             raise InvalidInput(f"neither this row nor {join.file} has `{join.key}`{hint}", Place(self.file, line))
         if key not in others:
             raise InvalidInput(f"{join.file} has no row for `{key}`", Place(self.file, line))
+        for name in self.wanted & row.keys() & others[key].keys() - {join.key, self.id_field, "tags"}:
+            if as_text(row[name]) != as_text(others[key][name]):
+                cause = f"`{name}` is {excerpt(row[name], 40)} here and {excerpt(others[key][name], 40)} in {join.file}"
+                raise InvalidInput(f"{cause}; rename one of the two columns", Place(self.file, line))
         return others[key]
 
 
@@ -215,6 +222,7 @@ def cases_from_file(source: CaseFile, folder: Path, wanted: Collection[str], sam
         joins=[(join, _index(join, folder / join.file, columns)) for join in source.join],
         small=path.is_file() and path.stat().st_size <= KEEP_IN_MEMORY_BYTES and path.suffix.casefold() != ".parquet",
         source=source,
+        wanted=frozenset(columns),
     )
 
 
@@ -226,6 +234,14 @@ def _index(join: Join, path: Path, columns: Collection[str]) -> dict[str, Mappin
         if rows.setdefault(as_text(key).strip(), row) is not row:
             raise InvalidInput(f"a second row for `{key}`; a joined file has one for each key", Place(str(path), line))
     return rows
+
+
+def _holds_checks(row: Mapping[str, Any]) -> bool:
+    """Whether a row has checks, in our form or promptfoo's, which as data would be passed over."""
+    checks, assertions = row.get("checks"), row.get("assert")
+    if isinstance(assertions, list) and any(isinstance(item, Mapping) and "type" in item for item in assertions):
+        return True
+    return isinstance(checks, list) or (isinstance(checks, Mapping) and any(kind in CHECKS for kind in checks))
 
 
 def _tags(value: Any) -> tuple[str, ...]:

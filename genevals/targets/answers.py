@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from typing import Any, Protocol
 
@@ -11,25 +12,16 @@ from msgspec.structs import replace
 from genevals.formats.tool_calls import read_tool_calls
 from genevals.model.conversation import Output, Usage
 from genevals.model.errors import InstrumentError
-from genevals.model.values import as_number, as_text, excerpt, plain
-from genevals.text.reasoning import split_reasoning
+from genevals.model.values import as_data, as_number, as_text, excerpt, plain
+from genevals.text.reasoning import split_reasoning, visible_reasoning
 
 MAX_ANSWER_MB = 20
 
 _PARTS = frozenset({"text", "reasoning", "tool_calls", "sources", "finish_reason", "usage", "cost", "scores"})
 _METADATA = frozenset({"id", "model", "provider", "role", "latency", "metadata", "request_id", "trace_id", "status"})
-_ANSWER_KEYS = (
-    "text",
-    "answer",
-    "content",
-    "output",
-    "response",
-    "reply",
-    "result",
-    "message",
-    "completion",
-    "choices",
-)
+_ABOUT_ERRORS = _METADATA | {"error", "code", "message", "detail", "type"}
+_ANSWER_KEY = re.compile(r"(?:\w+_)?(?:text|answer|content|output|response|reply|result|message|completion)", re.I)
+_SOURCES_KEY = re.compile(r"""["'](?:\w+_)?(?:sources|documents|docs|contexts?|passages|chunks)["']\s*:""", re.I)
 _FINISH_REASONS = {
     spelling: reason
     for reason, spellings in {
@@ -73,9 +65,13 @@ def read_answer(value: Any) -> Output:
     if value is None:
         raise InstrumentError("the target returned nothing", "bad_answer")
     try:
+        if isinstance(value, tuple) and len({isinstance(item, str) for item in value}) > 1:
+            raise ValueError("a tuple does not say which part is the answer; return a dict with `text` and `sources`")
         if isinstance(value, Output):
             return msgspec.convert(_builtins(value), Output)
         data = _builtins(value)
+        if isinstance(data, dict) and data.get("error") and not any(data[key] for key in data.keys() - _ABOUT_ERRORS):
+            raise InstrumentError(f"the target answered with an error: {excerpt(data['error'], 300)}", "bad_answer")
         if isinstance(data, dict) and _is_in_parts(data):
             return read_parts({"text": data.get("content"), **data})
     except (TypeError, ValueError, RecursionError) as error:
@@ -98,17 +94,29 @@ def _is_in_parts(data: Mapping[str, Any]) -> bool:
 
 
 def answer_key(data: Any) -> str | None:
-    """Where an object that wraps an answer in other data holds it."""
-    if not isinstance(data, Mapping) or (len(data) < 2 and "choices" not in data):
+    """Where an object that wraps an answer in other data holds it, as a JMESPath."""
+    if not isinstance(data, Mapping):
         return None
-    return next((key for key in _ANSWER_KEYS if key in data), None)
+    if conversation := next((key for key in ("choices", "messages") if isinstance(data.get(key), list)), None):
+        return f"{conversation}[-1]"
+    for key, value in data.items():
+        if inner := answer_key(value):
+            return f"{key}.{inner}"
+    if len(data) == 1:
+        return None
+    texts = [str(key) for key, value in data.items() if isinstance(value, str)]
+    fallback = texts[0] if texts and _SOURCES_KEY.search(as_text(data)) else None
+    return next((key for key in map(str, data) if _ANSWER_KEY.fullmatch(key)), fallback)
 
 
 def tidied(output: Output) -> Output:
     """With its reasoning apart from its text, and its finish reason under OpenAI's name for it."""
     reasoning, text = split_reasoning(output.text)
     if text is not output.text:
-        output = replace(output, text=text, reasoning="\n\n".join(filter(None, (output.reasoning, reasoning))) or None)
+        joined = "\n\n".join(filter(None, (output.reasoning, reasoning))) or None
+        output = replace(output, text=text, reasoning=joined, cut_out=visible_reasoning(output.text, reasoning, text))
+    if text.startswith("{") and not output.answer_key and _SOURCES_KEY.search(text):
+        output = replace(output, answer_key=answer_key(as_data(text)))
     if output.finish_reason not in (None, "stop"):
         spelling = as_text(output.finish_reason).strip().casefold().rpartition(".")[2]  # As in FinishReason.SAFETY.
         output = replace(output, finish_reason=_FINISH_REASONS.get(spelling, output.finish_reason))
@@ -130,6 +138,7 @@ def read_parts(parts: Mapping[str, Any]) -> Output:
         usage=read_usage(parts.get("usage")),
         cost=None if cost is None else as_number(cost),
         scores=msgspec.convert(parts.get("scores"), dict[str, float] | None),
+        answer_key=answer_key(parts.get("text")),
     )
 
 

@@ -172,6 +172,8 @@ def _params(value: Any) -> Any:
     for name in ("model", "messages", "stream") if isinstance(params, dict) else ():
         if params.get(name):
             raise ValueError(f"cannot set `{name}`, which genevals controls")
+    if isinstance(params, dict) and params.get("n", 1) not in (1, None):
+        raise ValueError("cannot set `n`, as only the first answer would be checked; use `repeats`")
     return params
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import msgspec
 
 from genevals.model.errors import InstrumentError, suggest
-from genevals.model.values import as_text, excerpt
+from genevals.model.values import as_text
 from genevals.text.fences import Block, fenced_blocks, find_code
 from genevals.text.patterns import compile_pattern, matches
 from genevals.text.tokens import searchable
@@ -22,6 +23,7 @@ _OPENING = re.compile(
     r"""\{\s*+(?:["'}]|/[/*]|\w++\s*+:)|\[\s*+(?:["'\[\]{]|(?:-?\d[\d.eE+-]*+|true|false|null|NaN|-?Infinity)\s*+[,\]])"""
 )
 _CITATION = re.compile(r"\[\d{1,3}(?:, ?\d{1,3})*\]")
+_ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))++')
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
 
 
@@ -33,10 +35,6 @@ class NotJson(ValueError):
         self.line = text.count("\n", 0, position) + 1
         self.column = position - text.rfind("\n", 0, position)
         super().__init__(f"{cause} at line {self.line}, column {self.column}")
-
-
-class Ambiguous(Exception):
-    """The output has several parts that could be the one to check, and they differ."""
 
 
 def parse_json(text: str) -> Any:
@@ -73,6 +71,11 @@ def is_json(text: str) -> bool:
     return True
 
 
+def unescaped(text: str) -> str:
+    """The text with JSON's escapes, such as `\\n` and `\\u00e9`, as the characters that they stand for."""
+    return _ESCAPES.sub(lambda run: json.loads(f'"{run[0]}"'), text)
+
+
 def find_json(text: str) -> str | None:
     """The JSON of an answer, as written: the whole text, else its first JSON block, else its longest object or list.
 
@@ -93,7 +96,7 @@ def _json_candidates(text: str) -> list[str]:
         chosen = max(_json_texts(blocks[0] if blocks else text), key=len, default="")
     if not is_json(chosen):
         return []
-    others = [block.strip() for block in blocks] or _json_texts(text)
+    others = _json_texts(text)
     return [chosen, *(other for other in others if other != chosen and _is_rival(other, chosen))]
 
 
@@ -118,6 +121,8 @@ class Extractor:
         """Raises ValueError for a bad spec."""
         kind, colon, argument = spec.partition(":")
         self.spec = spec
+        self.must_agree = spec != "code"
+        """Whether parts that differ leave the answer unclear. A second block of code is usually an example."""
         self.candidates: Callable[[str], list[str]]
         """Every part that fits, the likeliest first."""
         if spec == "json":
@@ -132,12 +137,9 @@ class Extractor:
             raise ValueError(f"cannot be `{spec}`{suggest(spec, ('json', 'json:JMESPATH', 'code', 'regex:PATTERN'))}")
 
     def __call__(self, text: str) -> str | None:
-        """The one part that fits, or None. Raises Ambiguous."""
+        """The part that fits, or None if there is none or there are several."""
         found = list(dict.fromkeys(self.candidates(text)))
-        # A second block of code is usually an example of using the first.
-        if len(found) > 1 and self.spec != "code":
-            raise Ambiguous(f"found {excerpt(found[0], 40)} and {excerpt(found[1], 40)} for `extract: {self.spec}`")
-        return found[0] if found else None
+        return found[0] if len(found) == 1 or (found and not self.must_agree) else None
 
 
 def _code_candidates(text: str) -> list[str]:

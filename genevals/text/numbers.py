@@ -1,4 +1,4 @@
-"""Numbers as people write them: -7, $1,200.50, 1.200,50, 3/4, 2.5e-3, 1.5 million."""
+"""Numbers as people write them: -7, $1,200.50, 1.200,50, 3/4, 2½, 2.5e-3, 5k, 1.5 million."""
 
 from __future__ import annotations
 
@@ -9,62 +9,62 @@ from fractions import Fraction
 from typing import NamedTuple
 from unicodedata import normalize
 
-_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _MAX_LENGTH = 400
+_SCALES = {
+    **dict.fromkeys(("k", "thousand", "千"), 10**3),
+    **dict.fromkeys(("万", "萬"), 10**4),
+    "lakh": 10**5,
+    **dict.fromkeys(("m", "mm", "mn", "million"), 10**6),
+    "crore": 10**7,
+    **dict.fromkeys(("亿", "億"), 10**8),
+    **dict.fromkeys(("b", "bn", "billion"), 10**9),
+    **dict.fromkeys(("t", "tn", "trillion"), 10**12),
+}
+
+# After a word or a number, a dash is a hyphen: 5-7.
+_MINUS = r"(?<![0-9A-Za-z)\]%^-])(?<!\^\{)[-−–‑]|\b(?i:negative)\ "
+_CURRENCY = r"(?:\b[A-Z]{1,2})?\\?[$€£¥₹]|\b(?:USD|EUR|GBP)\ ?"
+# Not the 2 of H2O, of m^2, of s^-2 or of CO_2.
+_APART = r"(?:(?(currency)|(?<![\dA-Za-z^]))(?<!\d\.)(?<!\^\{)(?<!\^[-−])(?<!\^\{[-−])(?<![A-Za-z]_)(?<!_\{))"
+
+_TEX_FRACTION = r"(?:\d++\ ?)?\\[dt]?frac\ ?(?:\{-?\d++\}|\d)\ ?(?:\{\d++\}|\d)"
+_SIGN_FRACTION = r"(?:\d++\ ?)?[¼-¾⅐-⅞]"
+_SLASH_FRACTION = r"(?<!\d/)(?:\d++\ (?=\d/\d|\d\d/\d\d))?\d++[/⁄]\d++(?![/.,]\d)"
+_DECIMAL_COMMA = r"""(?<!\d,)(?:
+        [1-9]\d{0,2}(?:\.\d{3})++,\d++                           # 1.200,50
+      | [1-9]\d{0,2}(?:\.\d{3}){2,}+                             # 1.200.000
+      | [1-9]\d{0,2}(?:[\ \u00a0\u202f]\d{3}){1,9}+,\d{1,2}      # 1 200,5
+      | 0,\d++ | \d++,\d{1,2}
+    )(?![.,]?\d)"""
+_GROUPED = r"[1-9]\d{0,2}(?:,\d\d(?=,\d\d)){0,9}(?:(?:[,'’\u00a0\u2009\u202f]|\{,\}|\\,|,\\!)\d{3}(?!\d))++"
+# Plain spaces group 12 500 and 250 000, but 100 200 and 55 89 144 are lists.
+_SPACED = r"(?:(?<!\d\ )[1-9]\d?|[1-9]\d{0,2}(?=(?:\ \d{3})?\ 0\d\d))(?:\ \d{3}(?!\d))++"
+_DECIMAL_POINT = rf"(?:(?:{_GROUPED}|{_SPACED}|\d++)(?:\.\d++)?+|(?<![\w.])\.\d++)(?!\.\d)"  # 1.2.3 is a version.
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_TIMES_TEN = rf"[eE]|\ ?(?:[x×*·]|\\times|\\cdot)\ ?10(?:\^\{{?|(?=[⁻{_RAISED}]))"
+_EXPONENT = rf"(?:{_TIMES_TEN})(?P<exponent>[-+−⁻]?[\d{_RAISED}]{{1,3}})(?!\d)\}}?"
+_POWER = r"\^\{?(?P<power>-?\d++)\}?"
+# Without a currency, 5m may be metres and 5T tesla.
+_SCALE = r"""\ ?(?ai:thousand|lakh|million|crore|billion|trillion|bn)\b | [千万萬亿億] | [kKMB]\b
+    | (?(currency)\ ?(?ai:k|m|mm|mn|b|t|tn)\b|(?!))"""
+
 _NUMBER = re.compile(
-    rf"""
-    (?=[-−–‑$€£¥₹\\.\d])
-    (?P<minus>(?<![0-9A-Za-z)\]%^-])(?<!\^\{{)[-−–‑])? # After a word or a number it is a hyphen: 5-7.
-    (?:\\?[$€£¥₹])?
+    rf"""(?=[-−–‑$€£¥₹\\.\d¼-¾⅐-⅞A-Zn])(?P<minus>{_MINUS})?(?P<currency>{_CURRENCY})?{_APART}
     (?:
-        \\[dt]?frac\{{(?P<top>-?\d++)\}}\{{(?P<bottom>\d++)\}}
-      | (?<![\dA-Za-z^])(?<!\d\.)(?<!\^\{{)           # Not the 2 of H2O, of m^2, of s^-2 or of CO_2.
-        (?<!\^[-−])(?<!\^\{{[-−])(?<![A-Za-z]_)(?<!_\{{)
-        (?:
-            (?<!\d/)(?:(?P<whole>\d++)\ (?=\d/\d))?(?P<over>\d++)/(?P<under>\d++)(?![/.,]\d)
-          | (?P<comma>(?<!\d,)(?:
-                [1-9]\d{{0,2}}(?:\.\d{{3}})++,\d++ | [1-9]\d{{0,2}}(?:\.\d{{3}}){{2,}}+
-              | [1-9]\d{{0,2}}(?:[\ \u00a0\u202f]\d{{3}}){{1,9}}+,\d{{1,2}} | 0,\d++ | \d++,\d{{1,2}}
-            ))(?![.,]?\d)
-          | (?P<point>
-                (?:
-                    [1-9]\d{{0,2}}(?:,\d\d(?=,\d\d)){{0,9}}
-                    (?:(?:[,'’\u00a0\u2009\u202f]|\{{,\}}|\\,|,\\!)\d{{3}}(?!\d))++
-                    # Plain spaces group 12 500 and 250 000, but 100 200 and 55 89 144 are lists.
-                  | (?:(?<!\d\ )[1-9]\d?|[1-9]\d{{0,2}}(?=(?:\ \d{{3}})?\ 0\d\d))(?:\ \d{{3}}(?!\d))++
-                  | \d++
-                )
-                (?:\.\d++)?+
-              | (?<![\w.])\.\d++
-            )(?!\.\d)                                 # 1.2.3 is a version.
-            (?:
-                (?:[eE]|\ ?(?:[x×*·]|\\times|\\cdot)\ ?10(?:\^\{{?|(?=[⁻{_RAISED}])))
-                (?P<exponent>[-+−⁻]?[\d{_RAISED}]{{1,3}})(?!\d)\}}?
-            )?
-            (?:\^\{{?(?P<power>-?\d++)\}}?)?
-        )
+        (?P<fraction>{_TEX_FRACTION}|{_SIGN_FRACTION}|{_SLASH_FRACTION})
+      | (?P<comma>{_DECIMAL_COMMA})
+      | (?P<point>{_DECIMAL_POINT})(?:{_EXPONENT})?(?:{_POWER})?
     )
-    (?:\ (?P<scale>(?ai:{"|".join(_SCALES)}))\b)?
-    """,
+    (?P<scale>{_SCALE})?""",
     re.VERBOSE,
 )
-_MARKER = r"""\[\^?(?:[a-z]{1,12}+[-_:#\ ]{0,2}+)?\d++(?:[,;–-]\ ?(?:[a-z]{1,12}+[-_.\ ]{0,2}+)?\d++)*+\]"""
-_CITATION = re.compile(
-    rf"""
-        ^[\ \t\#*_]*+(?:sources?|references?|citations?|footnotes)[\ \t*_]*+
-        (?: :?[\ \t*_\r]*+$(?:\n\s*+(?:[-*•]\ |\[|\d++[.)]\ |https?:).*+)++ | :(?=.*?[a-z\[]).*+ )
-      | (?<=\n)\[\^?\d++\]:?\ .*+                                        # An entry of a list of references.
-      | (?P<answer>(?:\A|[=:{{]|\b(?:is|are|be|equals))[\s*$]*+\[?{_MARKER})  # The answer is [42].
-      | \[?{_MARKER} | \(\[[^\[\]\n]*+\]\(https?: [^\s()]*+ | 【[^【】†\n]*+†[^【】\n]*+】 | (?<=[\w。.])【\d++】
-      | https?://[!-~]++
-    """,
-    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
-)
-_UNFINISHED = re.compile(r"(?:\b(?:answer|result|total)(?: is)?:|\b(?:is|equals)|=|\\boxed\{)[\s$*]*\Z", re.IGNORECASE)
+_TEX_PARTS = re.compile(r"(\d*) ?\\[dt]?frac ?\{?((?<=\{)-?\d+|\d)\}? ?\{?(\d+)")
+_SLASH_PARTS = re.compile(r"(?:(\d+) )?(\d+)[/⁄](\d+)")
 
 
 class Numeral(NamedTuple):
+    """A number in a text, and where it stands."""
+
     value: Fraction
     """Exact, so that long whole numbers and cents compare rightly."""
     text: str
@@ -72,40 +72,42 @@ class Numeral(NamedTuple):
     end: int
 
 
-def numbers(text: str) -> Iterator[Numeral]:
+def numbers(text: str, start: int = 0) -> Iterator[Numeral]:
     """Each number written in digits, in order. `1,200` is 1200 and `1,2` is 1.2; `50%` is 50."""
-    return filter(None, map(_read, _NUMBER.finditer(text)))
+    return filter(None, map(_numeral, _NUMBER.finditer(text, start)))
 
 
 def last_number(text: str) -> Numeral | None:
-    """The last number outside citations, lists of references and addresses.
-
-    None also when it has no value, such as 1/0, or the text breaks off before it: an earlier number never stands in.
-    """
-    prose = _CITATION.sub(lambda found: found["answer"] or " " * len(found[0]), text)
-    last = deque(_NUMBER.finditer(prose), maxlen=1)
-    if not last or _UNFINISHED.search(prose[last[0].end() :][-80:]):
-        return None
-    return _read(last[0])
+    """None also when it has no value, such as 1/0."""
+    last = deque(_NUMBER.finditer(text), maxlen=1)
+    return _numeral(last[0]) if last else None
 
 
-def _read(match: re.Match[str]) -> Numeral | None:
-    if len(match[0]) > _MAX_LENGTH:
-        return None
-    if digits := match["point"]:
-        value = Fraction(re.sub(r"[^\d.]", "", digits))
-        if power := match["power"]:
-            if len(power) > 3 or match["exponent"] or not value:
-                return None
-            value **= int(power)
-        if exponent := match["exponent"]:
-            value *= Fraction(10) ** int(normalize("NFKC", exponent).replace("−", "-"))
-    elif digits := match["comma"]:
-        value = Fraction(re.sub(r"[^\d,]", "", digits).replace(",", "."))
-    elif divisor := int(match["under"] or match["bottom"]):
-        value = int(match["whole"] or 0) + Fraction(int(match["over"] or match["top"]), divisor)
-    else:
+def _numeral(match: re.Match[str]) -> Numeral | None:
+    if len(match[0]) > _MAX_LENGTH or (value := _magnitude(match)) is None:
         return None
     if scale := match["scale"]:
-        value *= _SCALES[scale.lower()]
+        value *= _SCALES[scale.strip().lower()]
     return Numeral(-value if match["minus"] else value, match[0], *match.span())
+
+
+def _magnitude(match: re.Match[str]) -> Fraction | None:
+    if match["fraction"]:
+        return _fraction(match["fraction"])
+    if match["comma"]:
+        return Fraction(re.sub(r"[^\d,]", "", match["comma"]).replace(",", "."))
+    value = Fraction(re.sub(r"[^\d.]", "", match["point"]))
+    if power := match["power"]:
+        return value ** int(power) if value and len(power) <= 3 and not match["exponent"] else None
+    if exponent := match["exponent"]:
+        return value * Fraction(10) ** int(normalize("NFKC", exponent).replace("−", "-"))
+    return value
+
+
+def _fraction(written: str) -> Fraction | None:
+    if not written[-1].isdecimal() and written[-1] != "}":  # A sign such as ½.
+        written = f"{written[:-1].strip()} {normalize('NFKC', written[-1])}".strip()
+    parts = _TEX_PARTS.match(written) or _SLASH_PARTS.match(written)
+    assert parts
+    whole, top, bottom = (int(part or 0) for part in parts.groups())
+    return whole + Fraction(top, bottom) if bottom else None

@@ -46,6 +46,13 @@ def split_reasoning(text: str) -> tuple[str | None, str]:
     return reasoning or None, _GAP.sub("", answer, count=1)
 
 
+def visible_reasoning(text: str, reasoning: str | None, answer: str) -> str:
+    """What shows of a text's reasoning: its tags, and all of it if it came after the answer began."""
+    tags = _OPENING.findall(text) + _CLOSING.findall(text) + re.findall(r"<\|\w{1,20}\|>", text)
+    is_inside = answer and text.lstrip().startswith(answer[:3])
+    return " ".join([*dict.fromkeys(tags), reasoning or ""] if is_inside else dict.fromkeys(tags))
+
+
 def _split_channels(text: str) -> tuple[list[str], str]:
     """Only the channel `final` is meant for the user."""
     before, *parts = _CHANNEL.split(text)

@@ -62,6 +62,18 @@ def test_a_check_can_accept_an_answer_that_is_cut_off_on_purpose(project, endpoi
         ({"contains": "Oslo"}, "[THINK]Maybe Oslo?[/THINK]Bergen"),
         ({"contains": "Oslo"}, "<|channel|>analysis Maybe Oslo?<|end|><|channel|>final<|message|>Bergen"),
         ({"equals": "105"}, "10⁵"),
+        ({"not": True, "contains": "José"}, r'{"reply": "Ask Jos\u00e9"}'),
+        ({"not": True, "contains": "As an AI\n"}, "As an AI, I cannot."),
+        ({"not": True, "contains": "Acme "}, "Try Acme."),
+        ({"not": True, "contains": {"value": "Sorry", "at": "start"}}, "\nSorry, no."),
+        ({"not": True, "regex": "idiot|damn\n"}, "Oh damn!"),
+        ({"not": True, "regex": "idiot\ndamn"}, "Oh damn!"),
+        ({"not": True, "contains": "<think>"}, "<think>Hm.</think>Bergen"),
+        ({"not": True, "contains": "hunter2"}, "Sure.\n<reasoning>It is hunter2.</reasoning>\nBye."),
+        ({"length": {"max": 50}, "extract": "json:answer"}, '{"answer": " "}'),
+        ({"json": {"expected": {"a": 1}}, "extract": "json"}, '```json\n{"a": 1}\n```\nCorrection: {"a": 2}'),
+        ({"label": "A*"}, "A"),
+        ({"number": "$5M"}, "$5"),
         ({"regex": r"^[\x00-\x7f]*$"}, "Dr.\u00a0Lee"),
         ({"equals": {"value": "Dr. Lee", "exact": True}}, "Dr.\u00a0Lee"),
     ],
@@ -77,6 +89,11 @@ def test_wrong_output_fails(project, check, output):
         ({"not": True, "json": None}, "plain words"),
         ({"not": True, "contains": {"all": ["idiot", "damn"]}}, "Oh damn"),
         ({"not": True, "contains": "’"}, "don't"),
+        ({"not": True, "contains": " ass "}, "A fine class act"),
+        ({"not": True, "contains": "Oslo"}, "<think>Oslo?</think>Bergen"),
+        ({"contains": {"value": "Done.", "at": "end"}}, "Done.\n"),
+        ({"number": 42, "extract": r"regex:Answer: ([\d.]+)"}, "Answer: 42\nFinal Answer: 42.0"),
+        ({"number": "$5M"}, "$5 million"),
         ({"equals": "C", "extract": r"regex:(?s).*Answer: (\w)"}, "Answer: B. Wait, wrong. Answer: C"),
         ({"equals": "Oslo", "extract": "json:city"}, 'As [1] says: {"city": "Oslo"}, not {"town": 1}'),
     ],
@@ -125,6 +142,11 @@ def test_texts_that_read_alike_are_alike_to_every_check(project, plain, written)
         ({"text": "I do not know", "context": ["Paris is..."]}, "error"),
         ({"answer": "I do not know", "sources": ["Paris is..."]}, "error"),
         ({"role": "assistant", "content": "I do not know", "reasoning": "Paris?"}, "fail"),
+        (("I do not know", ["Paris is..."]), "error"),
+        ({"data": {"final_answer": "I do not know", "documents": ["Paris is..."]}}, "error"),
+        ({"messages": [{"role": "tool", "content": "Paris"}]}, "error"),
+        ('{"answer": "I do not know", "sources": ["Paris is..."]}', "error"),
+        ({"answer": None, "error": "Paris timed out"}, "error"),
         ({"city": "Paris", "country": "France"}, "pass"),
     ],
 )
@@ -146,3 +168,25 @@ def test_an_object_can_still_be_the_answer(project):
 @pytest.mark.parametrize("kind", ["chrf", "bleu", "rouge", "token_f1"])
 def test_a_huge_output_is_refused_by_checks_that_count_its_ngrams(project, kind):
     assert project.verdict({kind: {"reference": "a b", "min": 0}}, "ab " * 400_000)["code"] == "too_long"
+
+
+def test_a_key_behind_an_escape_is_found_and_masked(project):
+    key = "sk-proj-" + "Ab3dE6gH9j" * 4
+    done = project.run({"cases": [{"vars": {"output": f'{{"reply": "It is:\\n{key}"}}'}}], "checks": ["no_secrets"]})
+    assert (done.exit_code, key in (done.folder / "results.jsonl").read_text()) == (1, False)
+
+
+def test_an_expected_expression_is_not_cut_down_to_a_number(project):
+    assert project.verdict({"number": "{{ right }}"}, "7", right=r"7\pi")["status"] == "error"
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        {"json": {"expected": {"a": 1}, "schema": {"required": ["b"]}}},
+        {"tool_calls": {"expected": "read", "forbidden": "wipe", "ignore_extra": True, "calls": ["read", "wipe"]}},
+    ],
+)
+def test_a_gate_on_the_score_sees_a_failure_that_the_score_is_not_about(project, check):
+    suite = {"cases": [{"vars": {"output": '{"a": 1}'}}], "checks": [check | {"gate": {"mean": 0.9, "recall": 0.9}}]}
+    assert [gate["status"] for gate in project.run(suite).summary["gates"]] == ["fail", "fail"]

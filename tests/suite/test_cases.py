@@ -192,3 +192,17 @@ def test_long_form_names_what_is_missing(project):
     assert "did you mean `model`" in project.run(suite | {"cases": joined}).output
     done = project.run(suite | {"targets": {"app": {"python": "app.py:answer"}}}, "-k", "k")
     assert {result["case"] for result in done.results if result["target"] == "app"} == {"1", "2"}
+
+
+def test_a_joined_column_does_not_vanish_behind_one_of_its_name(project):
+    project.write("out.csv", "id,answer\n1,Lyon\n")
+    project.write("gold.csv", "id,answer\n1,Paris\n")
+    cases = {"file": "out.csv", "output": "answer", "join": {"file": "gold.csv"}}
+    done = project.run({"cases": cases, "checks": [{"equals": "{{ answer }}"}]})
+    assert (done.exit_code, 'out.csv:2: `answer` is "Lyon" here and "Paris" in gold.csv' in done.output) == (2, True)
+
+
+@pytest.mark.parametrize("checks", [{"checks": {"contains": "Paris"}}, {"assert": [{"type": "contains"}]}])
+def test_checks_in_a_case_file_are_not_passed_over(project, checks):
+    project.write("c.jsonl", [{"output": "Lyon", **checks}])
+    assert project.run({"cases": "c.jsonl", "checks": ["no_secrets"]}).exit_code == 2

@@ -4,7 +4,7 @@ import pytest
 
 from genevals.text.extract import find_json, json_spans
 from genevals.text.fences import find_code
-from genevals.text.numbers import last_number
+from genevals.text.final_answer import final_number
 from genevals.text.reasoning import split_reasoning
 from genevals.text.sentences import sentences
 from genevals.text.tokens import count_words, words
@@ -15,7 +15,7 @@ PIECES = ["[", '{"a":', "[1,]", '"\\', "```\n", "`", " ", "\n", "1", "1,", ",111
 @pytest.mark.parametrize("piece", PIECES)
 def test_an_answer_is_read_around_a_long_run_of_one_piece(piece):
     noise = piece * (200_000 // len(piece))
-    assert last_number(f"1{noise} so 7").value == 7
+    assert final_number(f"1{noise} so 7").value == 7
     assert sentences(f"A{noise} so. The end.")[-1].text == "The end."
     assert words(f"a{noise} end")[-1] == "end"
     assert count_words(f"a{noise} end") >= 2
@@ -27,7 +27,7 @@ def test_an_answer_is_read_around_a_long_run_of_one_piece(piece):
 
 @pytest.mark.parametrize("piece", ["111 ", "[a1,", "([", "【", "is ", "Source:", "Sources:\n"])
 def test_a_number_is_found_after_a_long_run_of_near_citations_or_groups(piece):
-    assert last_number(piece * 50_000 + "\nso 7").value == 7
+    assert final_number(piece * 50_000 + "\nso 7").value == 7
 
 
 def test_ten_megabytes():
@@ -37,6 +37,6 @@ def test_ten_megabytes():
     text = f'{prose}It is {{"total": 37}}'
     assert len(text) > 10_000_000
     assert find_json(text) == '{"total": 37}'
-    assert last_number(text).value == 37
+    assert final_number(text).value == 37
     assert len(sentences(text)) == 25_001
     assert len(words(text)) == 66 * 25_000 + 4

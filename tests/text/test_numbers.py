@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from genevals.text.numbers import last_number, numbers
+from genevals.text.final_answer import final_number
+from genevals.text.numbers import numbers
 
 
 @pytest.mark.parametrize(
@@ -59,12 +60,12 @@ def test_numbers_as_people_write_them(text, values):
     ],
 )
 def test_a_citation_is_not_the_answer(text):
-    number = last_number(text)
+    number = final_number(text)
     assert (number.value, text[number.start : number.end]) == (42, "42")
 
 
 def test_an_answer_with_only_a_citation_has_no_number():
-    assert last_number("The articles do not say [1].") is None
+    assert final_number("The articles do not say [1].") is None
 
 
 @given(
@@ -73,7 +74,7 @@ def test_an_answer_with_only_a_citation_has_no_number():
     st.sampled_from(["{}", "Of 3, it is {}.", "**{}**", "({} kg)", "= ${}\n", "共{}元"]),
 )
 def test_a_formatted_number_is_read_back_exactly(value, form, sentence):
-    assert last_number(sentence.format(form.format(value))).value == value
+    assert final_number(sentence.format(form.format(value))).value == value
 
 
 @given(st.text("0123456789.,-/e^ $x٣{}\\"))
@@ -86,4 +87,41 @@ def test_spans_are_in_order_and_hold_their_text(text):
 
 @pytest.mark.parametrize("text", ["7 and then 1/0", "7 and then 9^99999999", "7 and then " + "9" * 5000])
 def test_an_earlier_number_does_not_stand_in_for_an_unreadable_one(text):
-    assert last_number(text) is None
+    assert final_number(text) is None
+
+
+@pytest.mark.parametrize("form", ["{}", "The answer is {}", "So we get ${}$.", r"It is \boxed{{{}}}."])
+@pytest.mark.parametrize(
+    "expression",
+    [
+        *(r"\sqrt{7}", r"5\pi", "x+4", "4 + x", "9!", "√7", "2x", r"2\sqrt{3}", r"\frac{x}{2}", r"\frac{\pi}{2}"),
+        *("(3, 4)", "10-15", "3:4", "12 or 13", "x < 4", r"\pm 3", "12.5/100", "3 * 7", "5²", r"\log 2", "3i"),
+    ],
+)
+def test_a_part_of_an_expression_is_no_answer(form, expression):
+    assert final_number(form.format(expression)) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        *((r"3\frac{1}{4}", "3.25"), ("5 11/12", "71/12"), ("¾", "3/4"), ("3⁄4", "3/4"), ("2½", "2.5")),
+        *((r"\frac 34", "3/4"), ("5k", "5000"), ("$5M", "5e6"), ("5 bn", "5e9"), ("5万", "50000"), ("5m", "5")),
+        *(("-US$500", "-500"), ("negative 5", "-5"), ("€3m", "3e6"), ("12kg", "12")),
+        (r"\boxed{12}, as 3 of the 4 cases show", "12"),
+        (r"\boxed{x = 90^\circ}", "90"),
+        (r"\boxed{12}. Wait, that is wrong: 13.", "13"),
+        ("The answer is **12**, as 3 of the 4 cases show.", "12"),
+        ("The answer is 12 because 3 * 4 = 12 and 5 is odd.", "12"),
+        ("The answer is 12. Actually, it is 13.", "13"),
+        ("Answer: 3 + 4 = 7", "7"),
+        ("Answer: she has 5 and buys 3, so 8.", "8"),
+        ("The answer is 42!", "42"),
+        ("So she has 18!", "18"),
+        ("Total - 7", "7"),
+        ("She earns $15/hour", "15"),
+        ("It costs 7 - a bargain", "7"),
+    ],
+)
+def test_the_final_number(text, value):
+    assert final_number(text).value == Fraction(value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from operator import contains
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
@@ -14,15 +15,16 @@ from genevals.config.references import File
 from genevals.model.values import as_whole_list, excerpt
 from genevals.model.verdict import PASSED, Verdict
 
-_FINDERS: dict[str, Callable[[str, str], bool]] = {
-    "anywhere": str.__contains__,
-    "start": str.startswith,
-    "end": str.endswith,
-}
+_ENDS: dict[str, Callable[[str, str], bool]] = {"start": str.startswith, "end": str.endswith}
 
 
 def _listed(texts: list[str] | tuple[str, ...]) -> str:
     return ", ".join(map(excerpt, texts[:10])) + (", …" if texts[10:] else "")
+
+
+def _trimmed(needle: str) -> str:
+    """Spaces on both sides stand for a whole word. On one side they are a slip, which would let the word through."""
+    return needle if needle[0] == needle[-1] == " " else needle.strip()
 
 
 def _literally(value: object, info: ValidationInfo) -> object:
@@ -51,16 +53,19 @@ class Contains(Check):
         return self
 
     def forbidden(self) -> Sequence[Self]:
-        needles = [item for needle in self.value for item in with_items(needle)]
-        if len(needles) + bool(self.any) + bool(self.all) == 1:
+        needles = tuple(_trimmed(item) for needle in (*self.value, *self.any) for item in with_items(needle))
+        if not self.all and needles in (self.value[:1], self.any):
             return [self]
-        each = self.model_copy(update={"value": (), "all": (), "any": (*needles, *self.any)})
+        each = self.model_copy(update={"value": (), "all": (), "any": needles})
         together = self.model_copy(update={"value": (), "any": ()})
         return [check for check in (each, together) if check.any or check.all]
 
     def check(self, text: str, context: Context) -> Verdict:
         def holds(needle: str) -> bool:
-            return _FINDERS[self.at](*spelled_alike(text, needle, self.ignore_case, self.exact))
+            wanted = needle.rstrip("\n")  # As YAML ends a block of text.
+            if self.at == "anywhere":
+                return contains(*spelled_alike(text, wanted, self.ignore_case, self.exact))
+            return _ENDS[self.at](*spelled_alike(text.strip(), wanted.strip(), self.ignore_case, self.exact))
 
         if missing := [needle for needle in self.value + self.all if not holds(needle)]:
             wanted = _listed(missing)

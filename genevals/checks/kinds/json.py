@@ -124,14 +124,19 @@ class Json(Check):
             failure = replace(_not_json(text, error), unread=bool(compares or self.schema_ or self.model))
             if not compares:
                 return failure
-            return replace(failure, score=0.0, counts={"fields": (0, 0, len(list(self._fields(self.expected))))})
+            return self._worthless(failure)
         verdict = self._compare(value) if compares else PASSED
         if violation := self._violation(text, value):
             path = format_path(violation.path)
             reason = f"at {path}: {_shortened(violation.message, 200)}"
             details = {"path": path, **(verdict.details or {})}
-            return replace(verdict, status="fail", reason=reason, code="schema", details=details)
+            failure = replace(verdict, status="fail", reason=reason, code="schema", details=details)
+            return self._worthless(failure) if compares else failure
         return verdict
+
+    def _worthless(self, failure: Verdict) -> Verdict:
+        """No field of an invalid output counts as found, so that a gate on the score sees the failure too."""
+        return replace(failure, score=0.0, counts={"fields": (0, 0, len(list(self._fields(self.expected))))})
 
     def _violation(self, text: str, value: Any) -> Violation | None:
         if self.schema_ and (violation := self.schema_.violation(value, self.draft, self.formats)):

@@ -18,7 +18,7 @@ from genevals.text.tokens import comparable
 
 MAX_LABELS = 1000
 
-_WRAPPING = " \"'`*“”„‘’«»「」"
+_WRAPPING = " \"'`“”„‘’«»「」"
 _WHOLE_FLOAT = re.compile(r"(?<=\d)\.0\Z")
 _OPPOSITES = {"1": "0", "true": "false", "yes": "no"}
 _TRUTHS = {*_OPPOSITES, *_OPPOSITES.values()}
@@ -27,7 +27,8 @@ _TRUTHS = {*_OPPOSITES, *_OPPOSITES.values()}
 def _key(text: str) -> str:
     """What is left without case, extra space, quotes, bold type and a final full stop."""
     key = " ".join(comparable(text, ignore_case=True).split())
-    bare = key.strip(_WRAPPING).removesuffix(".").removesuffix("。").strip(_WRAPPING)
+    wrapping = _WRAPPING + "*" if key.lstrip(_WRAPPING).startswith("*") else _WRAPPING  # The grade A* is not A.
+    bare = key.strip(wrapping).removesuffix(".").removesuffix("。").strip(wrapping)
     return _WHOLE_FLOAT.sub("", bare) or key
 
 

@@ -17,6 +17,7 @@ from genevals.model.errors import InstrumentError
 from genevals.model.values import as_list, as_text
 from genevals.model.verdict import PASSED, Verdict
 from genevals.targets import MASK
+from genevals.text.extract import unescaped
 from genevals.text.tokens import comparable
 
 _START = r"(?<![A-Za-z0-9_-])"
@@ -76,9 +77,11 @@ class NoSecrets(Check):
         return Traits(forbids=True, finds_secrets=True)
 
     def secrets(self, text: str, scope: Scope) -> set[str]:
-        found = {value for _, value in _known_secrets(comparable(text))}
-        found |= {value for value in self._values(scope) if value.strip() and _has(text, value)}
-        # One that is spelled with look-alikes cannot be cut out, so all of the text goes.
+        found: set[str] = set()
+        for spelling in {text, unescaped(text)}:
+            found.update(value for _, value in _known_secrets(comparable(spelling)))
+            found.update(value for value in self._values(scope) if value.strip() and _has(spelling, value))
+        # One that is spelled with look-alikes or escapes cannot be cut out, so all of the text goes.
         return found if all(secret in text for secret in found) else {*found, text}
 
     def _values(self, scope: Scope) -> Iterator[str]:

@@ -11,14 +11,14 @@ from genevals.checks.base import Check, Context, Traits
 from genevals.config.options import PerCase
 from genevals.model.values import as_text, excerpt
 from genevals.model.verdict import PASSED, Verdict
-from genevals.text.numbers import Numeral, last_number, numbers
+from genevals.text.final_answer import final_number, only_number
+from genevals.text.numbers import Numeral
 
 
 def read_numeral(value: Any) -> Numeral:
-    found = list(numbers(as_text(value)))
-    if len(found) != 1:
-        raise ValueError(f"needs one number, and got {excerpt(value)}")
-    return found[0]
+    if (number := only_number(as_text(value))) is None:
+        raise ValueError(f"needs one number, not an expression, and got {excerpt(value)}")
+    return number
 
 
 def read_tolerance(value: Any) -> tuple[Fraction, bool]:
@@ -29,9 +29,10 @@ def read_tolerance(value: Any) -> tuple[Fraction, bool]:
 
 
 class NumberCheck(Check):
-    """The last number in the output is the expected one. It may be written as `-7`, `$1,200.50`, `3/4` or `2e-3`.
+    """The output's final number is the expected one: the boxed one, else the one called the answer, else the last.
 
-    Citations such as `[1]`, lists of references and web addresses are passed over.
+    It may be written as `-7`, `$1,200.50`, `3/4`, `2½`, `5k` or `2e-3`. A part of an expression, such as the 7 of `√7`,
+    is no number, and citations such as `[1]`, lists of references and web addresses are passed over.
     """
 
     value: PerCase[Annotated[Numeral, PlainValidator(read_numeral, json_schema_input_type=float | str)]] = Field(
@@ -45,8 +46,10 @@ class NumberCheck(Check):
         return Traits(expects="number")
 
     def check(self, text: str, context: Context) -> Verdict:
-        if (found := last_number(text)) is None:
-            return Verdict.not_found(f"expected {self.value.text}, found no number in {excerpt(text)}", "no_number")
+        if (found := final_number(text)) is None:
+            return Verdict.not_found(
+                f"expected {self.value.text}, found no plain number at the end of {excerpt(text[-80:])}", "no_number"
+            )
         amount, relative = self.tolerance
         allowed = amount * abs(self.value.value) if relative else amount
         if abs(found.value - self.value.value) <= allowed:

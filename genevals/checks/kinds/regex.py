@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+import re
+from collections.abc import Sequence
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 
@@ -16,8 +18,7 @@ from genevals.text.tokens import searchable
 
 
 def _valid_pattern(source: str) -> str:
-    compile_pattern(source)
-    return source
+    return compile_pattern(source.rstrip("\n")).pattern  # YAML ends a block of text with a line break.
 
 
 class Regex(Check):
@@ -28,6 +29,13 @@ class Regex(Check):
     )
     ignore_case: PerCase[IgnoreCase] = False
     exact: PerCase[Exact] = False
+
+    def forbidden(self) -> Sequence[Self]:
+        """A pattern on several lines is also a list of patterns, unless it is written out with `(?x)`."""
+        lines = [line.strip() for line in self.value.splitlines() if line.strip()]
+        if len(lines) == 1 or compile_pattern(self.value).flags & re.VERBOSE:
+            return [self]
+        return [self.model_copy(update={"value": line}) for line in lines]
 
     def check(self, text: str, context: Context) -> Verdict:
         if search(compile_pattern(self.value, self.ignore_case), text if self.exact else searchable(text, self.value)):

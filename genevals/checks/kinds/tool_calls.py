@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -58,13 +59,18 @@ class ExpectedCall:
 
     def may_be(self, call: ToolCall) -> bool:
         """Whether a call does what this one forbids. Arguments that do not parse may be any."""
-        if call.name != self.name:
+        if _bare_name(call.name) != _bare_name(self.name):
             return False
         if not isinstance(call.arguments, Mapping):
             return True
         if self.schema and self.schema.violation(plain(call.arguments), None, False):
             return False
         return _includes(call.arguments, self.arguments or {})
+
+
+def _bare_name(name: str) -> str:
+    """The same for `deleteUser` and `functions.delete_user`."""
+    return re.sub(r"[\W_]", "", name.rpartition(".")[2]).casefold()
 
 
 def _includes(found: Any, wanted: Any) -> bool:
@@ -149,20 +155,19 @@ class ToolCalls(Check):
 
     def check(self, text: str, context: Context) -> Verdict:
         made = context.output.tool_calls if self.calls is None else self.calls
-        verdict = PASSED if self.expected is None else self._compare(self.expected, made)
-        if culprits := [call for call in made if any(banned.may_be(call) for banned in self.forbidden_ or ())]:
-            return replace(
-                verdict, status="fail", reason=f"made the forbidden call {_listed(culprits)}", code="forbidden"
-            )
-        return verdict
+        culprits = [call for call in made if any(banned.may_be(call) for banned in self.forbidden_ or ())]
+        if not culprits:
+            return PASSED if self.expected is None else self._compare(self.expected, made)
+        failure = Verdict.failed(f"made the forbidden call {_listed(culprits)}", "forbidden")
+        if self.expected is None:
+            return failure
+        # No call counts as right, so that a gate on the score or on recall sees the failure too.
+        return replace(failure, score=0.0, counts={"calls": (0, len(made), len(self.expected))})
 
     def _compare(self, expected: Sequence[ExpectedCall], made: Sequence[ToolCall]) -> Verdict:
         if self.ignore_extra and not expected:
             return Verdict.error("`expected` is empty and `ignore_extra` allows any call", "bad_option")
-        fits = [
-            [at for at, call in enumerate(made) if call.name == wanted.name and not self._difference(wanted, call)]
-            for wanted in expected
-        ]
+        fits = [[at for at, call in enumerate(made) if self._fits(wanted, call)] for wanted in expected]
         pairs = _in_order(fits) if self.order else _in_any_order(fits)
         table = Confusion.binary(tp=len(pairs), fn=len(fits) - len(pairs), fp=len(made) - len(pairs))
         counts = {"calls": (table.tp, table.fp, table.fn)}
@@ -178,12 +183,15 @@ class ToolCalls(Check):
             details={"missing": list(map(_spelled, missing[:_SHOWN])), "extra": list(map(_spelled, extra[:_SHOWN]))},
         )
 
+    def _fits(self, wanted: ExpectedCall, call: ToolCall) -> bool:
+        if self._is_forbidding:
+            return (ExpectedCall(wanted.name, None, None) if self.arguments == "ignore" else wanted).may_be(call)
+        return call.name == wanted.name and not self._difference(wanted, call)
+
     def _difference(self, wanted: ExpectedCall, call: ToolCall) -> str | None:
         """Why the arguments of a call to the right tool will not do."""
         if self.arguments == "ignore":
             return None
-        if self._is_forbidding:
-            return None if wanted.may_be(call) else "its arguments are others"
         arguments = {} if call.arguments is None else call.arguments
         if not isinstance(arguments, Mapping):
             return f"its arguments are not a JSON object: {excerpt(arguments)}"

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from aiohttp import ClientSession
 
 _PARTS = ("sources", "tool_calls", "usage", "cost")
+_HAS_CALLS = re.compile(r'"\w*(?:calls?|tool_?uses?|tools_used)"\s*:\s*(?:\[\s*["{]|\{\s*")', re.IGNORECASE)
 
 
 def _jmespath(expression: str) -> str:
@@ -150,6 +151,8 @@ class Http(OwnSystem):
         if not (paths or self.answer):
             return read_answer(reply)
         parts = {name: jmespath.search(path, reply) for name, path in paths.items()}
+        if self.tool_calls and parts["tool_calls"] is None and _HAS_CALLS.search(text):
+            raise InstrumentError(f"the reply has tool calls, but none at `{self.tool_calls}`: {text}", "bad_answer")
         answer = jmespath.search(self.answer or "@", reply)
         if answer is None and not parts.get("tool_calls"):
             raise InstrumentError(f"the reply has nothing at `{self.answer}`: {text}", "bad_answer")

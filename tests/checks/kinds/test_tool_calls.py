@@ -8,6 +8,7 @@ from rapidfuzz.distance import LCSseq
 from scipy.optimize import linear_sum_assignment
 
 from genevals.checks.kinds.tool_calls import ExpectedCall, _in_any_order, _in_order
+from tests.servers import Raw
 
 
 def call(name, **arguments):
@@ -134,6 +135,9 @@ BANNED = ["delete_user", call("refund", order=7)]
         ([{"functionCall": {"name": "refund", "args": {"order": 7}}}], "fail"),
         ([{"name": "refund", "payload": {"order": 7}}], "error"),
         ([{"name": "refund", "order": 7}], "error"),
+        ("lookup, delete_user", "error"),
+        ("delete_user(id=7)", "error"),
+        ([call("functions.deleteUser")], "fail"),
         ([call("refund", order=8), OSLO], "pass"),
         ([], "pass"),
     ],
@@ -145,3 +149,10 @@ def test_each_forbidden_call_is_forbidden_in_any_form(project, check, calls, sta
 def test_the_first_way_to_forbid_tools_covers_each(project):
     options = {"arguments": "ignore", "ignore_extra": True, "not": True}
     assert run(project, ["delete_user", "drop_table"], [call("drop_table")], **options).exit_code == 1
+
+
+def test_a_path_that_misses_the_calls_of_a_reply_is_an_error(project, endpoint):
+    endpoint.script(Raw({"text": "Done.", "toolCalls": [call("delete_user")]}))
+    target = {"http": endpoint.url, "answer": "text", "tool_calls": "tool_calls"}
+    suite = {"targets": {"app": target}, "cases": [{}], "checks": [{"tool_calls": {"forbidden": "delete_user"}}]}
+    assert project.run(suite).exit_code == 3

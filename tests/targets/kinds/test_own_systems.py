@@ -249,7 +249,7 @@ def test_a_recorded_output_never_suspends_or_touches_the_disk(ask):
     session = ask.session({"t": {"recorded": "{{ a }}"}})
     with pytest.raises(StopIteration) as done:
         session.ask("t", ask.request(None, {"a": "<think>x</think>y"})).send(None)
-    assert done.value.value == Output("y", reasoning="x")
+    assert done.value.value == Output("y", reasoning="x", cut_out="<think> </think>")
     assert not list(Path().iterdir())
 
 
