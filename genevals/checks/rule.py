@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace as changed
@@ -93,6 +94,8 @@ class Rule:
     async def verdict(self, context: Context, text: str) -> Verdict:
         """`text` is the last reply, or the part of it that an outer check took. Raises only to stop the whole run."""
         try:
+            if self._is_plain and not (context.flaws or context.output.answer_key):
+                return await self._checked(self.check.bind(context.scope), text, context)
             if not self.common.applies(context.scope):
                 return Verdict.skipped("`when` is false")
             if context.flaws and self._reads_answer and (reason := self.common.unanswered(context)):
@@ -106,6 +109,12 @@ class Rule:
             return await self._on_text(text, context)
         except BaseException as error:
             return Verdict.caught(error)
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether the check simply reads the last reply, as most do."""
+        common = self.common
+        return not (common.when or common.scope or common.negated or self.extract or self._forbids or self.is_forbidden)
 
     @property
     def _reads_answer(self) -> bool:

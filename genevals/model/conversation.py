@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import filterfalse
 from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
@@ -58,7 +59,7 @@ class Assistant(Struct, frozen=True, omit_defaults=True):
     @property
     def is_empty(self) -> bool:
         """It calls no tool, and has no character that can be seen."""
-        return not self.tool_calls and not any(char.isprintable() and not char.isspace() for char in self.text)
+        return not (self.tool_calls or any(map(str.isprintable, filterfalse(str.isspace, self.text))))
 
 
 Message = System | User | Assistant | ToolResult
@@ -159,7 +160,9 @@ class Transcript(Struct, frozen=True):
     @property
     def flaws(self) -> list[Flaw]:
         found: list[Flaw] = []
-        for output in self.outputs:
+        for output in self.messages:
+            if not isinstance(output, Output):
+                continue
             if output.finish_reason == "content_filter":
                 found.append("filtered")
                 continue

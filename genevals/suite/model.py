@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -102,7 +103,7 @@ class Suite:
     folds: Sequence[str] = ()
     """Each case's fold, by index, if a target is fitted."""
 
-    @property
+    @cached_property
     def is_live(self) -> bool:
         """Whether a run calls anything."""
         return bool(self.judges) or any(subject.target.live for subject in self.subjects.values())

@@ -21,7 +21,7 @@ _PARTS = frozenset({"text", "reasoning", "tool_calls", "sources", "finish_reason
 _METADATA = frozenset({"id", "model", "provider", "role", "latency", "metadata", "request_id", "trace_id", "status"})
 _ABOUT_ERRORS = _METADATA | {"error", "code", "message", "detail", "type"}
 _ANSWER_KEY = re.compile(r"(?:\w+_)?(?:text|answer|content|output|response|reply|result|message|completion)", re.I)
-_SOURCES_KEY = re.compile(r"""["'](?:\w+_)?(?:sources|documents|docs|contexts?|passages|chunks)["']\s*:""", re.I)
+_SOURCES = ("sources", "documents", "docs", "context", "contexts", "passages", "chunks")
 _FINISH_REASONS = {
     spelling: reason
     for reason, spellings in {
@@ -93,20 +93,23 @@ def _is_in_parts(data: Mapping[str, Any]) -> bool:
     return has_other_parts or len(data) == 1
 
 
-def answer_key(data: Any) -> str | None:
-    """Where an object that wraps an answer in other data holds it, as a JMESPath."""
+def answer_key(data: Any, needs_sources: bool = False) -> str | None:
+    """Where an object that wraps an answer in other data holds it, as a JMESPath.
+
+    An object that came as text may be just what the model was asked for, so it `needs_sources` to count as a wrapper.
+    """
     if not isinstance(data, Mapping):
         return None
-    if conversation := next((key for key in ("choices", "messages") if isinstance(data.get(key), list)), None):
-        return f"{conversation}[-1]"
     for key, value in data.items():
-        if inner := answer_key(value):
+        if key in ("choices", "messages") and isinstance(value, list) and any(isinstance(m, Mapping) for m in value):
+            return f"{key}[-1]"
+        if inner := answer_key(value, needs_sources):
             return f"{key}.{inner}"
-    if len(data) == 1:
+    has_sources = any(str(key).lower().endswith(_SOURCES) for key in data)
+    if len(data) == 1 or (needs_sources and not has_sources):
         return None
-    texts = [str(key) for key, value in data.items() if isinstance(value, str)]
-    fallback = texts[0] if texts and _SOURCES_KEY.search(as_text(data)) else None
-    return next((key for key in map(str, data) if _ANSWER_KEY.fullmatch(key)), fallback)
+    texts = [str(key) for key, value in data.items() if has_sources and isinstance(value, str)]
+    return next(iter([*filter(_ANSWER_KEY.fullmatch, map(str, data)), *texts]), None)
 
 
 def tidied(output: Output) -> Output:
@@ -115,8 +118,8 @@ def tidied(output: Output) -> Output:
     if text is not output.text:
         joined = "\n\n".join(filter(None, (output.reasoning, reasoning))) or None
         output = replace(output, text=text, reasoning=joined, cut_out=visible_reasoning(output.text, reasoning, text))
-    if text.startswith("{") and not output.answer_key and _SOURCES_KEY.search(text):
-        output = replace(output, answer_key=answer_key(as_data(text)))
+    if text.startswith("{") and not output.answer_key and any(map(text.__contains__, _SOURCES)):
+        output = replace(output, answer_key=answer_key(as_data(text), needs_sources=True))
     if output.finish_reason not in (None, "stop"):
         spelling = as_text(output.finish_reason).strip().casefold().rpartition(".")[2]  # As in FinishReason.SAFETY.
         output = replace(output, finish_reason=_FINISH_REASONS.get(spelling, output.finish_reason))

@@ -54,12 +54,19 @@ def _too_large(source: str) -> bool:
 
 
 def search(pattern: Pattern[str], text: str) -> Match[str] | None:
-    return next(matches(pattern, text), None)
+    try:
+        return pattern.search(text, timeout=TIME_LIMIT)
+    except TimeoutError:
+        raise _too_slow(pattern) from None
 
 
 def matches(pattern: Pattern[str], text: str) -> Iterator[Match[str]]:
     try:
         yield from pattern.finditer(text, timeout=TIME_LIMIT)
     except TimeoutError:
-        reason = f"the pattern {excerpt(pattern.pattern)} gave no answer within {TIME_LIMIT:g} s; simplify it"
-        raise InstrumentError(reason, "timeout") from None
+        raise _too_slow(pattern) from None
+
+
+def _too_slow(pattern: Pattern[str]) -> InstrumentError:
+    reason = f"the pattern {excerpt(pattern.pattern)} gave no answer within {TIME_LIMIT:g} s; simplify it"
+    return InstrumentError(reason, "timeout")

@@ -34,7 +34,7 @@ def split_reasoning(text: str) -> tuple[str | None, str]:
     """
     if bare := _BARE_CHANNELS.match(text):
         thoughts, answer = [bare[1] or bare[2] or ""], text[bare.end() :]
-    elif not ("<" in text or "[" in text or "◁" in text):
+    elif not ("<" in text or "◁" in text or "THINK]" in text or "think]" in text):
         return None, text
     elif "<|channel|>" in text and not is_json(text):
         thoughts, answer = _split_channels(text)

@@ -105,11 +105,11 @@ class Schema:
         return _compile(self.source, draft, formats)
 
     def violation(self, value: Any, draft: str | None, formats: bool) -> Violation | None:
-        from jsonschema_rs import ValidationError, ValidationErrorKind
-
-        validator = self.compile(draft, formats)
+        validator = _compile(self.source, draft, formats)
         if validator.is_valid(value):
             return None
+        from jsonschema_rs import ValidationError, ValidationErrorKind
+
         if self._costly_to_explain(value):
             return Violation((), "does not match the schema, and is too large or deep for the place to be found")
         try:

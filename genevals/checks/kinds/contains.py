@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from operator import contains
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
@@ -60,16 +59,16 @@ class Contains(Check):
         together = self.model_copy(update={"value": (), "any": ()})
         return [check for check in (each, together) if check.any or check.all]
 
-    def check(self, text: str, context: Context) -> Verdict:
-        def holds(needle: str) -> bool:
-            wanted = needle.rstrip("\n")  # As YAML ends a block of text.
-            if self.at == "anywhere":
-                return contains(*spelled_alike(text, wanted, self.ignore_case, self.exact))
-            return _ENDS[self.at](*spelled_alike(text.strip(), wanted.strip(), self.ignore_case, self.exact))
+    def _holds(self, text: str, needle: str) -> bool:
+        if self.at != "anywhere":
+            return _ENDS[self.at](*spelled_alike(text.strip(), needle.strip(), self.ignore_case, self.exact))
+        text, needle = spelled_alike(text, needle.rstrip("\n"), self.ignore_case, self.exact)  # YAML ends a block so.
+        return needle in text
 
-        if missing := [needle for needle in self.value + self.all if not holds(needle)]:
+    def check(self, text: str, context: Context) -> Verdict:
+        if missing := [needle for needle in self.value + self.all if not self._holds(text, needle)]:
             wanted = _listed(missing)
-        elif self.any and not any(map(holds, self.any)):
+        elif self.any and not any(self._holds(text, needle) for needle in self.any):
             wanted = f"one of {_listed(self.any)}"
         else:
             return PASSED
