@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import filterfalse
 from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
@@ -58,7 +59,7 @@ class Assistant(Struct, frozen=True, omit_defaults=True):
     @property
     def is_empty(self) -> bool:
         """It calls no tool, and has no character that can be seen."""
-        return not self.tool_calls and not any(char.isprintable() and not char.isspace() for char in self.text)
+        return not (self.tool_calls or any(map(str.isprintable, filterfalse(str.isspace, self.text))))
 
 
 Message = System | User | Assistant | ToolResult
@@ -107,6 +108,8 @@ class Output(Assistant, frozen=True, omit_defaults=True):
     """A classifier's probability for each label."""
     fields_read: tuple[str, ...] | None = None
     """The case's fields that reached the target other than through the prompt; None if it does not say."""
+    cut_out: str | None = None
+    """What a reader of the raw text sees of its reasoning: the tags, and any block in the middle of the answer."""
     answer_key: str | None = None
     """If `text` is an object that wraps the answer in other data, the key that seems to hold the answer."""
 
@@ -157,7 +160,9 @@ class Transcript(Struct, frozen=True):
     @property
     def flaws(self) -> list[Flaw]:
         found: list[Flaw] = []
-        for output in self.outputs:
+        for output in self.messages:
+            if not isinstance(output, Output):
+                continue
             if output.finish_reason == "content_filter":
                 found.append("filtered")
                 continue

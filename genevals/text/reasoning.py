@@ -34,7 +34,7 @@ def split_reasoning(text: str) -> tuple[str | None, str]:
     """
     if bare := _BARE_CHANNELS.match(text):
         thoughts, answer = [bare[1] or bare[2] or ""], text[bare.end() :]
-    elif not ("<" in text or "[" in text or "◁" in text):
+    elif not ("<" in text or "◁" in text or "THINK]" in text or "think]" in text):
         return None, text
     elif "<|channel|>" in text and not is_json(text):
         thoughts, answer = _split_channels(text)
@@ -44,6 +44,13 @@ def split_reasoning(text: str) -> tuple[str | None, str]:
         return None, text
     reasoning = "\n\n".join(thought.strip() for thought in thoughts if thought.strip())
     return reasoning or None, _GAP.sub("", answer, count=1)
+
+
+def visible_reasoning(text: str, reasoning: str | None, answer: str) -> str:
+    """What shows of a text's reasoning: its tags, and all of it if it came after the answer began."""
+    tags = _OPENING.findall(text) + _CLOSING.findall(text) + re.findall(r"<\|\w{1,20}\|>", text)
+    is_inside = answer and text.lstrip().startswith(answer[:3])
+    return " ".join([*dict.fromkeys(tags), reasoning or ""] if is_inside else dict.fromkeys(tags))
 
 
 def _split_channels(text: str) -> tuple[list[str], str]:
