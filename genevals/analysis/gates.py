@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
-from genevals.checks.gate import Requirement, agreement_name
-from genevals.checks.records import CheckInfo
+from genevals.checks.records import CheckInfo, Requirement
 from genevals.store import Manifest, TargetInfo
 
 Decision = Literal["pass", "fail", "undecided"]
@@ -19,6 +18,8 @@ _HELD = {0: "no gates: it only measures", 1: "the gate holds", 2: "both gates ho
 class GateResult(TypedDict):
     target: str
     check: str
+    kind: str
+    metric: NotRequired[str]
     requirement: str
     status: Decision | Literal["skip"]
     """`skip`: not judged, because the run covers only some of the cases."""
@@ -36,9 +37,15 @@ def judge_gates(manifest: Manifest, targets: Mapping[str, Any]) -> list[GateResu
             for requirement, status, reason in findings:
                 if manifest.state != "finished" or manifest.shard:
                     status, reason = "undecided", "the run does not have all its results"
-                results.append(
-                    GateResult(target=target, check=name, requirement=requirement, status=status, reason=reason)
+                needs = {str(need): need.metric for need in manifest.checks[name].requirements}
+                kinds = {EVERY_CASE: "every_case", NO_ERRORS: "no_errors"} | dict.fromkeys(needs, "requirement")
+                kind = kinds.get(requirement, "within_noise")
+                gate = GateResult(
+                    target=target, check=name, kind=kind, requirement=requirement, status=status, reason=reason
                 )
+                if requirement in needs:
+                    gate["metric"] = needs[requirement]
+                results.append(gate)
     return results
 
 
@@ -111,7 +118,7 @@ def _held_by_labels(requirement: Requirement, info: CheckInfo, figures: Mapping[
 
 def _vouches_for_the_check(requirement: Requirement, info: CheckInfo) -> bool:
     """Whether it says that the check can stand in for people, which no count of these outputs alone shows."""
-    is_kappa = requirement.metric == agreement_name("kappa", info.traits)
+    is_kappa = requirement.metric == info.agreement_name("kappa")
     return requirement.role == "agreement" and (is_kappa or bool(info.traits.judges))
 
 

@@ -11,7 +11,6 @@ from msgspec.structs import asdict
 from genevals import stats
 from genevals.analysis.columns import ERROR, FAIL, NO_CLASS, PASS, SKIP, Column, Observed
 from genevals.checks import CHECKS, Measure
-from genevals.checks.gate import agreement_name
 from genevals.checks.records import CheckInfo
 from genevals.stats import Confusion, Estimate
 from genevals.stats.estimate import Bounds
@@ -87,9 +86,9 @@ def describe_check(
             agreement = agreement_metrics(
                 observed.columns["gold"], observed.units(observed.columns["gold"]), info, judged
             )
-            metrics |= {agreement_name(name, info.traits): estimate for name, estimate in agreement.items()}
+            metrics |= {info.agreement_name(name): estimate for name, estimate in agreement.items()}
             if judged:
-                tables[agreement_name("confusion", info.traits)] = agreement_table(observed.columns["gold"])
+                tables[info.agreement_name("confusion")] = agreement_table(observed.columns["gold"])
     return {**tally(observed), "metrics": as_json(allowing_for_clusters(metrics, observed, scale)), **tables}
 
 

@@ -192,7 +192,14 @@ def section(study: Study) -> dict[str, Any]:
         for requirement, reason in _gaps(study, target, info, each):
             if info.gate and subject.gated and subject.planned == subject.whole:
                 gates.append(
-                    GateResult(target=target, check=name, requirement=requirement, status="undecided", reason=reason)
+                    GateResult(
+                        target=target,
+                        check=name,
+                        kind="informative",
+                        requirement=requirement,
+                        status="undecided",
+                        reason=reason,
+                    )
                 )
             else:
                 figures["notes"].append(f"This shows little: {reason}.")

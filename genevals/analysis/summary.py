@@ -10,8 +10,8 @@ from genevals.analysis.columns import Observed, ObservedTarget, observe
 from genevals.analysis.gates import EXIT_CODES, decide, judge_gates
 from genevals.analysis.metrics import allowing_for_clusters, as_json, describe_check, pass_rate, sampled_rates, tally
 from genevals.analysis.sections import SECTIONS, Study, merged
-from genevals.checks.gate import SAMPLED
 from genevals.checks.records import CheckInfo
+from genevals.model.metric import SAMPLED, generic_metric
 from genevals.store import FORMAT, Manifest, RunFolder, TargetInfo
 
 FULL_SLICES = 30
@@ -38,6 +38,10 @@ def summarize(run: RunFolder) -> dict[str, Any]:
     }
     for section in SECTIONS:
         summary = merged(summary, section(Study(run, observed, summary)))
+    for target in summary["targets"].values():
+        target["declared"] = {name: generic_metric(name) for name in target["metrics"]}
+        for check, figures in target["checks"].items():
+            figures["declared"] = {name: manifest.checks[check].metric(name) for name in figures["metrics"]}
     gates = judge_gates(manifest, summary["targets"]) + summary["gates"]
     status, reason = decide(manifest, summary["targets"], gates)
     return {

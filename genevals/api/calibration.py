@@ -18,10 +18,10 @@ from genevals.analysis.calibration.sample import Sample, sample_of
 from genevals.analysis.calibration.stored import Calibration, TargetCalibration, save, target_signature
 from genevals.analysis.metrics import as_json
 from genevals.api.runs import Run, StrPath, conclude
-from genevals.checks.gate import CORRECTED
 from genevals.checks.records import CheckInfo
 from genevals.config.files import UTF_8
 from genevals.model.errors import InvalidInput, Place, Problem, suggest
+from genevals.model.metric import CORRECTED
 from genevals.stats import Estimate
 from genevals.store import RunFolder, builtins, folder_name
 from genevals.store.labels import DEFAULT_SIZE, Label, LabelStore
@@ -213,7 +213,7 @@ def _agreement(info: CheckInfo, sample: Sample, entry: TargetCalibration | None 
 def _of_target(info: CheckInfo, sample: Sample, entry: TargetCalibration, summary: Mapping[str, Any]) -> dict[str, Any]:
     described, known = _agreement(info, sample, entry), summary["checks"][info.name]["metrics"]
     own = {name: known[name] for name in ("pass_rate", "position_bias", "first_position_rate") if name in known}
-    own |= as_json({CORRECTED: figures.corrected(sample)} if info.judged else {})
+    own |= as_json({CORRECTED.name: figures.corrected(sample)} if info.judged else {})
     return described | {"metrics": own | described["metrics"]}
 
 

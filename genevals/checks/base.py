@@ -18,6 +18,7 @@ from genevals.config.templates import Scope
 from genevals.model.case import Case
 from genevals.model.conversation import Flaw, Output, Transcript, readable
 from genevals.model.errors import InstrumentError
+from genevals.model.metric import Measure
 from genevals.model.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -33,15 +34,6 @@ Pace = Literal["quick", "heavy", "blocking"]
 """`heavy` is pure computation, which may move to another process. `blocking` may wait, so it runs in a thread."""
 
 
-class Measure(Struct, frozen=True, omit_defaults=True):
-    """A metric of the whole run, computed from one row of each verdict's `counts`."""
-
-    formula: Literal["share", "precision", "recall", "f1", "corpus"]
-    """`share` reads (hits, total); the next three read (tp, fp, fn); `corpus` calls `Check.corpus` on the sums."""
-    counts: str
-    lower_is_better: bool = False
-
-
 class Traits(Struct, frozen=True, omit_defaults=True):
     """What the suite's rules and the analysis need to know of a check before it has run."""
 
@@ -52,6 +44,8 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     scale: tuple[float, float] | None = (0.0, 1.0)
     """The lowest and highest score; None for a score in a unit of its own."""
     unit: str | None = None
+    is_expense: bool = False
+    """Its score is time or money, so less is better even without a bound."""
     measures: dict[str, Measure] = {}
     classifies: bool = False
     """Its verdicts carry `classes`."""
@@ -75,12 +69,26 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     """It looks for something in a text. When it forbids that, it searches the arguments of tool calls too."""
     forbids: bool = False
     """It passes when it finds nothing, so it covers every reply, as other checks do under `not`."""
+    confirms: bool = True
+    """False if a pass says only what form the answer has, or what it lacks."""
+    varies_input: bool = False
+    """It asks a live target about changed copies of each case, and gives a verdict on each, as a relation does."""
+    rating: Literal["verdict", "rubric", "preference"] = "verdict"
+    """What people who label it are asked: whether the output passes, how it meets a rubric, or which of two is better.
+
+    A `preference` is scored 1, 0.5 or 0, and its measure `position_bias` counts the verdicts that became ties.
+    """
     finds_secrets: bool = False
     """It overrides `Check.secrets`."""
     judges: tuple[str | None, ...] = ()
     """The suite's judges that it asks; None is the default one."""
     targets: tuple[str, ...] = ()
     """Other targets whose outputs it reads. It is not applied to them."""
+
+    @property
+    def confirms_answers(self) -> bool:
+        """Whether a pass says that the answer is right, rather than only short, quick or harmless."""
+        return self.confirms and (self.reads_output or self.reads_calls) and not (self.unit or self.forbids)
 
 
 class Models(Protocol):

@@ -6,7 +6,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from genevals.checks.gate import offered_metrics, parse_gate
+from msgspec.structs import replace
+
+from genevals.checks.gate import parse_gate
 from genevals.checks.records import CheckInfo
 from genevals.checks.rule import Rule
 from genevals.config.files import place_of, read_text
@@ -17,14 +19,6 @@ from genevals.model.values import plain
 
 def describe_rule(rule: Rule, parser: Parser) -> CheckInfo:
     common, traits = rule.common, rule.traits
-    offered = offered_metrics(traits, rule.judged, labelled=bool(rule.gold or common.calibration))
-    gate = parse_gate(common.gate, offered, traits, place_of(rule.written, ["gate"], rule.place), parser)
-    if gate and gate.every_case and not rule.judged:
-        parser.complain(
-            f"`{rule.kind}` gives a score and nothing says how much is enough: "
-            "add `min` or `max`, a gate such as `gate: {mean: {min: 0.5}}`, or `gate: false`",
-            rule.place,
-        )
     if common.trust_calibration and not common.calibration:
         where = place_of(rule.written, ["trust_calibration"], rule.place)
         parser.complain("`trust_calibration` needs a `calibration` to trust", where)
@@ -35,13 +29,13 @@ def describe_rule(rule: Rule, parser: Parser) -> CheckInfo:
             calibration = _read_calibration(path) if path.exists() else None
     gold = next(iter(rule.gold.values()), None)
     lowest = traits.default_min if common.min is None and common.max is None else common.min
-    return CheckInfo(
+    info = CheckInfo(
         name=rule.name,
         kind=rule.kind,
         place=str(rule.place),
         signature=rule.signature,
         traits=traits,
-        gate=gate,
+        gate=None,
         judged=rule.judged,
         min=lowest if isinstance(lowest, int | float) else None,
         max=common.max if isinstance(common.max, float) else None,
@@ -56,6 +50,14 @@ def describe_rule(rule: Rule, parser: Parser) -> CheckInfo:
         calibration=calibration,
         trust_calibration=common.trust_calibration,
     )
+    gate = parse_gate(common.gate, info, place_of(rule.written, ["gate"], rule.place), parser)
+    if gate and gate.every_case and not rule.judged:
+        parser.complain(
+            f"`{rule.kind}` gives a score and nothing says how much is enough: "
+            "add `min` or `max`, a gate such as `gate: {mean: {min: 0.5}}`, or `gate: false`",
+            rule.place,
+        )
+    return replace(info, gate=gate)
 
 
 def _read_calibration(path: Path) -> dict[str, Any]:

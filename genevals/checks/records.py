@@ -1,16 +1,63 @@
-"""What a run keeps of a check: its description once, and its result for each output."""
+"""What a run keeps of a check: its description and gate once, and its result for each output."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import isclose
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from genevals.checks.base import Traits
-from genevals.checks.gate import Gate
 from genevals.checks.gold import Combine
+from genevals.model.metric import CORRECTED, MEAN, OF_A_CLASSIFIER, PASS_RATE, Direction, Metric, Role, generic_metric
 from genevals.model.verdict import Status
+
+
+class Requirement(Struct, frozen=True, omit_defaults=True):
+    """The range in which a gate wants one metric."""
+
+    metric: str
+    role: Role
+    min: float | None = None
+    max: float | None = None
+    confident: bool = False
+
+    @property
+    def needs_labels(self) -> bool:
+        return self.role == "agreement" or self.metric == CORRECTED.name
+
+    def __str__(self) -> str:
+        bounds = [f"{sign} {bound:g}" for sign, bound in (("≥", self.min), ("≤", self.max)) if bound is not None]
+        return f"{self.metric} {' and '.join(bounds)}" + (" with 95% confidence" if self.confident else "")
+
+    def admits(self, low: float, high: float) -> bool:
+        """Whether all from `low` to `high` is within the bounds. A rounding error misses no bound."""
+        return self._reaches_min(low) and self._keeps_to_max(high)
+
+    def rules_out(self, low: float, high: float) -> bool:
+        """Whether nothing from `low` to `high` is within the bounds."""
+        return not (self._reaches_min(high) and self._keeps_to_max(low))
+
+    def _reaches_min(self, value: float) -> bool:
+        return self.min is None or value >= self.min or isclose(value, self.min)
+
+    def _keeps_to_max(self, value: float) -> bool:
+        return self.max is None or value <= self.max or isclose(value, self.max)
+
+
+class Gate(Struct, frozen=True, omit_defaults=True):
+    """What a run must reach on one check."""
+
+    every_case: bool = False
+    """Every case must pass."""
+    requirements: tuple[Requirement, ...] = ()
+
+    @classmethod
+    def of(cls, requirements: Sequence[Requirement]) -> Gate:
+        """Only a requirement on the target's quality replaces the default, that every case passes."""
+        return cls(all(need.role != "quality" for need in requirements), tuple(requirements))
 
 
 class CheckInfo(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -42,6 +89,55 @@ class CheckInfo(Struct, frozen=True, omit_defaults=True, kw_only=True):
     calibration: dict[str, Any] | None = None
     """The content of that file, if it existed."""
     trust_calibration: bool = False
+
+    @property
+    def requirements(self) -> tuple[Requirement, ...]:
+        return self.gate.requirements if self.gate else ()
+
+    def requirement(self, metric: str) -> Requirement | None:
+        return next((need for need in self.requirements if need.metric == metric), None)
+
+    @property
+    def forbids(self) -> bool:
+        """Whether it passes when it finds nothing."""
+        return self.negated != self.traits.forbids
+
+    def agreement_name(self, metric: str) -> str:
+        """Agreement with people takes the plain name, unless the check has a metric of that name itself."""
+        return f"gold_{metric}" if self.traits.classifies or metric in self.traits.measures else metric
+
+    def metric(self, name: str) -> Metric:
+        """One of its metrics. Where the gate gives that only a `max`, lower is better."""
+        metric, need = self.declared(name), self.requirement(name)
+        if need is None or need.role != "quality":
+            return metric
+        if need.min is None or need.max is None:
+            return metric.turned("lower" if need.min is None else "higher")
+        return metric if metric.column == PASS_RATE.column else metric.turned(None)
+
+    def declared(self, name: str) -> Metric:
+        """One of its metrics, whatever the gate says."""
+        traits, plain = self.traits, name.removeprefix("gold_")
+        if measure := traits.measures.get(name):
+            is_of_the_score = measure.formula == "corpus" and not measure.lower_is_better and traits.scored == "always"
+            return measure.named(name).turned(self._score_direction) if is_of_the_score else measure.named(name)
+        if name == MEAN.name:
+            bounds, direction = traits.scale if traits.scored == "always" else None, self._score_direction
+            form = "decimal" if bounds == (0, 1) else "amount"
+            return replace(MEAN, direction=direction, bounds=bounds, format=form, counts_unanswered=bool(bounds))
+        if plain in OF_A_CLASSIFIER and name == self.agreement_name(plain):
+            return replace(OF_A_CLASSIFIER[plain], name=name, formula=None, column=None, role="agreement")
+        if name in OF_A_CLASSIFIER and traits.positive is None:  # An average over the classes.
+            return replace(OF_A_CLASSIFIER[name], formula=None, column=None)
+        return generic_metric(name)
+
+    @property
+    def _score_direction(self) -> Direction | None:
+        if self.min is not None and self.max is not None:
+            return None
+        if self.traits.unit and not self.judged:
+            return "lower" if self.traits.is_expense else None
+        return "higher" if self.higher_passes else "lower"
 
 
 class CheckResult(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -10,7 +10,7 @@ from msgspec.structs import replace as changed
 
 from genevals.checks import CHECKS, Measure, Traits
 from genevals.checks.common import COMMON_KEYS, Common
-from genevals.checks.gate import SAMPLED, offered_metrics, parse_gate
+from genevals.checks.gate import parse_gate
 from genevals.checks.parse import parse_rule
 from genevals.checks.records import CheckInfo
 from genevals.checks.rule import Rule
@@ -33,8 +33,6 @@ _OWN_KEYS = option_names(RelationOptions)
 _FOR_RECORDED_OUTPUTS = ("gold", "calibration", "trust_calibration", "sampling")
 _OF_THE_EXPECTATION = ("not", "min", "max", "accept", "scope")
 _NOT_PART_OF_THE_VERDICT = ("name", "gate", "shrink", "recheck")
-_RATE = Measure("share", VIOLATIONS, lower_is_better=True)
-_NOISE_METRICS = ("noise_rate", "excess_violation_rate")
 
 
 def parse_relations(node: Any, taken_names: Collection[str], place: Place, parser: Parser) -> tuple[Relation, ...]:
@@ -76,16 +74,11 @@ def _parse_relation(entry: Any, place: Place, parser: Parser) -> Relation | None
         scored=rule.traits.scored,
         scale=rule.traits.scale,
         unit=rule.traits.unit,
-        measures={"violation_rate": _RATE},
+        measures={"violation_rate": Measure("share", VIOLATIONS, lower_is_better=True)},
+        confirms=False,
+        varies_input=True,
         judges=tuple(dict.fromkeys((*transform.judges(), *rule.traits.judges))),
     )
-    # The summary adds the noise metrics when there are repeats.
-    gated = changed(traits, measures=traits.measures | dict.fromkeys(_NOISE_METRICS, _RATE))
-    gate_place = place_of(entry, ["gate"], place)
-    gate = parse_gate(options.gate, offered_metrics(gated, judged=True, labelled=False), gated, gate_place, parser)
-    for requirement in gate.requirements if gate else ():
-        if SAMPLED.fullmatch(requirement.metric):
-            parser.complain(f"a relation has no `{requirement.metric}`; use `violation_rate`", gate_place)
     name = options.name or change.kind
     info = CheckInfo(
         name=name,
@@ -93,12 +86,13 @@ def _parse_relation(entry: Any, place: Place, parser: Parser) -> Relation | None
         place=str(place),
         signature=signature({key: entry[key] for key in entry if key not in _NOT_PART_OF_THE_VERDICT}, files),
         traits=traits,
-        gate=gate,
+        gate=None,
         higher_passes=rule.higher_passes,
         reads_original=isinstance(rule.check, Expectation) or "original" in rule.field_names(),
         options=plain({**entry, "expect": entry.get("expect", "same")}),
     )
-    return Relation(name, change.kind, transform, comparison, options, place, info)
+    gate = parse_gate(options.gate, info, place_of(entry, ["gate"], place), parser)
+    return Relation(name, change.kind, transform, comparison, options, place, changed(info, gate=gate))
 
 
 @dataclass(frozen=True)

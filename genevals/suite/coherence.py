@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from genevals.checks.gate import SAMPLED
 from genevals.checks.rule import EVERY_TARGET, Rule
 from genevals.config.files import place_of
 from genevals.model.errors import Place, Problem, suggest
+from genevals.model.metric import SAMPLED
 from genevals.model.values import as_list
 from genevals.suite.cases import MAX_COMPLAINTS
 from genevals.suite.model import Suite

@@ -14,7 +14,6 @@ from genevals.analysis.calibration.sample import ENOUGH_ALONE, Sample
 from genevals.analysis.calibration.stored import TargetCalibration
 from genevals.analysis.columns import Observed
 from genevals.analysis.metrics import Metrics
-from genevals.checks.gate import agreement_name
 from genevals.checks.records import CheckInfo
 from genevals.stats import Estimate
 
@@ -48,7 +47,7 @@ def from_sample(sample: Sample, info: CheckInfo) -> Evidence:
 
 def from_gold(observed: Observed, known: Mapping[str, Any], info: CheckInfo) -> Evidence:
     """`known` is the check's summary, which has the agreement already."""
-    gold, kappa = observed.columns["gold"], known["metrics"].get(agreement_name("kappa", info.traits))
+    gold, kappa = observed.columns["gold"], known["metrics"].get(info.agreement_name("kappa"))
     complete = len(gold) == known["passed"] + known["failed"]
     corrected = Estimate.undefined(figures.NOT_RANDOM)
     if complete:

@@ -10,7 +10,6 @@ from genevals import stats
 from genevals.analysis.calibration.sample import Rated, Sample
 from genevals.analysis.columns import Column
 from genevals.analysis.metrics import VERDICTS, Metrics, agreement_metrics, table_as_json
-from genevals.checks.gate import agreement_name
 from genevals.checks.records import CheckInfo
 from genevals.stats import Confusion, Estimate, formulas
 from genevals.stats.correction import Design, carried_rate, corrected_rate
@@ -106,7 +105,7 @@ class Fitness(NamedTuple):
 def fitness(kappa: Estimate, labels: int, info: CheckInfo) -> Fitness:
     """Fit if the whole interval of kappa reaches the bar, and unfit if none of it does."""
     gated = [need for need in info.gate.requirements if need.role == "agreement"] if info.gate else []
-    minimums = (need.min for need in gated if need.metric == agreement_name("kappa", info.traits))
+    minimums = (need.min for need in gated if need.metric == info.agreement_name("kappa"))
     bar = next((minimum for minimum in minimums if minimum is not None), FIT_KAPPA)
     if kappa.value is None or kappa.low is None or kappa.high is None:
         more = max(labels, 30)

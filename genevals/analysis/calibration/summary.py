@@ -16,8 +16,8 @@ from genevals.analysis.calibration.stored import NotApplicable, applicable
 from genevals.analysis.gates import GateResult
 from genevals.analysis.metrics import Metrics, as_json
 from genevals.analysis.sections import Study
-from genevals.checks.gate import CORRECTED, Gate, agreement_name
-from genevals.checks.records import CheckInfo
+from genevals.checks.records import CheckInfo, Gate
+from genevals.model.metric import CORRECTED
 from genevals.stats import Estimate
 from genevals.store import builtins
 from genevals.store.labels import LabelStore
@@ -90,7 +90,7 @@ class _Part:
         if self.standing:
             added["calibration"] = builtins(self.standing)
         if self.evidence and self.evidence.confusion and "pass_rate" in self.known:
-            added[agreement_name("confusion", self.info.traits)] = self.evidence.confusion
+            added[self.info.agreement_name("confusion")] = self.evidence.confusion
         if self.info.traits.judges and not self._has_agreement(self.known | metrics):
             added["uncalibrated"] = True
         return added
@@ -101,24 +101,29 @@ class _Part:
             return
         for requirement, reason in self._objections(self.info.gate):
             yield GateResult(
-                target=self.target, check=self.info.name, requirement=requirement, status="undecided", reason=reason
+                target=self.target,
+                check=self.info.name,
+                kind="sound_judge",
+                requirement=requirement,
+                status="undecided",
+                reason=reason,
             )
 
     def _metrics(self) -> Metrics:
         metrics: Metrics = {}
         if self.evidence:
-            metrics = {agreement_name(name, self.info.traits): one for name, one in self.evidence.agreement.items()}
-            metrics[CORRECTED] = self.evidence.corrected
+            metrics = {self.info.agreement_name(name): one for name, one in self.evidence.agreement.items()}
+            metrics[CORRECTED.name] = self.evidence.corrected
         elif self.why_no_file:
             requirements = self.info.gate.requirements if self.info.gate else ()
             needed = [need.metric for need in requirements if need.role == "agreement"]
-            metrics = dict.fromkeys([*needed, CORRECTED], Estimate.undefined(self.why_no_file))
+            metrics = dict.fromkeys([*needed, CORRECTED.name], Estimate.undefined(self.why_no_file))
         if "pass_rate" not in self.known:
-            metrics.pop(CORRECTED, None)
+            metrics.pop(CORRECTED.name, None)
         return metrics
 
     def _has_agreement(self, metrics: Mapping[str, Estimate]) -> bool:
-        kappa, ranking = (metrics.get(agreement_name(name, self.info.traits)) for name in ("kappa", "roc_auc"))
+        kappa, ranking = (metrics.get(self.info.agreement_name(name)) for name in ("kappa", "roc_auc"))
         agreement = kappa or ranking
         return agreement is not None and agreement.low is not None and not (self.standing and self.standing.doubt)
 
@@ -140,7 +145,7 @@ class _Part:
     def _objections(self, gate: Gate) -> Iterator[tuple[str, str]]:
         is_unfit = self.info.traits.judges and self.standing and self.standing.fit == "unfit"
         if is_unfit and _takes_verdicts_on_trust(gate):
-            advice = f"improve it, or gate on `{CORRECTED}` or on the `kappa` that you accept"
+            advice = f"improve it, or gate on `{CORRECTED.name}` or on the `kappa` that you accept"
             yield FIT_JUDGE, f"the judge agrees too little with people for its verdicts to decide; {advice}"
         allows_flips = any(need.metric == "position_bias" for need in gate.requirements)
         if self._flips > MANY_FLIPS and not allows_flips and self._rests_on_flips(gate):

@@ -62,7 +62,16 @@ def regression_gates(earlier: Snapshot, later: Snapshot, comparison: Comparison,
     gates = []
     for target, check, ruling in _rulings(earlier, later, comparison, rule):
         status, reason = ruling if later.finished else Ruling("undecided", "the run does not have all its results")
-        gates.append(GateResult(target=target, check=check, requirement=rule.requirement, status=status, reason=reason))
+        gates.append(
+            GateResult(
+                target=target,
+                check=check,
+                kind="regression",
+                requirement=rule.requirement,
+                status=status,
+                reason=reason,
+            )
+        )
     return gates
 
 

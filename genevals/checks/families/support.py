@@ -10,10 +10,11 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field, ValidationInfo
 
-from genevals.checks.base import Context, Measure, Traits
+from genevals.checks.base import Context, Traits
 from genevals.checks.families.judging import Question, ask_judge, together
 from genevals.config.options import Filled, Number, Origin
 from genevals.model.errors import InstrumentError
+from genevals.model.metric import Measure
 from genevals.model.values import excerpt
 from genevals.model.verdict import Verdict
 from genevals.targets.local.entailment import Entailment
@@ -103,7 +104,7 @@ class Support:
         return Traits(
             scored="always",
             default_min=self.threshold,
-            measures={**measures, "supported_share": Measure("share", "supported")},
+            measures={**measures, "supported_share": Measure("share", "supported", counts_unanswered=False)},
             signature=f"support:{self.method}{setting}|threshold:{self.threshold:g}|genevals:{__version__}",
             judges=self.judges,
         )

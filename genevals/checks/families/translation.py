@@ -9,9 +9,10 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
-from genevals.checks.base import Context, Measure, Traits
+from genevals.checks.base import Context, Traits
 from genevals.checks.families.overlap import ReferenceCheck
 from genevals.config.options import Truth
+from genevals.model.metric import Measure
 from genevals.model.verdict import Verdict
 from genevals.text.sacrebleu import sacrebleu_metric
 
@@ -52,7 +53,9 @@ class TranslationCheck(ReferenceCheck):
     def traits(self) -> Traits:
         return Traits(
             scored="always",
-            measures={"corpus": Measure("corpus", "ngrams")},
+            measures={
+                "corpus": Measure("corpus", "ngrams", label="corpus score", bounds=(0, 1), counts_unanswered=True)
+            },
             signature=sacrebleu_metric(self.metric, **self.settings()).signature(self._references),
             settings=self.settings(),
         )

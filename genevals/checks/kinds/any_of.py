@@ -66,6 +66,7 @@ class AnyOf(Check):
             reads_calls=any(traits.reads_calls for traits in inner),
             reads_data=True,
             searches=any(traits.searches and traits.scored != "always" for traits in inner),
+            confirms=all(rule.traits.confirms_answers and not rule.common.negated for rule in self.checks),
             finds_secrets=any(traits.finds_secrets for traits in inner),
             judges=tuple(dict.fromkeys(judge for traits in inner for judge in traits.judges)),
             targets=tuple(dict.fromkeys(target for traits in inner for target in traits.targets)),

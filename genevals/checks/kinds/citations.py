@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
-from genevals.checks.base import Check, Context, Measure, Pace, Traits
+from genevals.checks.base import Check, Context, Pace, Traits
 from genevals.checks.families.support import (
     ENTAILMENT_MODEL,
     MAX_SENTENCES,
@@ -25,6 +25,7 @@ from genevals.checks.families.support import (
 )
 from genevals.config.options import Filled, Items, Number, PerCase, Truth
 from genevals.config.references import File
+from genevals.model.metric import Measure
 from genevals.model.values import excerpt
 from genevals.model.verdict import Verdict
 from genevals.stats import Confusion
@@ -33,14 +34,14 @@ from genevals.text.patterns import compile_pattern
 from genevals.text.sources import Source, Sources
 
 _MEASURES = {
-    "dangling_rate": Measure("share", "dangling", lower_is_better=True),
-    "cited_share": Measure("share", "cited"),
+    "dangling_rate": Measure("share", "dangling", lower_is_better=True, counts_unanswered=False),
+    "cited_share": Measure("share", "cited", counts_unanswered=False),
 }
-_QUOTES = {"misquote_rate": Measure("share", "misquoted", lower_is_better=True)}
+_QUOTES = {"misquote_rate": Measure("share", "misquoted", lower_is_better=True, counts_unanswered=False)}
 _EXPECTED = {
     "precision": Measure("precision", "sources"),
     "recall": Measure("recall", "sources"),
-    "f1": Measure("f1", "sources"),
+    "f1": Measure("f1", "sources", label="F1"),
 }
 _SHOWN = 20
 

@@ -19,12 +19,13 @@ from pydantic import (
     model_validator,
 )
 
-from genevals.checks.base import Check, Context, Measure, Traits
+from genevals.checks.base import Check, Context, Traits
 from genevals.checks.families.schemas import Schema, Violation, check_keywords, format_path, read_draft, require_keyword
 from genevals.config.files import read_text, read_yaml
 from genevals.config.options import Function, Origin, PerCase, PythonRef, Truth
 from genevals.config.references import File
 from genevals.model.literals import read_literal
+from genevals.model.metric import Measure
 from genevals.model.values import as_text, excerpt, is_blank, plain
 from genevals.model.verdict import PASSED, Verdict
 from genevals.stats import Confusion
@@ -36,7 +37,7 @@ Path = tuple[str | int, ...]
 _MEASURES = {
     "precision": Measure("precision", "fields"),
     "recall": Measure("recall", "fields"),
-    "f1": Measure("f1", "fields"),
+    "f1": Measure("f1", "fields", label="F1"),
 }
 _SHOWN = 20
 """How many differing fields a verdict names."""
@@ -110,7 +111,7 @@ class Json(Check):
 
     def traits(self) -> Traits:
         if "expected" not in self.model_fields_set:
-            return Traits(expects="json", reads_data=True, searches=False)
+            return Traits(expects="json", reads_data=True, searches=False, confirms=bool(self.schema_ or self.model))
         return Traits(expects="json", scored="always", default_min=1, measures=_MEASURES, reads_data=True)
 
     def check(self, text: str, context: Context) -> Verdict:

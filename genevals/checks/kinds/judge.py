@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
-from genevals.checks.base import Context, Measure, Traits
+from genevals.checks.base import Context, Traits
 from genevals.checks.families.judging import (
     Judged,
     NoVerdict,
@@ -22,6 +22,7 @@ from genevals.checks.families.judging import (
 )
 from genevals.config.options import Truth
 from genevals.model.errors import InstrumentError
+from genevals.model.metric import Measure
 from genevals.model.values import as_number, as_text, excerpt
 from genevals.model.verdict import Verdict
 from genevals.text.replies import PASS_OR_FAIL, Range
@@ -29,6 +30,7 @@ from genevals.text.sentences import sentences
 
 MAX_PARTS = 200
 """The most passages or statements of one case that a judge is asked about."""
+_OF_A_PANEL = {"disagreement_rate": Measure("share", "split", lower_is_better=True, role="diagnostic")}
 
 
 def _levels(value: Any) -> dict[float, str]:
@@ -81,7 +83,8 @@ class Judge(Judged):
             scored="always" if is_graded or self.logprobs or size > 1 else "never",
             default_min=None if is_graded else 0.5 if self.logprobs else (size // 2 + 1) / size if size > 1 else None,
             scale=(min(self.scale), max(self.scale)) if self.scale else (0.0, 1.0),
-            measures={"disagreement_rate": Measure("share", "split", lower_is_better=True)} if size > 1 else {},
+            measures=_OF_A_PANEL if size > 1 else {},
+            rating="rubric",
             signature=self.question.wording,
             judges=self.panel,
         )

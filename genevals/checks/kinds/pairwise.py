@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field, PrivateAttr
 
-from genevals.checks.base import Context, Measure, Traits
+from genevals.checks.base import Context, Traits
 from genevals.checks.families.judging import (
     Judged,
     NoVerdict,
@@ -20,6 +20,7 @@ from genevals.checks.families.judging import (
 )
 from genevals.config.options import Filled, PerCase
 from genevals.model.errors import InstrumentError
+from genevals.model.metric import Measure
 from genevals.model.verdict import Verdict
 from genevals.text.replies import PREFERENCE
 
@@ -27,9 +28,9 @@ OUTCOMES = {1.0: "win", 0.5: "tie", 0.0: "loss"}
 
 _MEASURES = {
     "win_rate": Measure("share", "won"),
-    "tie_rate": Measure("share", "tied", lower_is_better=True),
-    "position_bias": Measure("share", "flipped", lower_is_better=True),
-    "first_position_rate": Measure("share", "first", lower_is_better=True),
+    "tie_rate": Measure("share", "tied", lower_is_better=True, role="diagnostic"),
+    "position_bias": Measure("share", "flipped", lower_is_better=True, role="diagnostic"),
+    "first_position_rate": Measure("share", "first", lower_is_better=True, role="diagnostic"),
 }
 
 
@@ -65,6 +66,7 @@ class Pairwise(Judged):
             scored="always",
             default_min=0.5,
             measures=_MEASURES,
+            rating="preference",
             signature=self.question.wording,
             judges=self.panel,
             targets=(self._rival,) if self._rival else (),

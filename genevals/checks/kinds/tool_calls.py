@@ -10,13 +10,14 @@ from typing import Annotated, Any, Literal, Self
 from msgspec.structs import replace
 from pydantic import Field, PlainValidator, model_validator
 
-from genevals.checks.base import Check, Context, Measure, Traits
+from genevals.checks.base import Check, Context, Traits
 from genevals.checks.families.schemas import Schema, check_keywords, format_path, require_keyword
 from genevals.config.options import PerCase, Truth
 from genevals.config.references import File
 from genevals.formats.tool_calls import ARGUMENTS, NAMES, WRAPPERS, read_tool_calls, unwrapped
 from genevals.model.conversation import ToolCall
 from genevals.model.errors import suggest
+from genevals.model.metric import Measure
 from genevals.model.values import as_data, as_list, as_text, excerpt, is_blank, plain
 from genevals.model.verdict import PASSED, Verdict
 from genevals.stats import Confusion
@@ -28,7 +29,7 @@ _KEYS = ("name", "arguments", "schema", "id", "type", *NAMES, *ARGUMENTS, *WRAPP
 _MEASURES = {
     "precision": Measure("precision", "calls"),
     "recall": Measure("recall", "calls"),
-    "f1": Measure("f1", "calls"),
+    "f1": Measure("f1", "calls", label="F1"),
 }
 
 
@@ -134,7 +135,7 @@ class ToolCalls(Check):
         return self
 
     def traits(self) -> Traits:
-        traits = Traits(reads_calls=self.calls is None, reads_output=False)
+        traits = Traits(reads_calls=self.calls is None, reads_output=False, confirms=self.expected is not None)
         return traits if self.expected is None else replace(traits, scored="always", default_min=1, measures=_MEASURES)
 
     def forbidden(self) -> Sequence[Self]:
