@@ -10,11 +10,12 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field, ValidationInfo
 
-from genevals.checks.base import Context, Measure, Traits
+from genevals.checks.base import Context, Traits
 from genevals.checks.families.judging import Question, ask_judge, together
 from genevals.config.options import Filled, Number, Origin
 from genevals.model.errors import InstrumentError
 from genevals.model.evidence import Diff, Evidence, Table
+from genevals.model.metric import Measure
 from genevals.model.values import excerpt
 from genevals.model.verdict import Verdict
 from genevals.targets.local.entailment import Entailment
@@ -106,7 +107,7 @@ class Support:
         return Traits(
             scored="always",
             default_min=self.threshold,
-            measures={**measures, "supported_share": Measure("share", "supported")},
+            measures={**measures, "supported_share": Measure("share", "supported", counts_unanswered=False)},
             signature=f"support:{self.method}{setting}|threshold:{self.threshold:g}|genevals:{__version__}",
             judges=self.judges,
         )
