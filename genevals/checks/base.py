@@ -55,7 +55,7 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     """Settings and versions that a score depends on."""
     settings: dict[str, Any] = {}
     """JSON data for `Check.corpus` and the report."""
-    expects: Literal["class", "number", "text", "json", "anything"] | None = None
+    expects: Literal["class", "number", "text", "json", "code", "anything"] | None = None
     """What it takes the whole answer for. Of a class, a number or a text, its main option is the one right answer."""
     recorded_option: str | None = None
     """The option that holds what the system under test said, rather than what it was asked."""

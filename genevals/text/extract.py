@@ -24,6 +24,7 @@ _OPENING = re.compile(
 )
 _CITATION = re.compile(r"\[\d{1,3}(?:, ?\d{1,3})*\]")
 _ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))++')
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s,:\[\]{}]++')
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
 
 
@@ -61,6 +62,23 @@ def json_spans(text: str) -> Iterator[tuple[int, int]]:
     while opening := _OPENING.search(text, end):
         end = next((end for depth, end in _depths(text, opening.start()) if not depth), len(text))
         yield opening.start(), end
+
+
+def value_spans(text: str) -> Iterator[tuple[tuple[str | int, ...], tuple[int, int]]]:
+    """In valid JSON, the path of each value at any depth, with its start and end."""
+    tokens = _JSON_TOKEN.finditer(text)
+
+    def value(first: re.Match[str], path: tuple[str | int, ...]) -> Iterator[Any]:
+        last, index = first, 0
+        while first[0] in "[{" and (last := next(tokens))[0] not in "]}":
+            if first[0] == "[":
+                yield from value(last, (*path, index))
+            else:
+                yield from value(next(tokens), (*path, msgspec.json.decode(last[0])))
+            index += 1
+        yield path, (first.start(), last.end())
+
+    return value(next(tokens), ())
 
 
 def is_json(text: str) -> bool:

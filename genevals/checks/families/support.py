@@ -180,11 +180,11 @@ def located(statement: Statement, text: str) -> dict[str, Any]:
 def sentence_evidence(details: Mapping[str, Any], sources: Sources) -> list[Evidence]:
     """Each sentence beside what was read for it, after the sources that are missing or not expected."""
     rows = [(name, fault) for key, fault in _NAMED.items() for name in details.get(key, ())]
-    sentences = [_beside_sources(sentence, sources) for sentence in details["sentences"]]
+    sentences = [_beside_sources(sentence, sources, details.get("dangling", ())) for sentence in details["sentences"]]
     return [Table(("Source", "Fault"), rows), *sentences] if rows else [*sentences]
 
 
-def _beside_sources(sentence: Mapping[str, Any], sources: Sources) -> Diff:
+def _beside_sources(sentence: Mapping[str, Any], sources: Sources, dangling: Sequence[str]) -> Diff:
     texts = {"Sentence": sentence["text"]}
     passed = sentence.get("supported")
     findings = [] if passed is None else [f"{'supported' if passed else 'not supported'}, {sentence['support']:.2f}"]
@@ -192,9 +192,9 @@ def _beside_sources(sentence: Mapping[str, Any], sources: Sources) -> Diff:
     if sentence.get("excerpt"):
         texts[f"[{sentence['source']}]"] = sentence["excerpt"]
     for name in sentence.get("cites", ()):
-        if not (source := sources.find(name)):
+        if name in dangling:
             faults.append(f"no such source: [{name}]")
-        elif not sentence.get("excerpt"):
+        elif not sentence.get("excerpt") and (source := sources.find(name)):
             whole = "\n".join(source.passages)
             texts[f"[{name}]"] = whole if len(whole) <= _SHOWN_OF_SOURCE else f"{whole[:_SHOWN_OF_SOURCE]}…"
     title = "; ".join(findings + faults) or (None if sentence.get("cites") else "cites nothing")

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from typing import Annotated, Any, Self
 
 from msgspec.json import encode
@@ -24,12 +25,13 @@ from genevals.checks.families.schemas import Schema, Violation, check_keywords, 
 from genevals.config.files import read_text, read_yaml
 from genevals.config.options import Function, Origin, PerCase, PythonRef, Truth
 from genevals.config.references import File
+from genevals.model.evidence import Code, Evidence, Table
 from genevals.model.literals import read_literal
 from genevals.model.metric import Measure
 from genevals.model.values import as_text, excerpt, is_blank, plain
 from genevals.model.verdict import PASSED, Verdict
 from genevals.stats import Confusion
-from genevals.text.extract import NotJson, find_json, parse_json
+from genevals.text.extract import NotJson, find_json, parse_json, value_spans
 from genevals.text.tokens import comparable
 
 Path = tuple[str | int, ...]
@@ -126,12 +128,13 @@ class Json(Check):
             if not compares:
                 return failure
             return self._worthless(failure)
-        verdict = self._compare(value) if compares else PASSED
+        verdict = self._compare(text, value) if compares else PASSED
         if violation := self._violation(text, value):
             path = format_path(violation.path)
             reason = f"at {path}: {_shortened(violation.message, 200)}"
             details = {"path": path, **(verdict.details or {})}
-            failure = replace(verdict, status="fail", reason=reason, code="schema", details=details)
+            evidence = json_evidence(text, details, lambda path: path == tuple(violation.path))
+            failure = replace(verdict, status="fail", reason=reason, code="schema", details=details, evidence=evidence)
             return self._worthless(failure) if compares else failure
         return verdict
 
@@ -151,7 +154,7 @@ class Json(Check):
                 return Violation(first["loc"], first["msg"] + found)
         return None
 
-    def _compare(self, value: Any) -> Verdict:
+    def _compare(self, text: str, value: Any) -> Verdict:
         wanted = Counter(self._fields(self.expected))
         got = Counter(self._fields(_only(set(_keys(self.expected)), value) if self.ignore_extra else value))
         table = Confusion.overlap(wanted, got)
@@ -167,7 +170,9 @@ class Json(Check):
             f"at {each['path']} expected {each['expected'] or 'nothing'}, found {each['found'] or 'nothing'}"
             for each in differences[:3]
         )
-        return Verdict.scored(table.f1() or 0.0, reason, counts=counts, details={"fields": differences})
+        details = {"fields": differences}
+        evidence = json_evidence(text, details, lambda path: _comparable(path) in extra)
+        return Verdict.scored(table.f1() or 0.0, reason, counts=counts, details=details, evidence=evidence)
 
     def _fields(self, value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
         """Each leaf with its path, spelled so that `1` and `1.0` are the same, and `true` and `"1"` are not."""
@@ -182,6 +187,26 @@ class Json(Check):
                     yield from self._fields(item, (*path, index))
         else:
             yield path, _spelling(value)
+
+
+def json_evidence(text: str | None, details: Mapping[str, Any], is_wrong: Callable[[Path], bool]) -> list[Evidence]:
+    """The text with its wrong values marked, and the fields that differ."""
+    found: list[Evidence] = []
+    if text:
+        found.append(Code(text, list(islice((span for path, span in value_spans(text) if is_wrong(path)), _SHOWN))))
+    if fields := details.get("fields"):
+        rows = [(each["path"], each["expected"] or "nothing", each["found"] or "nothing") for each in fields]
+        found.append(Table(("Field", "Expected", "Found"), rows))
+    return found
+
+
+def syntax_evidence(text: str, details: Mapping[str, Any]) -> list[Evidence]:
+    at = details["position"]
+    return [Code(text, [(at, min(at + 1, len(text)))], title=f"Line {details['line']}, column {details['column']}")]
+
+
+def _comparable(path: Path) -> Path:
+    return tuple(comparable(step) if isinstance(step, str) else step for step in path)
 
 
 def _spelling(value: Any) -> str:
@@ -232,4 +257,4 @@ def _not_json(text: str, error: NotJson) -> Verdict:
     else:
         reason = f"expected JSON, found {error}: {excerpt(text[max(0, error.position - 40) :])}"
     details = {"position": error.position, "line": error.line, "column": error.column}
-    return Verdict.failed(reason, "not_json", details=details)
+    return Verdict.failed(reason, "not_json", details=details, evidence=syntax_evidence(text, details))

@@ -18,6 +18,7 @@ from genevals.config.references import File
 from genevals.formats.tool_calls import ARGUMENTS, NAMES, WRAPPERS, read_tool_calls, unwrapped
 from genevals.model.conversation import ToolCall
 from genevals.model.errors import suggest
+from genevals.model.evidence import Table
 from genevals.model.metric import Measure
 from genevals.model.values import as_data, as_list, as_text, excerpt, is_blank, plain
 from genevals.model.verdict import PASSED, Verdict
@@ -177,11 +178,13 @@ class ToolCalls(Check):
         matched = set(pairs.values())
         missing = [wanted for at, wanted in enumerate(expected) if at not in matched]
         extra = [call for at, call in enumerate(made) if at not in pairs]
+        details = {"missing": list(map(_spelled, missing[:_SHOWN])), "extra": list(map(_spelled, extra[:_SHOWN]))}
         return Verdict.scored(
             (table.recall() if self.ignore_extra else table.f1()) or 0.0,
             self._explain(missing, extra),
             counts=counts,
-            details={"missing": list(map(_spelled, missing[:_SHOWN])), "extra": list(map(_spelled, extra[:_SHOWN]))},
+            details=details,
+            evidence=call_evidence(details),
         )
 
     def _fits(self, wanted: ExpectedCall, call: ToolCall) -> bool:
@@ -210,6 +213,11 @@ class ToolCalls(Check):
         if differences:
             return f"`{wanted.name}` was called, but {differences[0]}"
         return f"expected {_listed(missing)}, found {_listed(extra) or 'no such call'}"
+
+
+def call_evidence(details: Mapping[str, Sequence[str]]) -> list[Table]:
+    faults = {"missing": "Missing", "extra": "Not expected"}
+    return [Table((), [(fault, call) for key, fault in faults.items() for call in details[key]])]
 
 
 def _differs(wanted: Any, found: Any, subset: bool, path: tuple[str | int, ...] = ()) -> str | None:

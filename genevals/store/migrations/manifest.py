@@ -4,6 +4,7 @@ from typing import Any
 
 _ROLES = {"baseline": "baseline", "in_sample": "in_sample"}
 _EXPECTS = {"label": "class", "number": "number", "equals": "text", "json": "json", "python": "anything"}
+_EXPECTS["unit_tests"] = "code"
 _RECORDED_OPTIONS = {"label": "score", "score": "value"}
 
 

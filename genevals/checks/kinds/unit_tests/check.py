@@ -93,7 +93,7 @@ class UnitTests(Check):
         return self
 
     def traits(self) -> Traits:
-        return Traits(scored="always", default_min=1.0)
+        return Traits(expects="code", scored="always", default_min=1.0)
 
     async def check(self, text: str, context: Context) -> Verdict:
         limits = Limits(self.timeout, int(self.memory * MB), self.processes)
