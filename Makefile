@@ -9,11 +9,14 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest -n 2 --dist worksteal
 
-lint: .venv/installed
+lint: .venv/installed node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx biome ci --error-on-warnings
+	mkdir -p .tools && $(BIN)/python tools/page_types.py > .tools/python.d.ts
+	npx tsc
 
 docs: .venv/installed
 	$(BIN)/python docs/generate.py
@@ -26,6 +29,10 @@ bench: .venv/installed
 lock:
 	$(BIN)/uv pip compile pyproject.toml --group dev --universal --python-version 3.11 --no-header --no-annotate -q -o requirements/dev.txt
 	$(BIN)/uv pip compile --group models -c requirements/dev.txt --python-version 3.11 --no-header --no-annotate -q -o requirements/models.txt
+
+node_modules: package.json package-lock.json
+	npm ci --no-audit --no-fund
+	touch $@
 
 .venv/installed: pyproject.toml requirements/dev.txt
 	$(PYTHON) -m venv .venv

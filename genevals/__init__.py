@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from genevals.api.decisions import compare, save_baseline, threshold
     from genevals.api.exports import export
     from genevals.api.merging import merge
-    from genevals.checks import Check, Context, Traits
+    from genevals.checks import Check, Context, Measure, Traits
     from genevals.config.options import PerCase
     from genevals.model.case import Case
     from genevals.model.conversation import Output, ToolCall, Usage
@@ -34,6 +34,7 @@ __all__ = [
     "Evidence",
     "InstrumentError",
     "InvalidInput",
+    "Measure",
     "Output",
     "PerCase",
     "Request",

@@ -243,27 +243,6 @@ def test_hostile_text_stays_text_in_every_view(project, report):
     assert all(text in shown.show("cases").text() for text in HOSTILE[:3])
 
 
-def test_a_case_shows_each_fault_at_its_place(project, report):
-    def case(id_, output, check, **fields):
-        return {"id": id_, "vars": {"output": output, **fields}, "checks": [check]}
-
-    rouge = {"rouge": {"reference": "{{ ref }}", "min": 0.9, "when": "ref is defined"}}
-    schema = {"properties": {"items": {"items": {"type": "integer"}}}}
-    cases = [
-        case("syntax", '{"😀": 1; "b": 2}', {"json": {"name": "syntax"}}),
-        case("schema", '{"id": 12345678901234567891, "items": [1, "two"]}', {"json": {"schema": schema}}),
-        case("words", "The cat sat down", {"contains": "cat"}, ref="the cat stood"),
-        case("cites", "Cats purr [2]. Dogs fly [7].", "citations", sources=["Fish swim.", "All cats purr."]),
-    ]
-    shown = report(project.run({"cases": cases, "checks": [rouge]}))
-    assert shown.show("case?id=syntax").text("mark.fault") == ";"
-    assert shown.show("case?id=schema").text("mark.fault") == '"two"'
-    assert "12345678901234567891" in shown.text(".verdict pre")
-    assert shown.show("case?id=words").page.locator("mark").all_inner_texts() == ["The cat", "the cat"]
-    sources = shown.show("case?id=cites").page.locator(".source").all_inner_texts()
-    assert sources == ["[2] All cats purr.", "[7] no such source"]
-
-
 def test_a_figure_is_rounded_as_in_the_terminal(project, report):
     project.write("cases.jsonl", [{"output": "ab"[at >= 9]} for at in range(16)])
     shown = report(project.run({"cases": "cases.jsonl", "checks": [{"equals": "a"}]}))

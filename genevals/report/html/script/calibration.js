@@ -1,25 +1,41 @@
 // How far each judge, or any check with labels, agrees with people.
 
-const calibrated = studied.filter(({ info, figures }) => info.traits.judges?.length || figures.calibration);
+import { matrixSection, tablesOf } from "./check.js";
+import { about, declared, severalTargets, studied } from "./data.js";
+import { h, section, table } from "./dom.js";
+import {
+  checkLink,
+  ESTIMATE_HEADERS,
+  estimateCells,
+  metricsTable,
+  nameCell,
+  rangeOf,
+  status,
+  titleOf,
+  uncalibrated,
+} from "./figures.js";
+import { whole } from "./format.js";
+import { link } from "./router.js";
+
+export const calibrated = studied.filter(({ info, figures }) => info.traits.judges?.length || figures.calibration);
 const FITNESS = {
   fit: ["pass", "fit for use"],
   unfit: ["fail", "not fit for use"],
   too_few: ["undecided", "too few labels"],
 };
 
-views.set("calibration", () => {
+export function calibrationView() {
+  const kappas = calibrated.map(({ figures }) => figures.metrics.gold_kappa ?? figures.metrics.kappa);
+  const range = rangeOf(about.generic.kappa, kappas);
+  /** @param {Check} check */
   const draw = (check) => {
     const { calibration, metrics } = check.figures;
     const metric = ["gold_kappa", "kappa", "roc_auc"].find((name) => calibration && name in metrics);
-    const range = rangeOf(
-      "kappa",
-      calibrated.map(({ figures }) => figures.metrics.gold_kappa ?? figures.metrics.kappa),
-    );
     return h(
       "tr",
       nameCell(false, checkLink(check), severalTargets && h("span.muted", ` on ${check.target}`)),
-      h("td.muted.metric", metric && metricName(metric)),
-      estimateCells(metrics[metric] ?? { reason: "no output is labelled" }, metric, { range }),
+      h("td.muted.metric", declared(check.figures, metric)?.label),
+      metric ? estimateCells(metrics[metric], range) : h("td.muted.reason", { colspan: 4 }, "no output is labelled"),
       h("td.number", { "data-label": "labels" }, whole(calibration?.labels ?? 0)),
       h("td.gate", calibration?.fit && status(...FITNESS[calibration.fit])),
     );
@@ -33,13 +49,15 @@ views.set("calibration", () => {
     table("table.rates", ["Check", "Metric", ...ESTIMATE_HEADERS, "#Labels", ""], calibrated, draw),
     calibrated.map(calibrationSection),
   ];
-});
+}
 
+/** @param {Check} check */
 function calibrationSection(check) {
   const { name, target, figures } = check;
-  const rates = ["pass_rate", "corrected_pass_rate", "win_rate", "position_bias", "disagreement_rate"].filter(
-    (metric) => metric in figures.metrics,
-  );
+  const rates = Object.keys(figures.metrics).filter((metric) => {
+    const { format, role } = declared(figures, metric);
+    return format === "percent" && role !== "errors";
+  });
   const hasSample = about.samples.some((sample) => sample.check === name && sample.target === target);
   const advice = figures.calibration
     ? figures.calibration.conclusion

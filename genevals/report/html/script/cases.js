@@ -1,10 +1,29 @@
 // The case list: search, filters, sorting and pages.
 
+import { callText } from "./conversation.js";
+import {
+  findCheck,
+  leftOutNotice,
+  loadLines,
+  loadRows,
+  manifest,
+  resultOf,
+  severalTargets,
+  studied,
+  targetNames,
+} from "./data.js";
+import { choice, fill, h, keyHint, table } from "./dom.js";
+import { uncalibrated, verdictMark } from "./figures.js";
+import { filtered, STATUS_ORDER, standing } from "./filters.js";
+import { brief, clipped, counted, unique, whole } from "./format.js";
+import { link, remember, shortcuts } from "./router.js";
+
 const PAGE = 50;
 const MOST_SLICES_OFFERED = 1000;
 const CELL_KEYS = ["table", "inner", "row", "column", "cut", "change"];
 
-views.set("cases", async (filter) => {
+/** @param {Filter} filter */
+export async function casesView(filter) {
   const [all, lines] = await Promise.all([loadRows(), loadLines()]);
   const controls = h("div.controls");
   const list = h("div.stack");
@@ -17,7 +36,7 @@ views.set("cases", async (filter) => {
     if ("check" in changes || "target" in changes) for (const key of CELL_KEYS) filter[key] = null;
     if ("check" in changes && filter.sort !== "suite") filter.sort = null;
     remember(filter);
-    const focused = document.activeElement.name;
+    const focused = document.activeElement?.getAttribute("name");
     await draw();
     if (focused && focused !== "search") controls.querySelector(`[name="${focused}"]`)?.focus();
   }
@@ -27,7 +46,7 @@ views.set("cases", async (filter) => {
     const rows = await filtered(filter);
     if (mine !== turn) return;
     const pages = Math.ceil(rows.length / PAGE);
-    const page = Math.max(1, Math.min(Math.trunc(filter.page) || 1, pages));
+    const page = Math.max(1, Math.min(Math.trunc(Number(filter.page)) || 1, pages));
     const turnTo = (text, other) => other >= 1 && other <= pages && link("cases", { ...filter, page: other }, text);
     fill(controls, filterControls(filter, update));
     fill(count, h("b", whole(rows.length)), ` of ${counted(all.length, "output")}`);
@@ -69,7 +88,7 @@ views.set("cases", async (filter) => {
     h("div.row.counts", count, chips),
     list,
   ];
-});
+}
 
 function filterControls(filter, update) {
   // An option's value is its place in the list, as any text may be a name.
@@ -121,7 +140,7 @@ function filterChips(filter, update) {
   const check = findCheck(filter.check, filter.target);
   const [down, across] = filter.change
     ? ["before", "after"]
-    : check?.info.kind === "relation"
+    : check?.info.traits.varies_input
       ? ["original", "changed"]
       : ["gold", "labels"].includes(filter.table)
         ? ["labels", "check"]
@@ -136,7 +155,7 @@ function filterChips(filter, update) {
   return h("button.chip", { onclick, title: "Remove this filter" }, text, h("span", { "aria-hidden": "true" }, " ✕"));
 }
 
-/** The text that best tells one case from another. */
+/** The text that best tells one case from another. @param {Py.Result} result */
 function inputOf({ vars = {}, prompt }) {
   const texts = Object.entries(vars).filter(([name, value]) => name !== "id" && typeof value === "string");
   const usual = texts.find(([name]) => /^(input|question|query|text|source|prompt)$/.test(name));
@@ -144,6 +163,7 @@ function inputOf({ vars = {}, prompt }) {
   return (usual ?? longest)[1] || (typeof prompt === "string" ? prompt : "");
 }
 
+/** @param {Row[]} rows */
 function caseTable(rows, filter, lines) {
   const hasRepeats = manifest.settings.repeats > 1 || rows.some((row) => row.kind.repeat);
   const draw = (row) => {
@@ -153,13 +173,13 @@ function caseTable(rows, filter, lines) {
     const where = [severalTargets && row.kind.target, hasRepeats && `repeat ${row.kind.repeat}`]
       .filter(Boolean)
       .join(", ");
-    const onclick = (event) => !event.target.closest("a") && getSelection().isCollapsed && opened.click();
+    const onclick = (event) => !event.target.closest("a") && getSelection()?.isCollapsed && opened.click();
     const brieflyShown = (label, text) =>
       h("td", { "data-label": text ? label : null }, h("div.lines", { dir: "auto" }, clipped(text, 300)));
     return h(
       "tr",
       { onclick },
-      h("td", verdictMark(kind, manifest.checks[filter.check]), score != null && h("div.muted", scoreText(score))),
+      h("td", verdictMark(kind, manifest.checks[filter.check]), score != null && h("div.muted", brief(score))),
       h("th", { scope: "row" }, opened, where && h("div.muted", where)),
       result
         ? [
@@ -173,6 +193,7 @@ function caseTable(rows, filter, lines) {
   return table("table.cases", ["Status", "Case", "Input", "Output", "Why"], rows, draw, PAGE);
 }
 
+/** @param {Py.Result} result */
 function reasonsOf(result, name) {
   if (result.error) return h("div.lines", clipped(result.error, 300));
   const faults = result.checks.filter(

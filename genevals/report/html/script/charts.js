@@ -1,9 +1,12 @@
 // Small SVG charts: a curve in the unit square, and the distribution of a score.
 
+import { h, svg } from "./dom.js";
+import { brief, whole } from "./format.js";
+
 const SIDE = 200;
 
 /** `points` are [x, y]; `chance` has the two ends of the line that guessing gives. `mark(x, y)` moves the dot. */
-function curveChart(title, remark, axes, points, chance) {
+export function curveChart(title, remark, axes, points, chance) {
   const place = ([x, y]) => `${(x * SIDE).toFixed(1)},${((1 - y) * SIDE).toFixed(1)}`;
   const dot = svg("circle.dot", { r: 4.5, visibility: "hidden" });
   const ticks = [0, 0.5, 1].map((tick) => [
@@ -30,7 +33,7 @@ function curveChart(title, remark, axes, points, chance) {
 }
 
 /** A range with round ends that holds the `scores`, a step for a slider, and a number of bins. */
-function scoreAxis(scores) {
+export function scoreAxis(scores) {
   let [least, most] = [Math.min, Math.max].map((pick) => scores.reduce((a, b) => pick(a, b)));
   if (most - least <= 40 && scores.every(Number.isInteger)) {
     return { least: least - 1, most: most + 1, step: 1, bins: most - least + 2, discrete: true };
@@ -43,7 +46,7 @@ function scoreAxis(scores) {
 }
 
 /** One strip of bars. Heights follow the square root of the count, so that a few stray cases still show. */
-function histogram(scores, axis, tone) {
+export function histogram(scores, axis, tone) {
   const counts = new Array(axis.bins).fill(0);
   const width = (axis.most - axis.least) / axis.bins;
   for (const score of scores) counts[Math.min(axis.bins - 1, Math.floor((score - axis.least) / width + 1e-9))]++;
@@ -70,7 +73,7 @@ function histogram(scores, axis, tone) {
   return svg(`svg.histogram.${tone}`, attributes, bars);
 }
 
-function axisLabels({ least, most, discrete, bins }) {
+export function axisLabels({ least, most, discrete, bins }) {
   const count = discrete && bins <= 12 ? bins : 4;
   const label = (at) =>
     h("span", { style: { left: `${(100 * at) / count}%` } }, brief(least + ((most - least) * at) / count));

@@ -1,12 +1,31 @@
 // One check on one target: its gates, metrics, matrices, scores and slices.
 
+import { about, studied } from "./data.js";
+import { decisionSections } from "./decisions.js";
+import { facts, foldedIfLong, h, notice, section } from "./dom.js";
+import {
+  gateList,
+  gatesOf,
+  metricsTable,
+  noteList,
+  sliceSections,
+  tallies,
+  titleOf,
+  uncalibrated,
+  verdictMark,
+} from "./figures.js";
+import { unique, whole } from "./format.js";
+import { LARGEST_AT_FIRST, matrix } from "./matrix.js";
+import { address, link } from "./router.js";
+import { scoreSection } from "./threshold.js";
+
 const CLASS_METRICS = [
   ...["accuracy", "baseline_accuracy", "precision", "recall", "f1", "false_positive_rate", "specificity"],
   ...["kappa", "mcc", "roc_auc", "average_precision"],
 ];
 const AVERAGES = ["macro_f1", "micro_f1", "weighted_f1"];
 
-views.set("check", async (parameters) => {
+export async function checkView(parameters) {
   const named = studied.filter(({ name }) => name === parameters.check);
   const check =
     named.find(({ target }) => target === parameters.target) ??
@@ -18,7 +37,7 @@ views.set("check", async (parameters) => {
   const tables = tablesOf(check);
   const beside = tables.flatMap((each) => [...each.metrics, ...each.averages]);
   const names = [
-    headlineMetric(figures),
+    figures.headline,
     "corrected_pass_rate",
     ...Object.keys(figures.metrics).filter((metric) => metric !== "error_rate"),
     "error_rate",
@@ -39,7 +58,7 @@ views.set("check", async (parameters) => {
       noteList(figures.notes),
       metricsTable(check, own),
     ),
-    info.kind === "relation" && tables.length > 0 ? h("div.matrices", matrices) : matrices,
+    info.traits.varies_input && tables.length > 0 ? h("div.matrices", matrices) : matrices,
     await scoreSection(check),
     decisionSections(check),
     sliceSections([check]),
@@ -55,7 +74,7 @@ views.set("check", async (parameters) => {
       ),
     ),
   ];
-});
+}
 
 function checkPicker({ name, target }) {
   const names = unique(studied.map((check) => check.name));
@@ -76,8 +95,8 @@ function checkPicker({ name, target }) {
   ];
 }
 
-/** The check's confusion tables. `table` names the rule in `CELLS` that puts a verdict into a cell. */
-function tablesOf({ name, target, info, figures }) {
+/** The check's confusion tables. `table` names the rule in `CELLS` that puts a verdict into a cell. @param {Check} check */
+export function tablesOf({ name, target, info, figures }) {
   const tables = [];
   const present = (names, prefix) =>
     names
@@ -85,7 +104,7 @@ function tablesOf({ name, target, info, figures }) {
       .filter((name) => name in figures.metrics);
   const add = (confusion, table, title, axes, more) =>
     confusion && tables.push({ confusion, table, title, axes, metrics: [], averages: [], ...more });
-  if (info.kind === "relation") {
+  if (info.traits.varies_input) {
     add(figures.confusion, "classes", "Answers before and after the change", ["Original", "Changed"]);
     for (const [inner, confusion] of Object.entries(figures.check_confusions ?? {})) {
       add(confusion, "moves", `${inner} before and after the change`, ["Original", "Changed"], { inner });
@@ -114,19 +133,19 @@ function tablesOf({ name, target, info, figures }) {
 }
 
 /** After an uneven draw it counts the labels, not the estimates, as only those have cases to list. */
-function linkedMatrix({ name, target }, { confusion, table, axes, inner }) {
+export function linkedMatrix({ name, target }, { confusion, table, axes, inner }) {
   const cases = (row, column) => table && { check: name, target, table, inner, row, column };
   return matrix({ ...confusion, counts: confusion.drawn ?? confusion.counts }, axes, cases);
 }
 
-function matrixSection(check, described) {
+export function matrixSection(check, described) {
   const { confusion, table, title, metrics, averages } = described;
   const hasPositive = confusion.positive != null;
   const remark = [
     table ? "Click a cell for its cases." : "These are the outputs of the calibration, not of this run.",
     hasPositive && `The positive class is ${confusion.positive}.`,
     !hasPositive && metrics.length > 0 && "Precision, recall and F1 are macro averages.",
-    check.info.kind === "relation" && "It counts variants.",
+    check.info.traits.varies_input && "It counts variants.",
     confusion.drawn &&
       "The labels were drawn unevenly: cells count them, and the metrics are weighted to the whole run.",
   ];

@@ -1,15 +1,31 @@
 // What changed since the baseline, on the cases that both runs scored.
 
+import { findCheck, summary } from "./data.js";
+import { caseLinks, differenceCells, rangeAboutZero } from "./decisions.js";
+import { facts, h, notice, section, table } from "./dom.js";
+import { ESTIMATE_HEADERS, nameCell, noteList, status, uncalibrated } from "./figures.js";
+import { brief, capitalized, counted, whole } from "./format.js";
+import { matrix } from "./matrix.js";
+import { link } from "./router.js";
+
 const CHANGE_MARKS = { better: "pass", worse: "fail" };
 
-views.set("comparison", () => {
+export function comparisonView() {
   const { comparison } = summary;
   if (!comparison) return notice("This run has no baseline. Give it one with ", h("code", "--baseline RUN"), ".");
   const changes = Object.entries(comparison.checks);
   const rows = [...changes, ...Object.entries(comparison.all_checks)].flatMap(([key, change]) =>
-    Object.entries(change.metrics).map(([metric, found], at) => ({ key, change, metric, found, first: !at })),
+    Object.entries(change.metrics).map(([name, found], at) => ({
+      key,
+      change,
+      metric: change.declared[name],
+      found,
+      first: !at,
+    })),
   );
-  const shares = rangeAboutZero(rows.filter(({ metric }) => isRate(metric)).map(({ found }) => found.difference));
+  const shares = rangeAboutZero(
+    rows.filter(({ metric }) => metric.format === "percent").map(({ found }) => found.difference),
+  );
   const draw = ({ key, change, metric, found, first }) =>
     h(
       first ? "tr" : "tr.continued",
@@ -20,10 +36,10 @@ views.set("comparison", () => {
           : key,
         uncalibrated(findCheck(change.check, change.targets[1])?.figures),
       ),
-      h("td.muted.metric", metricName(metric)),
-      h("td.number", `${number(found.before, metric)} → ${number(found.after, metric)}`),
-      differenceCells(found.difference, metric, isRate(metric) ? shares : undefined),
-      h("td.number.muted", { "data-label": "p" }, pValue(found.adjusted_p_value)),
+      h("td.muted.metric", metric.label),
+      h("td.number", `${found.text.before} → ${found.text.after}`),
+      differenceCells(found.difference, metric.format === "percent" ? shares : undefined),
+      h("td.number.muted", { "data-label": "p" }, found.text.adjusted_p_value),
       h(
         "td.gate",
         status(CHANGE_MARKS[found.verdict] ?? "skip", found.verdict),
@@ -42,8 +58,9 @@ views.set("comparison", () => {
     h("div.stack", rows.length > 0 && table("table.rates", headers, rows, draw), noteList(comparison.notes)),
     changes.map(changeSection),
   ];
-});
+}
 
+/** @param {[string, Py.CheckChange]} entry */
 function changeSection([key, change]) {
   const filter = { check: change.check, target: change.targets[1] };
   const cases = (row, column) => ({ ...filter, change: key, row, column });
@@ -77,25 +94,4 @@ function changeSection([key, change]) {
       lists.childElementCount > 0 && h("div.card.padded", lists),
     ),
   );
-}
-
-/** A test for the rows of one cell of a change's matrix. With repeats, a case passes if all of them do. */
-function changeTest({ change: key, row: before, column: after }, rows) {
-  const change = summary.comparison?.checks[key];
-  if (!change?.confusion) return () => false;
-  if (before !== after) {
-    const ids = new Set(after === "pass" ? change.fixed_cases : change.broken_cases);
-    return (row) => ids.has(row.id);
-  }
-  // Cases that stayed as they were are found by ruling out all others.
-  const others = new Set([...change.fixed_cases, ...change.broken_cases, ...(about.unpaired[key] ?? [])]);
-  const statuses = new Map();
-  for (const row of rows) {
-    if (row.kind.target !== change.targets[1] || others.has(row.id)) continue;
-    someVerdict(row, (verdict) => {
-      if (verdict.name === change.check && isScored(verdict) && statuses.get(row.id) !== "fail")
-        statuses.set(row.id, verdict.status);
-    });
-  }
-  return (row) => statuses.get(row.id) === after;
 }

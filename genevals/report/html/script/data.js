@@ -1,7 +1,10 @@
 // Unpacks the run: its summary at once, the index of all results next, and their texts when first wanted.
 
+import { notice } from "./dom.js";
+import { counted, whole } from "./format.js";
+
 async function unpack(id) {
-  const encoded = document.getElementById(id).textContent;
+  const encoded = document.getElementById(id)?.textContent ?? "";
   const bytes = Uint8Array.fromBase64?.(encoded) ?? bytesOf(atob(encoded));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
 }
@@ -12,25 +15,41 @@ function bytesOf(binary) {
   return bytes;
 }
 
+/** @template T @param {() => T} make @returns {() => T} */
 function once(make) {
   let made;
-  return () => (made ??= make());
+  return () => {
+    made ??= make();
+    return made;
+  };
 }
 
-const about = JSON.parse(await unpack("about"));
-const { manifest, summary } = about;
-const targetNames = Object.keys(summary.targets);
-const severalTargets = targetNames.length > 1;
+/** @type {Py.About} */
+export const about = JSON.parse(await unpack("about"));
+export const manifest = about.manifest;
+export const summary = about.summary;
+export const targetNames = Object.keys(summary.targets);
+export const severalTargets = targetNames.length > 1;
 
 /** Each check on each target, in the suite's order. */
-const studied = Object.entries(manifest.checks).flatMap(([name, info]) =>
+export const studied = Object.entries(manifest.checks).flatMap(([name, info]) =>
   targetNames
     .filter((target) => Object.hasOwn(summary.targets[target].checks, name))
     .map((target) => ({ name, info, target, figures: summary.targets[target].checks[name] })),
 );
 
+export function findCheck(name, target) {
+  return studied.find((each) => each.name === name && each.target === target);
+}
+
+/** A metric's declaration: its label, format and bounds. @returns {Py.Metric} */
+export function declared(figures, name) {
+  return figures?.declared[name] ?? about.generic[name];
+}
+
 /** Every result, without its text, in the suite's order. `at` is its line in the run's results. */
-const loadRows = once(async () => {
+export const loadRows = once(async () => {
+  /** @type {Row[]} */
   const rows = [];
   for (const line of (await unpack("index")).split("\n").slice(0, -1)) {
     const block = JSON.parse(line);
@@ -38,14 +57,7 @@ const loadRows = once(async () => {
       const groups = [...slices, ...tags.map((tag) => ["tags", tag])];
       return { target, place: targetNames.indexOf(target), repeat, status, checks, groups };
     });
-    const verdicts = block.verdicts.map(([name, status, classes, gold, moves]) => ({
-      name,
-      status,
-      classes,
-      gold,
-      moves,
-    }));
-    const shared = { verdicts: block.verdict.map((at) => verdicts[at]), scores: block.score };
+    const shared = { verdicts: block.verdict.map((at) => block.verdicts[at]), scores: block.score };
     let first = 0;
     block.case.forEach((id, at) => {
       const kind = kinds[block.kind[at]];
@@ -56,20 +68,19 @@ const loadRows = once(async () => {
   return rows.sort((a, b) => a.index - b.index || a.kind.place - b.kind.place || a.kind.repeat - b.kind.repeat);
 });
 
-/** Calls `test(verdict, score)` on a row's verdicts until one gives true. */
-function someVerdict({ kind, shared, first }, test) {
-  for (let at = first; at < first + kind.checks; at++) {
-    if (test(shared.verdicts[at], shared.scores[at])) return true;
-  }
-  return false;
+/** A row's verdicts with their scores. @param {Row} row */
+export function verdictsOf({ kind, shared, first }) {
+  return shared.verdicts
+    .slice(first, first + kind.checks)
+    .map((each, at) => ({ ...each, score: shared.scores[first + at] }));
 }
 
-function isScored(verdict) {
+export function isScored(verdict) {
   return verdict.status === "pass" || verdict.status === "fail";
 }
 
 /** The unparsed line of each result whose text is in the page, by `at`. */
-const loadLines = once(async () => {
+export const loadLines = once(async () => {
   const [kept, texts] = await Promise.all([unpack("kept"), unpack("texts")]);
   const lines = texts.split("\n");
   return new Map(JSON.parse(kept).map((at, line) => [at, lines[line]]));
@@ -78,16 +89,26 @@ const loadLines = once(async () => {
 /** A whole number too long for JavaScript, such as an id, stays as it was written. */
 function parseExactly(line) {
   if (!/\d{16}/.test(line)) return JSON.parse(line);
-  return JSON.parse(line, (_, value, { source } = {}) =>
+  return JSON.parse(line, (_, value, { source } = { source: "" }) =>
     /^-?\d{16,}$/.test(source) && JSON.rawJSON ? JSON.rawJSON(source) : value,
   );
 }
 
-function resultOf(row, lines) {
-  return lines.has(row.at) ? parseExactly(lines.get(row.at)) : null;
+/** A row's result, if its text is in the page, with each pointer in its evidence followed. @returns {Py.Result | null} */
+export function resultOf(row, lines) {
+  if (!lines.has(row.at)) return null;
+  const result = parseExactly(lines.get(row.at));
+  const followed = (part) => {
+    if (Array.isArray(part)) return part.map(followed);
+    if (part?.constructor !== Object) return part;
+    if (Array.isArray(part.at)) return part.at.reduce((holder, key) => holder?.[key], result) ?? "";
+    return Object.fromEntries(Object.entries(part).map(([key, value]) => [key, followed(value)]));
+  };
+  for (const check of result.checks) check.evidence = followed(check.evidence);
+  return result;
 }
 
-function leftOutNotice(total, kept) {
+export function leftOutNotice(total, kept) {
   if (kept === total) return null;
   return notice(
     `To stay small, this page leaves out the text of ${whole(total - kept)} of ${counted(total, "output")}; `,

@@ -1,21 +1,29 @@
 // What holds on new cases: a tuned threshold, baselines, folds, a split, the best target, and leaks.
 
-function decisionSections(check) {
+import { declared, findCheck, summary } from "./data.js";
+import { facts, h, section, table } from "./dom.js";
+import { ESTIMATE_HEADERS, estimateCells, inline, nameCell, rangeOf, status, uncalibrated } from "./figures.js";
+import { capitalized, counted, unique, whole } from "./format.js";
+import { link } from "./router.js";
+
+export function decisionSections(check) {
   return [tunedSection(check), baselinesSection(check), foldsSection(check)];
 }
 
-function tunedSection({ figures: { threshold: tuned } }) {
+/** @param {Check} check */
+function tunedSection({ figures }) {
+  const tuned = figures.threshold;
   if (!tuned) return null;
-  const columns = [
-    tuned.at_current && [`As run, at ${tuned.current}`, tuned.at_current],
-    ["Tuned, on new cases", tuned.out_of_fold],
-    ["Tuned, on the cases it saw", tuned.in_sample],
-  ].filter(Boolean);
+  const columns = Object.entries({
+    ...(tuned.at_current && { [`As run, at ${tuned.current}`]: tuned.at_current }),
+    "Tuned, on new cases": tuned.out_of_fold,
+    "Tuned, on the cases it saw": tuned.in_sample,
+  });
   const draw = (metric) =>
     h(
       "tr",
-      h("th", { scope: "row" }, capitalized(metricName(metric))),
-      columns.map(([, { metrics }]) => h("td", inline(metrics[metric], metric))),
+      h("th", { scope: "row" }, capitalized(declared(figures, metric).label)),
+      columns.map(([, { metrics }]) => h("td", inline(metrics[metric]))),
     );
   return section(
     "A tuned threshold",
@@ -25,26 +33,27 @@ function tunedSection({ figures: { threshold: tuned } }) {
 }
 
 /** A range about zero that holds all these differences. */
-function rangeAboutZero(differences) {
+export function rangeAboutZero(differences) {
   const ends = differences.flatMap((each) => [each.low, each.value, each.high]);
   const reach = 1.1 * Math.max(...ends.map((end) => Math.abs(end ?? 0))) || 1;
   return [-reach, reach];
 }
 
-function differenceCells(difference, metric, range = rangeAboutZero([difference])) {
-  return estimateCells(difference, metric, { range, bounds: [0], write: signed });
+export function differenceCells(difference, range = rangeAboutZero([difference])) {
+  return estimateCells(difference, range, [0]);
 }
 
-function baselinesSection({ figures: { baselines = {} } }) {
-  const draw = ([name, { metric, value, baseline, difference, beaten }]) =>
+/** @param {Check} check */
+function baselinesSection({ figures }) {
+  const draw = ([name, { metric, text, difference, beaten }]) =>
     h(
       "tr",
       nameCell(false, name),
-      h("td.muted.metric", `${metricName(metric)} ${number(value, metric)} against ${number(baseline, metric)}`),
-      differenceCells(difference, metric),
+      h("td.muted.metric", `${declared(figures, metric).label} ${text.value} against ${text.baseline}`),
+      differenceCells(difference),
       h("td.gate", beaten ? status("pass", "beaten") : status("undecided", "not clearly beaten")),
     );
-  const rows = Object.entries(baselines);
+  const rows = Object.entries(figures.baselines ?? {});
   const headers = ["Baseline", "", "#Difference", ...ESTIMATE_HEADERS.slice(1), ""];
   return (
     rows.length > 0 &&
@@ -52,17 +61,19 @@ function baselinesSection({ figures: { baselines = {} } }) {
   );
 }
 
-function foldsSection({ figures: { cross_validation: folds, split } }) {
+/** @param {Check} check */
+function foldsSection({ figures }) {
+  const { cross_validation: folds, split } = figures;
   const ofFolds = folds && [
-    [`${metricName(folds.metric)} by fold`, folds.by_fold.map((value) => number(value, folds.metric)).join(", ")],
-    ["Mean and standard deviation", `${number(folds.mean, folds.metric)} ± ${number(folds.sd, folds.metric)}`],
+    [`${declared(figures, folds.metric).label} by fold`, folds.text.by_fold],
+    ["Mean and standard deviation", `${folds.text.mean} ± ${folds.text.sd}`],
   ];
   const ofSplit = split && [
     ...[split.train, split.test].map((part) => [
-      `${metricName(split.metric)} on ${part.name}`,
-      inline(part, split.metric),
+      `${declared(figures, split.metric).label} on ${part.name}`,
+      inline(part),
     ]),
-    ["Gap", inline(split.gap, split.metric, signed)],
+    ["Gap", inline(split.gap)],
     ["Diagnosis", split.diagnosis && status("undecided", split.diagnosis)],
   ];
   return (
@@ -77,18 +88,19 @@ function howPicked({ target, tied, picks, unscored }) {
   return Object.keys(unscored).length ? `${how}; errors count as the worst` : how;
 }
 
-function bestSection() {
-  const draw = ([name, best]) =>
-    h(
+export function bestSection() {
+  const draw = ([name, best]) => {
+    const figures = findCheck(name, best.target)?.figures;
+    const metric = declared(figures, best.metric);
+    return h(
       "tr",
-      nameCell(false, name, uncalibrated(findCheck(name, best.target)?.figures)),
+      nameCell(false, name, uncalibrated(figures)),
       h("td.name", best.tied.join(", ")),
-      h("td.muted.metric", metricName(best.metric)),
-      estimateCells(best.out_of_fold, best.metric, {
-        range: rangeOf(best.metric, [best.out_of_fold], manifest.checks[name]),
-      }),
+      h("td.muted.metric", metric.label),
+      estimateCells(best.out_of_fold, rangeOf(metric, [best.out_of_fold])),
       h("td.muted", howPicked(best)),
     );
+  };
   const rows = Object.entries(summary.best ?? {});
   const remark = "What picking the best earns on cases that had no say in the pick.";
   return (
@@ -101,12 +113,12 @@ function bestSection() {
   );
 }
 
-function caseLinks(ids, filter = {}, limit = 40) {
+export function caseLinks(ids, filter = {}, limit = 40) {
   const links = ids.slice(0, limit).map((id) => link("case", { ...filter, id }, id));
   return h("div.row.ids", links, ids.length > limit && h("span.muted", `and ${whole(ids.length - limit)} more`));
 }
 
-function leakageSection() {
+export function leakageSection() {
   const { prompt, split } = summary.leakage ?? {};
   const found = (leak, what) => [
     `${counted(leak?.count ?? 0, "case")} ${what}`,

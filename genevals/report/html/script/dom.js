@@ -1,5 +1,8 @@
 // Builds elements. Whatever is not a node becomes a text node, so no text is ever parsed as HTML.
 
+import { asText, clipped, counted, whole } from "./format.js";
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it looks for.
 const UNPRINTABLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 /** Control characters and direction overrides are spelled out, as in the terminal. */
@@ -11,7 +14,7 @@ function printable(text) {
 }
 
 /** Replaces an element's children. Lists are flattened; null, undefined and false are left out. */
-function fill(element, ...children) {
+export function fill(element, ...children) {
   element.replaceChildren();
   for (const child of children.flat(Infinity)) {
     if (child != null && child !== false) element.append(child instanceof Node ? child : printable(String(child)));
@@ -31,22 +34,22 @@ function built(element, classes, children) {
 }
 
 /** `h("td.number", {title: "…"}, children…)`; the attributes are optional. */
-function h(selector, ...children) {
+export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   return built(document.createElement(tag), classes, children);
 }
 
-function svg(selector, ...children) {
+export function svg(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   return built(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, children);
 }
 
-function section(title, remark, ...content) {
+export function section(title, remark, ...content) {
   return h("section", h("header", h("h2", title), remark ? h("p.muted", remark) : null), content);
 }
 
 /** A header that starts with `#` stands over numbers. Past `limit` rows, a button shows more. */
-function table(selector, headers, items, draw, limit = 40) {
+export function table(selector, headers, items, draw, limit = 40) {
   const head = headers.map((header) =>
     header.startsWith("#") ? h("th.number", { scope: "col" }, header.slice(1)) : h("th", { scope: "col" }, header),
   );
@@ -59,11 +62,11 @@ function table(selector, headers, items, draw, limit = 40) {
     fill(more, `Show more (${whole(items.length - body.rows.length)} hidden)`);
   }
   show(limit);
-  return h("div.card.scroll", h(selector, h("thead", h("tr", head)), body), more);
+  return h("div.card.scroll", h(selector, head.length > 0 && h("thead", h("tr", head)), body), more);
 }
 
 /** Names and values. A pair without a value is left out. */
-function facts(pairs) {
+export function facts(pairs) {
   const given = pairs.filter(([, value]) => value != null && value !== false && value !== "");
   return h(
     "dl.facts",
@@ -72,12 +75,16 @@ function facts(pairs) {
 }
 
 /** A user's or a model's text. A long one scrolls in its box. */
-function passage(...content) {
+export function passage(...content) {
   return h("div.passage", { dir: "auto" }, content);
 }
 
+export function labelled(label, ...content) {
+  return h("div", h("h4", label), passage(content));
+}
+
 /** A value of any kind. A long one is folded under its start. */
-function foldedIfLong(value) {
+export function foldedIfLong(value) {
   const text = asText(value);
   const lines = text.trim().split("\n").length;
   if (text.length <= 700 && lines <= 6) return passage(text);
@@ -93,25 +100,25 @@ function foldedIfLong(value) {
   );
 }
 
-function folded(title, ...content) {
+export function folded(title, ...content) {
   return h("details", h("summary", title), content);
 }
 
-function notice(...content) {
+export function notice(...content) {
   return h("p.notice", content);
 }
 
 /** `options` are [value, text] pairs. */
-function choice(label, options, value, onchange) {
+export function choice(label, options, value, onchange) {
   const drawn = options.map(([each, text]) => h("option", { value: each, selected: each === value }, text));
   const attributes = { name: label, "aria-label": label, onchange: (event) => onchange(event.target.value) };
   return control(label, h("select", attributes, drawn));
 }
 
-function control(label, input) {
+export function control(label, input) {
   return h("label.control", h("span", label), input);
 }
 
-function keyHint(key) {
+export function keyHint(key) {
   return h("kbd", { "aria-hidden": "true" }, key);
 }

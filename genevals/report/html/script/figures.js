@@ -1,6 +1,12 @@
 // What several views share: status marks, interval bars and tables of estimates.
 
+import { declared, findCheck, severalTargets, studied, summary } from "./data.js";
+import { h, section, table } from "./dom.js";
+import { brief, capitalized, clipped, counted, unique, whole } from "./format.js";
+import { link } from "./router.js";
+
 const GATE_WORDS = { pass: "holds", fail: "fails", undecided: "undecided", skip: "not judged" };
+const GATE_ORDER = ["fail", "undecided", "pass", "skip"];
 const TALLIES = [
   ["passed", "pass"],
   ["failed", "fail"],
@@ -8,63 +14,65 @@ const TALLIES = [
   ["skipped", "skip"],
 ];
 const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
-const ESTIMATE_HEADERS = ["#Value", "", "95% interval", "#n"];
+export const ESTIMATE_HEADERS = ["#Value", "", "95% interval", "#n"];
 
 /** Each status has its own sign as well as its colour. */
-function status(kind, text = kind) {
+export function status(kind, text = kind) {
   return h(`span.status.${kind}`, text);
 }
 
 /** A score without a bound has passed nothing. */
-function verdictMark(kind, info, prefix = "") {
+export function verdictMark(kind, info, prefix = "") {
   return kind === "pass" && info?.judged === false ? status("skip", `${prefix}scored`) : status(kind, prefix + kind);
 }
 
-function uncalibrated(figures) {
+export function uncalibrated(figures) {
   const title = "Nobody has checked this judge against people's labels";
   return figures?.uncalibrated ? h("span.tag.warn", { title }, "uncalibrated") : null;
 }
 
-function checkLink({ name, target, figures }) {
+export function checkLink({ name, target, figures }) {
   return [link("check", { check: name, target }, name), uncalibrated(figures)];
 }
 
-function findCheck(name, target) {
-  return studied.find((each) => each.name === name && each.target === target);
-}
-
-function titleOf({ name, target }) {
+export function titleOf({ name, target }) {
   return severalTargets ? `${name} on ${target}` : name;
 }
 
-function headlineMetric(figures) {
-  return ["pass_rate", "corpus", "mean"].find((metric) => metric in figures.metrics);
+/** The interval and n, or the reason why there is none. @param {Py.Estimate} estimate */
+export function certainty({ value, low, n, reason, text }) {
+  if (value == null) return `undefined: ${reason}`;
+  return `${low == null ? `no interval: ${reason}` : text.interval}, n = ${whole(n)}`;
 }
 
-function gatesOf({ name, target }) {
+/** @param {Py.Estimate} estimate */
+export function inline(estimate) {
+  return h("span", h("b", estimate.text.value), " ", h("span.muted", `(${certainty(estimate)})`));
+}
+
+export function gatesOf({ name, target }) {
   return summary.gates.filter((gate) => gate.check === name && gate.target === target);
 }
 
-function gateMark(check) {
+export function gateMark(check) {
   const gates = gatesOf(check);
-  const worst = ["fail", "undecided", "pass", "skip"].find((kind) => gates.some((gate) => gate.status === kind));
+  const worst = GATE_ORDER.find((kind) => gates.some((gate) => gate.status === kind));
   return worst ? status(worst, GATE_WORDS[worst]) : h("span.muted", "no gate");
 }
 
-/** The values that a check's gate holds a metric to. */
-function boundsOf({ info, target }, metric) {
+/** The values that a check's gate holds a metric to. @param {Check} check */
+export function boundsOf({ info, target }, metric) {
   if (!summary.targets[target].gated) return [];
   const requirements = (info.gate?.requirements ?? []).filter((each) => each.metric === metric);
   return requirements.flatMap((each) => [each.min, each.max]).filter((bound) => bound != null);
 }
 
 /** The range of a metric's bar. Estimates that are to be compared must be given together. */
-function rangeOf(metric, estimates, info) {
-  if (metric === "mean" && info?.traits.scale) return info.traits.scale;
+export function rangeOf(metric, estimates) {
+  const bounds = metric?.bounds;
+  if (bounds && bounds[0] >= 0) return bounds;
   const ends = estimates.flatMap((each) => [each?.low, each?.value, each?.high]).filter((end) => end != null);
-  const [low, high] = [ends.reduce((a, b) => Math.min(a, b), 0), ends.reduce((a, b) => Math.max(a, b), 0)];
-  const hasOwnUnit = metric === "mean" && info?.traits.scale === null;
-  return hasOwnUnit || high > 1 || low < -1 ? [low, high || 1] : [low, 1];
+  return [ends.reduce((a, b) => Math.min(a, b), 0), bounds?.[1] ?? (ends.reduce((a, b) => Math.max(a, b), 0) || 1)];
 }
 
 /** A dot for the value, a band for its interval, and a tick for each bound. */
@@ -80,28 +88,28 @@ function bar(estimate, [least, most], bounds = []) {
   );
 }
 
-/** The cells under ESTIMATE_HEADERS. */
-function estimateCells(estimate, metric, { range = rangeOf(metric, [estimate]), bounds, write = number } = {}) {
+/** The cells under ESTIMATE_HEADERS. @param {Py.Estimate | undefined} estimate */
+export function estimateCells(estimate, range, bounds) {
   if (estimate?.value == null) {
     const reason = estimate ? `undefined: ${estimate.reason}` : "nothing to measure";
     return [h("td.number.value", "–"), h("td.muted.reason", { colspan: 3 }, reason)];
   }
   return [
-    h("td.number.value", write(estimate.value, metric)),
+    h("td.number.value", estimate.text.value),
     h("td.plot", bar(estimate, range, bounds)),
     estimate.low == null
       ? h("td.muted.reason", `none: ${estimate.reason}`)
-      : h("td.muted.interval", interval(estimate, metric, write)),
+      : h("td.muted.interval", estimate.text.interval),
     h("td.number.muted", { "data-label": "n" }, whole(estimate.n)),
   ];
 }
 
 /** The statuses that get a column. */
-const tallies = TALLIES.filter(([key]) => key !== "skipped" || studied.some(({ figures }) => figures.skipped));
-const TALLY_HEADERS = tallies.map(([, kind]) => `#${capitalized(kind)}`);
+export const tallies = TALLIES.filter(([key]) => key !== "skipped" || studied.some(({ figures }) => figures.skipped));
+export const TALLY_HEADERS = tallies.map(([, kind]) => `#${capitalized(kind)}`);
 
 /** Each count links to its cases. */
-function tallyCells(figures, filter) {
+export function tallyCells(figures, filter) {
   return tallies.map(([key, kind]) =>
     h(
       `td.number.tally.${figures[key] ? kind : "none"}`,
@@ -112,38 +120,41 @@ function tallyCells(figures, filter) {
 }
 
 /** A name that repeats the row above is shown only where rows stand alone. */
-function nameCell(repeats, ...content) {
+export function nameCell(repeats, ...content) {
   return h(repeats ? "th.repeated" : "th", { scope: "row" }, h("span", content));
 }
 
-function metricsTable(check, names, metrics = check.figures.metrics) {
-  return table("table.rates", ["Metric", ...ESTIMATE_HEADERS], names, (metric) => {
-    const options = { range: rangeOf(metric, [metrics[metric]], check.info), bounds: boundsOf(check, metric) };
-    const unit = metric === "mean" && check.figures.unit ? ` (${check.figures.unit})` : "";
-    const name = h(
+/** @param {Check} check */
+export function metricsTable(check, names, metrics = check.figures.metrics) {
+  const { figures } = check;
+  return table("table.rates", ["Metric", ...ESTIMATE_HEADERS], names, (name) => {
+    const metric = declared(figures, name);
+    const unit = name === "mean" && figures.unit && ` (${figures.unit})`;
+    const label = h(
       "span",
-      { title: metric },
-      capitalized(metricName(metric)),
+      { title: name },
+      capitalized(metric.label),
       unit,
-      metric === headlineMetric(check.figures) && uncalibrated(check.figures),
+      name === figures.headline && uncalibrated(figures),
     );
-    return h("tr", nameCell(false, name), estimateCells(metrics[metric], metric, options));
+    return h(
+      "tr",
+      nameCell(false, label),
+      estimateCells(metrics[name], rangeOf(metric, [metrics[name]]), boundsOf(check, name)),
+    );
   });
 }
 
-/** A section for each field that slices these checks. */
-function sliceSections(checks) {
+/** A section for each field that slices these checks. @param {Check[]} checks */
+export function sliceSections(checks) {
   const fields = unique(checks.flatMap(({ figures }) => Object.keys(figures.slices)));
   const several = checks.length > 1;
   return fields.map((field) => {
     const rows = checks.flatMap((check) => {
       const parts = Object.entries(check.figures.slices[field] ?? {}).sort(([a], [b]) => NATURAL_ORDER.compare(a, b));
-      const metric = parts.length && headlineMetric(parts[0][1]);
-      const range = rangeOf(
-        metric,
-        parts.map(([, part]) => part.metrics[metric]),
-        check.info,
-      );
+      const metric = declared(check.figures, parts[0]?.[1].headline);
+      const estimates = parts.map(([, part]) => part.metrics[metric?.name]);
+      const range = rangeOf(metric, estimates);
       return parts.map(([value, part], at) => ({ check, value, part, metric, range, first: !at }));
     });
     const headers = [...(several ? ["Check"] : []), "Slice", ...ESTIMATE_HEADERS, ...TALLY_HEADERS];
@@ -155,9 +166,9 @@ function sliceSections(checks) {
           several ? "td.name" : "th",
           value || h("i.muted", "empty"),
           !several && uncalibrated(check.figures),
-          metricTag(metric),
+          metric && metric.name !== "pass_rate" && h("span.tag", metric.label),
         ),
-        estimateCells(part.metrics[metric], metric, { range }),
+        estimateCells(part.metrics[metric?.name], range),
         tallyCells(part, { check: check.name, target: check.target, field, value }),
       );
     return section(
@@ -168,48 +179,35 @@ function sliceSections(checks) {
   });
 }
 
-function metricTag(metric) {
-  return metric && metric !== "pass_rate" ? h("span.tag", metricName(metric)) : null;
-}
-
-/** Where to see why a gate does not hold. */
-function gateLink({ requirement, status: kind }, { name, target, info, figures }) {
-  if (/^no (regression|significant regression|newly broken)/.test(requirement)) return link("comparison", {}, "What changed →");
-  const role = info.gate?.requirements?.find(({ metric }) => requirement.startsWith(`${metric} `))?.role;
+/** Where to see why a gate does not hold. @param {Py.GateResult} gate @param {Check} check */
+function gateLink(gate, { name, target, info, figures }) {
+  if (gate.kind === "regression") return link("comparison", {}, "What changed →");
+  const role = info.gate?.requirements?.find(({ metric }) => metric === gate.metric)?.role;
   if (role === "agreement") return link("calibration", {}, "Agreement →");
-  const isOfErrors = role === "errors" || kind === "undecided";
+  const isOfErrors = role === "errors" || gate.status === "undecided";
   const count = isOfErrors ? figures.errors : figures.failed;
   const filter = { check: name, target, status: isOfErrors ? "error" : "fail" };
   return count > 0 && link("cases", filter, `${counted(count, isOfErrors ? "error" : "failure")} →`);
 }
 
-function gateList(gates) {
-  const order = ["fail", "undecided", "pass", "skip"];
-  const sorted = gates.toSorted((a, b) => order.indexOf(a.status) - order.indexOf(b.status));
-  return table(
-    "table.gates",
-    ["Gate", "Check", "Needs", "Found", ""],
-    sorted,
-    (gate) => {
-      const check = findCheck(gate.check, gate.target);
-      return h(
-        "tr",
-        h("td", status(gate.status, GATE_WORDS[gate.status])),
-        nameCell(false, check ? checkLink(check) : gate.check, severalTargets && h("span.muted", ` on ${gate.target}`)),
-        h("td", gate.requirement),
-        h("td.muted", clipped(gate.reason, 400)),
-        h("td.number", check && ["fail", "undecided"].includes(gate.status) && gateLink(gate, check)),
-      );
-    },
-    6,
-  );
+/** @param {Py.GateResult[]} gates */
+export function gateList(gates) {
+  const sorted = gates.toSorted((a, b) => GATE_ORDER.indexOf(a.status) - GATE_ORDER.indexOf(b.status));
+  const draw = (gate) => {
+    const check = findCheck(gate.check, gate.target);
+    return h(
+      "tr",
+      h("td", status(gate.status, GATE_WORDS[gate.status])),
+      nameCell(false, check ? checkLink(check) : gate.check, severalTargets && h("span.muted", ` on ${gate.target}`)),
+      h("td", gate.requirement),
+      h("td.muted", clipped(gate.reason, 400)),
+      h("td.number", check && ["fail", "undecided"].includes(gate.status) && gateLink(gate, check)),
+    );
+  };
+  return table("table.gates", ["Gate", "Check", "Needs", "Found", ""], sorted, draw, 6);
 }
 
-function noteList(notes) {
-  return notes?.length
-    ? h(
-        "ul.notes.card",
-        notes.map((note) => h("li", note)),
-      )
-    : null;
+export function noteList(notes) {
+  const items = notes.map((note) => h("li", note));
+  return items.length > 0 && h("ul.notes.card", items);
 }

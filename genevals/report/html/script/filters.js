@@ -1,15 +1,18 @@
 // Which results the case list shows, and in what order. Only search needs their texts.
 
-const STATUS_ORDER = ["error", "fail", "pass", "skip"];
+import { about, findCheck, isScored, loadLines, loadRows, resultOf, summary, verdictsOf } from "./data.js";
+import { cellAtThreshold } from "./measures.js";
+
+export const STATUS_ORDER = ["error", "fail", "pass", "skip"];
 const NO_CLASS = "(other)";
 
 /** For each kind of matrix, the [row, column] in which a passed or failed verdict is counted. */
-const CELLS = new Map([
-  ["classes", ({ classes }) => classes && [classes[0], classes[1] ?? NO_CLASS]],
-  ["gold", ({ gold, status }) => gold != null && [gold ? "pass" : "fail", status]],
-  ["labels", ({ name, status }, _, row) => [labelOf(name, row), status]],
-  ["moves", ({ moves }, { inner }) => moves?.find(([name]) => name === inner)?.slice(1)],
-]);
+const CELLS = {
+  classes: ({ classes }) => classes && [classes[0], classes[1] ?? NO_CLASS],
+  gold: ({ gold, status }) => gold != null && [gold ? "pass" : "fail", status],
+  labels: ({ name, status }, _, row) => [labelOf(name, row), status],
+  moves: ({ moves }, { inner }) => moves?.find(([name]) => name === inner)?.slice(1),
+};
 
 const peoplePass = new Map(
   about.labelled.flatMap(({ check, target, outputs }) =>
@@ -17,7 +20,7 @@ const peoplePass = new Map(
   ),
 );
 
-function labelOf(check, { id, kind }) {
+export function labelOf(check, { id, kind }) {
   return peoplePass.get(JSON.stringify([check, kind.target, id, kind.repeat]));
 }
 
@@ -25,14 +28,14 @@ function labelOf(check, { id, kind }) {
 function verdictTest(filter) {
   if (filter.check == null) return null;
   const check = findCheck(filter.check, filter.target);
-  const cellOf = filter.cut != null && check ? cellAtThreshold(check, Number(filter.cut)) : CELLS.get(filter.table);
-  const test = (row, verdict, score) => {
+  const cellOf = filter.cut != null && check ? cellAtThreshold(check, Number(filter.cut)) : CELLS[filter.table];
+  const test = (row, verdict) => {
     if (verdict.name !== filter.check || (filter.status && verdict.status !== filter.status)) return false;
     if (!cellOf) return true;
-    const cell = isScored(verdict) && cellOf(verdict, filter, row, score);
+    const cell = isScored(verdict) && cellOf(verdict, filter, row);
     return Boolean(cell) && cell[0] === filter.row && cell[1] === filter.column;
   };
-  return (row) => someVerdict(row, (verdict, score) => test(row, verdict, score));
+  return (row) => verdictsOf(row).some((verdict) => test(row, verdict));
 }
 
 function textsIn(value) {
@@ -73,23 +76,40 @@ function disputedCases(rows, check) {
 }
 
 /** A row's status and score under one check, or its own status. Of a relation's variants, the worst counts. */
-function standing(row, check) {
-  if (check == null) return { status: row.kind.status };
-  let worst = {};
-  someVerdict(row, ({ name, status }, score) => {
-    const isWorse = !worst.status || STATUS_ORDER.indexOf(status) < STATUS_ORDER.indexOf(worst.status);
-    if (name === check && isWorse) worst = { status, score };
-  });
-  return worst;
+export function standing(row, check) {
+  if (check == null) return { status: row.kind.status, score: null };
+  const own = verdictsOf(row).filter(({ name }) => name === check);
+  return own.sort((a, b) => STATUS_ORDER.indexOf(a.status) - STATUS_ORDER.indexOf(b.status))[0] ?? {};
 }
 
-const SORT_KEYS = new Map([
-  ["worst", ({ status }) => STATUS_ORDER.indexOf(status)],
-  ["lowest", ({ score }) => score ?? Number.MAX_VALUE],
-  ["highest", ({ score }) => (score == null ? Number.MAX_VALUE : -score)],
-]);
+/** A test for the rows of one cell of a change's matrix. With repeats, a case passes if all of them do. */
+function changeTest({ change: key, row: before, column: after }, rows) {
+  const change = summary.comparison?.checks[key];
+  if (!change?.confusion) return () => false;
+  if (before !== after) {
+    const ids = new Set(after === "pass" ? change.fixed_cases : change.broken_cases);
+    return (row) => ids.has(row.id);
+  }
+  // Cases that stayed as they were are found by ruling out all others.
+  const others = new Set([...change.fixed_cases, ...change.broken_cases, ...(about.unpaired[key] ?? [])]);
+  const statuses = new Map();
+  for (const row of rows) {
+    if (row.kind.target !== change.targets[1] || others.has(row.id)) continue;
+    for (const { name, status } of verdictsOf(row).filter(isScored)) {
+      if (name === change.check && statuses.get(row.id) !== "fail") statuses.set(row.id, status);
+    }
+  }
+  return (row) => statuses.get(row.id) === after;
+}
 
-async function filtered(filter) {
+const SORT_KEYS = {
+  worst: ({ status }) => STATUS_ORDER.indexOf(status),
+  lowest: ({ score }) => score ?? Number.MAX_VALUE,
+  highest: ({ score }) => (score == null ? Number.MAX_VALUE : -score),
+};
+
+/** @param {Filter} filter */
+export async function filtered(filter) {
   const all = await loadRows();
   const ofVerdict = verdictTest(filter);
   const disputed = filter.differ && disputedCases(all, filter.check);
@@ -104,7 +124,7 @@ async function filtered(filter) {
     filter.q && searchTest(filter.q, await loadLines()),
   ].filter(Boolean);
   const rows = all.filter((row) => tests.every((test) => test(row)));
-  const key = SORT_KEYS.get(filter.sort ?? "worst");
+  const key = SORT_KEYS[filter.sort ?? "worst"];
   if (!key) return rows;
   const keyed = rows.map((row) => [key(standing(row, filter.check)), row]);
   return keyed.sort((a, b) => a[0] - b[0]).map(([, row]) => row);

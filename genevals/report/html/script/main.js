@@ -1,15 +1,28 @@
 // Draws the view that the address names.
 
-const TABS = [
-  ["overview", "Overview", true],
-  ["check", "Checks", studied.length],
-  ["cases", "Cases", true],
-  ["comparison", "Comparison", summary.comparison],
-  ["calibration", "Calibration", calibrated.length],
-  ["review", "Review", about.samples.some((sample) => sample.items.length)],
+import { calibrated, calibrationView } from "./calibration.js";
+import { caseView } from "./case.js";
+import { casesView } from "./cases.js";
+import { checkView } from "./check.js";
+import { comparisonView } from "./comparison.js";
+import { about, studied, summary } from "./data.js";
+import { fill, h, notice } from "./dom.js";
+import { overview } from "./overview.js";
+import { reviewView } from "./review.js";
+import { address, route, shortcuts } from "./router.js";
+
+/** Each view is a function from its parameters to its content, or to a promise of it. */
+const VIEWS = [
+  { name: "overview", draw: overview, tab: "Overview" },
+  { name: "check", draw: checkView, tab: studied.length > 0 && "Checks" },
+  { name: "cases", draw: casesView, tab: "Cases" },
+  { name: "case", draw: caseView },
+  { name: "comparison", draw: comparisonView, tab: summary.comparison && "Comparison" },
+  { name: "calibration", draw: calibrationView, tab: calibrated.length > 0 && "Calibration" },
+  { name: "review", draw: reviewView, tab: about.samples.some((sample) => sample.items.length) && "Review" },
 ];
 
-const stage = document.getElementById("view");
+const stage = /** @type {HTMLElement} */ (document.getElementById("view"));
 /** Where each address was scrolled to, so that going back finds its place. */
 const scrolled = new Map();
 let drawings = 0;
@@ -17,17 +30,18 @@ let drawings = 0;
 async function drawView(event) {
   if (event) scrolled.set(new URL(event.oldURL).hash, scrollY);
   const drawing = ++drawings;
-  const { view, parameters } = route();
-  const tab = view === "case" ? "cases" : view;
-  const tabs = TABS.filter(([, , wanted]) => wanted).map(([name, text]) =>
-    h("a", { href: address(name), "aria-current": name === tab && "page" }, text),
+  const { view: wanted, parameters } = route();
+  const { name: view, draw } = VIEWS.find(({ name }) => name === wanted) ?? VIEWS[0];
+  const current = view === "case" ? "cases" : view;
+  const tabs = VIEWS.map(
+    ({ name, tab }) => tab && h("a", { href: address(name), "aria-current": name === current && "page" }, tab),
   );
   fill(document.getElementById("views"), tabs);
   shortcuts.clear();
   stage.setAttribute("aria-busy", "true");
   let content;
   try {
-    content = await views.get(view)(parameters);
+    content = await draw(parameters);
   } catch (error) {
     content = notice(`This view cannot be drawn: ${error.message}. The figures are in summary.json.`);
     reportError(error);
@@ -43,7 +57,7 @@ async function drawView(event) {
 
 addEventListener("hashchange", drawView);
 addEventListener("keydown", (event) => {
-  const isTyping = event.target.matches("input, select, textarea");
+  const isTyping = event.target instanceof Element && event.target.matches("input, select, textarea");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat || !shortcuts.has(event.key)) return;
   event.preventDefault();
   shortcuts.get(event.key)();

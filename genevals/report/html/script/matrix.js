@@ -1,13 +1,17 @@
 // Confusion matrices. Each cell links to its cases.
 
-const LARGEST_AT_FIRST = 12;
+import { folded, h, table } from "./dom.js";
+import { clipped, sum, whole } from "./format.js";
+import { address } from "./router.js";
+
+export const LARGEST_AT_FIRST = 12;
 const LARGEST_DRAWN = 150;
 
 /**
  * `axes` names the rows and the columns; `cases(row, column)` gives the case list's filter for a cell, if it has one.
  * With many classes, the most confused pairs come first.
  */
-function matrix(confusion, axes, cases) {
+export function matrix(confusion, axes, cases) {
   const size = confusion.labels.length;
   if (size <= LARGEST_AT_FIRST) return h("div.card.scroll.padded", grid(confusion, axes, cases));
   const all = folded(`The whole matrix of ${size} classes`);

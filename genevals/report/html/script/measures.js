@@ -1,9 +1,12 @@
 // The slider's counts and metrics: the only figures that the page computes. The tests hold them to the core's.
 
+import { isScored, manifest, verdictsOf } from "./data.js";
+import { brief, sum } from "./format.js";
+
 const Z = 1.959963984540054;
 
-/** How a check's score is cut: its option, its present value, its two classes, and which scores are flagged. */
-function cutOf({ info }) {
+/** How a check's score is cut: its option, its present value, its two classes, and which scores are flagged. @param {Check} check */
+export function cutOf({ info }) {
   const { classifies, positive, labels = [], settings } = info.traits;
   if (classifies) {
     return {
@@ -30,31 +33,31 @@ function cutOf({ info }) {
   };
 }
 
-function cellAtThreshold(check, value) {
+export function cellAtThreshold(check, value) {
   const { classes, truthOf, flags } = cutOf(check);
-  return (verdict, _filter, _row, score) =>
-    score != null &&
-    truthOf(verdict) != null && [classes[truthOf(verdict) ? 0 : 1], classes[flags(score, value) ? 0 : 1]];
+  return (verdict) =>
+    verdict.score != null &&
+    truthOf(verdict) != null && [classes[truthOf(verdict) ? 0 : 1], classes[flags(verdict.score, value) ? 0 : 1]];
 }
 
 /** A check's scores, each with its truth, if it has one, and the number of its independent unit. */
-function observationsOf(rows, { name, target }, { truthOf }) {
+export function observationsOf(rows, { name, target }, { truthOf }) {
   const observations = [];
   const units = new Map();
   for (const row of rows) {
     if (row.kind.target !== target) continue;
-    someVerdict(row, (verdict, score) => {
-      if (verdict.name !== name || score == null || !isScored(verdict)) return;
+    for (const verdict of verdictsOf(row)) {
+      if (verdict.name !== name || verdict.score == null || !isScored(verdict)) continue;
       const key = row.cluster || row.index;
       if (!units.has(key)) units.set(key, units.size);
-      observations.push({ score, truth: truthOf(verdict), unit: units.get(key) });
-    });
+      observations.push({ score: verdict.score, truth: truthOf(verdict), unit: units.get(key) });
+    }
   }
   return observations;
 }
 
 /** The four counts and the metrics, if `isFlagged(score)` decides. */
-function measure(observations, isFlagged) {
+export function measure(observations, isFlagged) {
   const units = observations.reduce((most, { unit }) => Math.max(most, unit + 1), 0);
   const [tp, fn, fp, tn] = Array.from({ length: 4 }, () => new Int32Array(units));
   for (const { score, truth, unit } of observations) (isFlagged(score) ? (truth ? tp : fp) : truth ? fn : tn)[unit]++;
@@ -70,14 +73,23 @@ function measure(observations, isFlagged) {
     f1: { ...jaccard, value, low, high },
     false_positive_rate: share(fp, added(fp, tn), "no case is truly negative"),
   };
-  if (manifest.settings.cluster) for (const name in metrics) metrics[name] = ofClusters(metrics[name]);
-  return {
-    counts: [
-      [tp, fn],
-      [fp, tn],
-    ].map((row) => row.map(sum)),
-    metrics,
-  };
+  for (const [name, estimate] of Object.entries(metrics)) {
+    metrics[name] = written(manifest.settings.cluster ? ofClusters(estimate) : estimate);
+  }
+  return { counts: [[tp, fn].map(sum), [fp, tn].map(sum)], metrics };
+}
+
+/** An estimate with its text, as the summary's have it. */
+function written(estimate) {
+  const [value, low, high] = [estimate.value, estimate.low, estimate.high].map((share) => decimal(share ?? 0));
+  return { ...estimate, text: { value, interval: `${low} to ${high}` } };
+}
+
+/** As Python rounds: an exact half goes to the even digit. */
+function decimal(share) {
+  if (share > 0 && share < 0.01) return brief(share, 3);
+  const isHalf = (share * 16) % 2 === 1;
+  return (isHalf ? (2 * Math.round(share * 500)) / 1000 : share).toFixed(3);
 }
 
 /** An estimate widened for a large cluster that a few may lack, as by `stats.of_clusters`. */

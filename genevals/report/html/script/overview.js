@@ -1,14 +1,40 @@
 // The first screen: did it pass, why not, what changed, how sure is that, and what did it cost.
 
+import { linkedMatrix, tablesOf } from "./check.js";
+import { about, declared, leftOutNotice, manifest, severalTargets, studied, summary } from "./data.js";
+import { bestSection, leakageSection } from "./decisions.js";
+import { facts, h, notice, section, table } from "./dom.js";
+import {
+  boundsOf,
+  certainty,
+  checkLink,
+  ESTIMATE_HEADERS,
+  estimateCells,
+  gateList,
+  gateMark,
+  nameCell,
+  noteList,
+  rangeOf,
+  sliceSections,
+  status,
+  TALLY_HEADERS,
+  tallies,
+  tallyCells,
+  titleOf,
+  uncalibrated,
+} from "./figures.js";
+import { counted, sum, unique, whole } from "./format.js";
+import { link } from "./router.js";
+
 const MATRICES_AT_FIRST = 4;
 
-views.set("overview", () => {
+export function overview() {
   // In a partial run or a shard, every gate is undecided for the one reason that the headline gives.
   const isWhole = !summary.partial && !manifest.shard;
   const unmet = summary.gates.filter((gate) => gate.status === "fail" || gate.status === "undecided");
   return [
     scopeNotices(),
-    h("div.tiles", passingTile(), gatesTile(), baselineTile(), costTile()),
+    h("div.tiles", passingTile(), gatesTile(), baselineTile(), tile("Cost", ...about.cost)),
     isWhole &&
       unmet.length > 0 &&
       section(summary.status === "fail" ? "Why it failed" : "Why it is undecided", null, gateList(unmet)),
@@ -30,7 +56,7 @@ views.set("overview", () => {
       ),
     runSection(),
   ];
-});
+}
 
 const outputCount = sum(Object.values(summary.targets).map((target) => target.results));
 
@@ -56,7 +82,7 @@ function unitRemark() {
   const { cluster, repeats } = manifest.settings;
   if (cluster) return `In n, the cases that share ${cluster} count as one.`;
   return (
-    (repeats > 1 || studied.some(({ info }) => info.kind === "relation")) &&
+    (repeats > 1 || studied.some(({ info }) => info.traits.varies_input)) &&
     "In n, a case's repeats and variants count as one."
   );
 }
@@ -76,12 +102,13 @@ function passingTile() {
   const errors = sum(Object.values(summary.targets).map((target) => target.errors));
   const erred = errors > 0 && link("cases", { status: "error" }, status("error", counted(errors, "error")));
   if (!rated.length) return tile("Outputs", whole(outputCount), "No pass rate", erred);
-  const [name, best] = rated.reduce((a, b) => (b[1].metrics.pass_rate.value > a[1].metrics.pass_rate.value ? b : a));
+  const rateOf = ([, target]) => target.metrics.pass_rate.value;
+  const [name, best] = rated.reduce((a, b) => (rateOf(b) > rateOf(a) ? b : a));
   const rate = best.metrics.pass_rate;
   return tile(
     "Pass every check",
-    [number(rate.value, "pass_rate"), Object.values(best.checks).map(uncalibrated).find(Boolean)],
-    certainty(rate, "pass_rate"),
+    [rate.text.value, Object.values(best.checks).map(uncalibrated).find(Boolean)],
+    certainty(rate),
     severalTargets && (rated.length > 1 ? `${name}, the highest of ${rated.length} targets` : `on ${name}`),
     erred,
   );
@@ -125,28 +152,7 @@ function baselineTile() {
   );
 }
 
-function costTile() {
-  const spending = Object.values(summary.spending);
-  const total = (key) => sum(spending.map((each) => each[key] ?? 0));
-  const tokens = total("input_tokens") + total("output_tokens");
-  const unpriced = spending.some((each) => each.calls && each.spent == null);
-  const cost = !unpriced
-    ? dollars(total("spent"))
-    : total("spent")
-      ? `Over ${dollars(total("spent"))}`
-      : "Price unknown";
-  const calls = spending.length
-    ? `${counted(total("calls"), "call")}, ${whole(total("cached"))} cached`
-    : "No model was called";
-  return tile(
-    "Cost",
-    cost,
-    calls + (tokens ? `, ${counted(tokens, "token")}` : ""),
-    `${counted(outputCount, "output")} in ${duration(summary.seconds)}`,
-  );
-}
-
-/** A check's main figure, and under it those that a gate holds or that change how it reads. */
+/** A check's main figure, and under it those that a gate holds or that change how it reads. @param {Check} check */
 function checkRows(check) {
   const gated = (check.info.gate?.requirements ?? []).map((requirement) => requirement.metric);
   const sampled = Object.keys(check.figures.metrics).filter((metric) => /^pass[@^](?!1$)/.test(metric));
@@ -155,14 +161,12 @@ function checkRows(check) {
   );
   // A classifier's accuracy is its pass rate under another name.
   const isSame = check.info.traits.classifies && others.includes("accuracy") && !check.info.negated;
-  return unique([isSame ? "accuracy" : headlineMetric(check.figures), ...others]).map((metric, at) => ({
-    check,
-    metric,
-    main: !at,
-  }));
+  const names = unique([isSame ? "accuracy" : check.figures.headline, ...others]);
+  return names.map((metric, at) => ({ check, metric, main: !at }));
 }
 
 function checksTable() {
+  /** @type {{ check: any, metric: string, main: boolean }[]} */
   const rows = studied.flatMap(checkRows);
   if (unique(studied.map(({ name }) => name)).length > 1) {
     const judged = Object.entries(summary.targets).filter(([, figures]) => figures.metrics.pass_rate);
@@ -180,7 +184,6 @@ function checksTable() {
     const { name, target, info, figures } = check;
     const repeats = at > 0 && rows[at - 1].check.name === name;
     const peers = studied.filter((other) => other.name === name).map((other) => other.figures.metrics[metric]);
-    const options = { range: rangeOf(metric, peers, info), bounds: info ? boundsOf(check, metric) : [] };
     const shown = info
       ? checkLink(check)
       : [h("i", "all checks"), Object.values(figures.checks).map(uncalibrated).find(Boolean)];
@@ -188,8 +191,12 @@ function checksTable() {
       `tr${repeats ? ".continued" : ""}${main ? "" : ".minor"}`,
       nameCell(repeats, shown),
       severalTargets && h("td.name", main && (info ? link("check", { check: name, target }, target) : target)),
-      h("td.muted.metric", metric && metricName(metric)),
-      estimateCells(figures.metrics[metric], metric, options),
+      h("td.muted.metric", declared(figures, metric)?.label),
+      estimateCells(
+        figures.metrics[metric],
+        rangeOf(declared(figures, metric), peers),
+        info && boundsOf(check, metric),
+      ),
       main
         ? [tallyCells(figures, { check: name, target }), h("td.gate", info && gateMark(check))]
         : h("td", { colspan: tallies.length + 1 }),
@@ -201,7 +208,7 @@ function checksTable() {
 /** Each check's page has the rest, and the metrics. */
 function firstMatrices() {
   const found = studied
-    .filter(({ info, target }) => info.kind !== "relation" && summary.targets[target].kind !== "baseline")
+    .filter(({ info, target }) => !info.traits.varies_input && summary.targets[target].role !== "baseline")
     .flatMap((check) => tablesOf(check).map((table) => ({ check, table })));
   const draw = ({ check, table }) =>
     section(

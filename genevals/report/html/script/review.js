@@ -1,5 +1,11 @@
 // Review mode: a person rates a drawn sample, blind to the judge, and downloads the labels.
 
+import { about, manifest } from "./data.js";
+import { choice, control, fill, h, keyHint, labelled, notice } from "./dom.js";
+import { titleOf } from "./figures.js";
+import { asText, capitalized } from "./format.js";
+import { go, shortcuts } from "./router.js";
+
 const REVIEW_KEY = `genevals review ${manifest.id}`;
 
 /** Ratings by item, and the rater's name. They are in the browser's storage, if it allows that. */
@@ -7,7 +13,7 @@ const review = {
   state: { rater: "", ratings: {} },
   isKept: true,
   load() {
-    this.guarded(() => (this.state = JSON.parse(localStorage.getItem(REVIEW_KEY)) ?? this.state));
+    this.guarded(() => (this.state = JSON.parse(localStorage.getItem(REVIEW_KEY) ?? "null") ?? this.state));
   },
   /** Reads first, so that two tabs do not undo each other's work. */
   change(edit) {
@@ -52,7 +58,7 @@ function shellWord(text) {
   return /^[\w.-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-views.set("review", (parameters) => {
+export function reviewView(parameters) {
   const samples = about.samples.filter((sample) => sample.items.length);
   const sample =
     samples.find(({ check, target }) => check === parameters.check && target === parameters.target) ?? samples[0];
@@ -188,7 +194,7 @@ views.set("review", (parameters) => {
     ),
     h("div.stack", progress, stage),
   ];
-});
+}
 
 function reviewItem({ rubric, material, outputs }) {
   const given = Object.entries(material).map(([name, text]) => labelled(capitalized(name), asText(text)));

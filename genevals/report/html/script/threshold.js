@@ -1,20 +1,26 @@
 // A check's scores: their distribution and, where each has a truth beside it, the threshold slider.
 
-async function scoreSection(check) {
+import { axisLabels, curveChart, histogram, scoreAxis } from "./charts.js";
+import { declared, loadRows } from "./data.js";
+import { control, fill, h, notice, section } from "./dom.js";
+import { inline, metricsTable } from "./figures.js";
+import { brief, capitalized, counted, sum, whole } from "./format.js";
+import { matrix } from "./matrix.js";
+import { cutOf, measure, observationsOf } from "./measures.js";
+import { link } from "./router.js";
+
+/** @param {Check} check */
+export async function scoreSection(check) {
   if (!check.info.traits.scored) return null;
   const cut = cutOf(check);
   const all = observationsOf(await loadRows(), check, cut);
   const known = all.filter(({ truth }) => truth != null);
   if (known.some(({ truth }) => truth) && known.some(({ truth }) => !truth)) return explorer(check, cut, known);
-  return (
-    all.length > 0 &&
-    distribution(
-      check,
-      all.map(({ score }) => score),
-    )
-  );
+  const scores = all.map(({ score }) => score);
+  return scores.length > 0 && distribution(check, scores);
 }
 
+/** @param {Check} check */
 function distribution({ name, target, info }, scores) {
   const axis = scoreAxis(scores);
   const bounds = [
@@ -41,6 +47,7 @@ function shade({ least, most, discrete }, cut, above, flagsTheCut) {
   return h(`div.flagged.${above ? "above" : "below"}`, { style: { "--at": at } });
 }
 
+/** @param {Check} check */
 function explorer(check, cut, observations) {
   const { name, target, figures } = check;
   const scoresOf = (wanted) => observations.filter(({ truth }) => truth === wanted).map(({ score }) => score);
@@ -137,7 +144,7 @@ function explorer(check, cut, observations) {
   );
 }
 
-/** Says so if the score is not all that decided the run's own matrix. */
+/** Says so if the score is not all that decided the run's own matrix. @param {Check} check */
 function differenceNotice({ figures }, { option, current, classes, flags }, observations) {
   const own = option === "threshold" ? figures.confusion : (figures.gold_confusion ?? figures.confusion);
   if (!own || current == null) return null;
@@ -148,9 +155,12 @@ function differenceNotice({ figures }, { option, current, classes, flags }, obse
   return notice("Here the score alone decides. The matrix above also counts other failures or other labels.");
 }
 
-function curvesOf({ curves, metrics }) {
+/** @param {Py.CheckSummary} figures */
+function curvesOf(figures) {
+  const { curves, metrics } = figures;
   if (!curves) return [];
-  const area = (metric) => metrics[metric] && [`${capitalized(metricName(metric))} `, inline(metrics[metric], metric)];
+  const area = (metric) =>
+    metrics[metric] && [`${capitalized(declared(figures, metric).label)} `, inline(metrics[metric])];
   // Precision holds its value back to the previous recall, as in average precision.
   const steps = curves.precision_recall.flatMap(([recall, precision], at, points) => [
     [points[at - 1]?.[0] ?? 0, precision],
