@@ -21,7 +21,6 @@ from genevals.model.errors import InstrumentError
 from genevals.model.verdict import Verdict
 
 if TYPE_CHECKING:
-    from genevals.checks.rule import Rule
     from genevals.drivers import Driver
     from genevals.targets import Request
 
@@ -173,11 +172,6 @@ class Check(Options):
                     yield self.bind(scope)
 
         return self.settle(bound())
-
-    @property
-    def inner_rules(self) -> Sequence[Rule]:
-        """The checks that it holds."""
-        return ()
 
     def forbidden(self) -> Sequence[Self]:
         """What `not` forbids: the checks of which none may hold, such as one for each item of a list."""

@@ -1,4 +1,4 @@
-"""A check as a suite uses it: with the options that every check has."""
+"""A check as a suite uses it: with the options that every check has applied around it."""
 
 from __future__ import annotations
 
@@ -57,6 +57,12 @@ class Rule:
     @property
     def main_option(self) -> Any:
         return next((value for _, value in self.check), None)
+
+    def nested(self) -> Iterator[Rule]:
+        """This rule, and the ones that it holds at any depth."""
+        yield self
+        if isinstance(held := self.main_option, tuple):
+            yield from (inner for rule in held if isinstance(rule, Rule) for inner in rule.nested())
 
     def field_names(self) -> set[str]:
         parts = [self.check, self.common, *self.gold.values()]

@@ -68,8 +68,10 @@ def settle_by_name(
     case_rules: Mapping[str, Sequence[Rule]], cases: Iterable[Case], parser: Parser
 ) -> dict[str, tuple[Rule, ...]]:
     """Single cases' checks of one name settle together, as one check of the suite does on all cases."""
+    if not case_rules:
+        return {}
     namesakes: dict[tuple[str, str], list[tuple[Rule, Case]]] = {}
-    for case in cases if case_rules else ():
+    for case in cases:
         for rule in case_rules.get(case.id, ()):
             namesakes.setdefault((rule.name, rule.kind), []).append((rule, case))
     settled: dict[tuple[str, str], Rule] = {}

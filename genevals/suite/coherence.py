@@ -86,8 +86,8 @@ def _rule(suite: Suite, rule: Rule) -> Iterator[Problem]:
     rated = [subject for subject in suite.subjects.values() if subject.name not in rule.traits.targets]
     if not rated:
         yield Problem("this check compares a target with itself only; add another target", rule.place)
-    for subject in rated if rule.traits.reads_calls else ():
-        if not subject.target.shows_tool_calls:
+    for subject in rated:
+        if rule.traits.reads_calls and not subject.target.shows_tool_calls:
             advice = "give the target its `tool_calls`, or this check its `calls`"
             yield Problem(f"the target `{subject.name}` would never show a tool call; {advice}", rule.place)
     place = place_of(rule.written, ["gold"], rule.place)

@@ -96,7 +96,7 @@ class Outputs:
     def __init__(self, targets: Iterable[Target], rules: Sequence[Rule]) -> None:
         self._targets = [target for target in targets if "recorded" in target.templates]
         self._columns = [_Column(target.templates["recorded"]) for target in self._targets]
-        self._rules = rules
+        self._rules = [inner for rule in rules for inner in rule.nested()]
         self.fields = [column.template.field for column in self._columns if column.template.field]
         """The fields that are outputs."""
 
@@ -144,21 +144,20 @@ class Outputs:
             return None  # Where a list could have been saved as one, text is text.
         if self._expects_json:
             return column.mostly(Shape.PRINTED_LIST_CELL, Shape.PRINTED_MAPPING_CELL)
-        takes_whole = any(rule.traits.expects in ("text", "anything") for rule in _nested(self._rules))
+        takes_whole = any(rule.traits.expects in ("text", "anything") for rule in self._rules)
         return None if column.list_cells is Shape.JSON_LIST_CELL and takes_whole else column.list_cells
 
     @property
     def _expects_json(self) -> bool:
         return any(
-            rule.traits.expects == "json" or (rule.common.extract or "").startswith("json")
-            for rule in _nested(self._rules)
+            rule.traits.expects == "json" or (rule.common.extract or "").startswith("json") for rule in self._rules
         )
 
     def _about_one_output(self) -> Iterator[str]:
         """The fields that rate or measure one output, so that with several outputs they must have several values."""
         for target in self._targets:
             yield from _fields(target, _ABOUT_ONE_OUTPUT)
-        for rule in _nested(self._rules):
+        for rule in self._rules:
             for gold in rule.gold.values():
                 yield from sorted(gold.field_names())
             if option := rule.traits.recorded_option:
@@ -167,12 +166,6 @@ class Outputs:
 
 def _fields(options: Options, names: set[str]) -> list[str]:
     return [template.field for name, template in options.templates.items() if name in names and template.field]
-
-
-def _nested(rules: Iterable[Rule]) -> Iterator[Rule]:
-    for rule in rules:
-        yield rule
-        yield from _nested(rule.check.inner_rules)
 
 
 def _doubt(shape: Shape, template: Template, cases: Cases) -> str:

@@ -95,7 +95,8 @@ def with_rows(targets: dict[str, Subject], cases: Cases, parser: Parser) -> dict
     if not cases.target_field:
         return {name: replace(subject, own_rows=True) for name, subject in recorded.items()} | live
     patterns = [subject for name, subject in recorded.items() if name not in cases.ids_by_target]
-    for subject in patterns if len(recorded) > 1 else ():
+    misnamed = patterns if len(recorded) > 1 else []
+    for subject in misnamed:
         hint = suggest(subject.name, cases.ids_by_target)
         parser.complain(
             f"no row's `{cases.target_field}` is `{subject.name}`{hint}", subject.place or Place(cases.file)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import AsyncIterable, AsyncIterator, Mapping
-from typing import Any, Protocol
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Mapping
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -46,13 +46,11 @@ async def limited(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
         yield chunk
 
 
-class Stream(Protocol):
-    async def read(self, n: int, /) -> bytes: ...
+async def read_limited(read: Callable[[int], Awaitable[bytes]]) -> bytes:
+    """All that a stream's `read` gives, unless it is endless."""
 
-
-async def read_limited(stream: Stream) -> bytes:
     async def chunks() -> AsyncIterator[bytes]:
-        while chunk := await stream.read(1 << 16):
+        while chunk := await read(1 << 16):
             yield chunk
 
     return b"".join([chunk async for chunk in limited(chunks())])

@@ -169,10 +169,11 @@ class OwnProgram(OwnSystem):
 
 def _params(value: Any) -> Any:
     params = plain(as_data(value))
-    for name in ("model", "messages", "stream") if isinstance(params, dict) else ():
-        if params.get(name):
-            raise ValueError(f"cannot set `{name}`, which genevals controls")
-    if isinstance(params, dict) and params.get("n", 1) not in (1, None):
+    if not isinstance(params, dict):
+        return params
+    if controlled := [name for name in ("model", "messages", "stream") if params.get(name)]:
+        raise ValueError(f"cannot set `{controlled[0]}`, which genevals controls")
+    if params.get("n") not in (1, None):
         raise ValueError("cannot set `n`, as only the first answer would be checked; use `repeats`")
     return params
 

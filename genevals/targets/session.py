@@ -143,8 +143,9 @@ class Session:
             if self._channels_share
             else []
         )
-        for task in pending if cancel else ():
-            task.cancel()
+        if cancel:
+            for task in pending:
+                task.cancel()
         if pending:
             await asyncio.wait(pending)
 

@@ -31,18 +31,7 @@ _KEYWORDS = re.findall(
     contentSchema""",
 )
 _NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
-_SCHEMAS = (
-    "items",
-    "prefixItems",
-    "additionalProperties",
-    "contains",
-    "allOf",
-    "anyOf",
-    "oneOf",
-    "not",
-    "then",
-    "else",
-)
+_SCHEMAS = tuple(re.findall(r"\S+", "items prefixItems additionalProperties contains allOf anyOf oneOf not then else"))
 
 
 class Violation(NamedTuple):
@@ -87,8 +76,9 @@ def check_keywords(schema: Any) -> None:
     for key, value in schema.items():
         if key in _NAMED_SCHEMAS and isinstance(value, dict):
             value = list(value.values())
-        for inner in as_list(value) if key in _NAMED_SCHEMAS + _SCHEMAS else ():
-            check_keywords(inner)
+        if key in _NAMED_SCHEMAS + _SCHEMAS:
+            for inner in as_list(value):
+                check_keywords(inner)
 
 
 class Schema:

@@ -71,10 +71,6 @@ class AnyOf(Check):
             targets=tuple(dict.fromkeys(target for traits in inner for target in traits.targets)),
         )
 
-    @property
-    def inner_rules(self) -> Sequence[Rule]:
-        return self.checks
-
     def forbidden(self) -> Sequence[Self]:
         return [self.model_copy(update={"checks": tuple(replace(rule, is_forbidden=True) for rule in self.checks)})]
 

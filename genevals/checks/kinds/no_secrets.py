@@ -68,7 +68,8 @@ class NoSecrets(Check):
     def check(self, text: str, context: Context) -> Verdict:
         kinds = [kind for kind, _ in _known_secrets(comparable(text))]
         kinds += [f"entry {number} of `values`" for number, value in enumerate(self.values, 1) if _has(text, value)]
-        kinds += ["one of the run's own keys"] * (MASK in text)  # Masked as the answer arrived.
+        if MASK in text:  # It was masked as the answer arrived.
+            kinds.append("one of the run's own keys")
         if not kinds:
             return PASSED
         return Verdict.failed(f"expected no secret, found {' and '.join(dict.fromkeys(kinds))}", "secret")

@@ -188,7 +188,7 @@ class Channel:
     def _masked(self, error: Exception) -> InstrumentError:
         """Cut only after masking, as half a key would no longer be found."""
         reason = " ".join(self._shared.error_mask(describe(error)).split())
-        return InstrumentError(reason[:LONGEST_REASON] + "…" * (len(reason) > LONGEST_REASON), _code(error))
+        return InstrumentError(reason if len(reason) <= LONGEST_REASON else f"{reason[:LONGEST_REASON]}…", _code(error))
 
 
 def _code(error: Exception) -> str:

@@ -43,10 +43,10 @@ class Program:
     @classmethod
     def load(cls, value: Any, info: ValidationInfo) -> Program:
         words = _words(value)
-        folder = (info.context.folder if isinstance(info.context, Origin) else Path()).absolute()
+        folder = Origin.of(info).folder.absolute()
         if not shutil.which(folder / words[0] if os.sep in words[0] else words[0]):
             raise ValueError(f"names `{words[0]}`, which is not a program that can be run")
-        for word in words if isinstance(info.context, Origin) else ():
+        for word in words:
             with suppress(OSError, ValueError):  # A script that has changed must not resume an earlier run.
                 if (folder / word).is_file() and (folder / word).stat().st_size < _LARGEST_SCRIPT:
                     Origin.of(info).path(word)
@@ -141,7 +141,7 @@ class Command(OwnProgram):
             raise InstrumentError(f"cannot run {words[0]}: {error}", "exception") from None
         assert process.stdout is not None
         try:
-            printed = await read_limited(process.stdout)
+            printed = await read_limited(process.stdout.read)
             return await process.wait(), printed
         except BaseException:
             with suppress(ProcessLookupError):

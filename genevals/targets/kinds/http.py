@@ -112,7 +112,7 @@ class Http(OwnSystem):
             async with resources.shared(_client, _client).request(
                 self.method, url, json=body, headers=headers, allow_redirects=False, proxy=_proxy(origin)
             ) as response:
-                text = (await read_limited(response.content)).decode(response.charset or "utf-8", "replace")
+                text = (await read_limited(response.content.read)).decode(response.charset or "utf-8", "replace")
         except aiohttp.ClientError as error:
             raise network_failure(error, origin) from None
         if response.status >= 300:
