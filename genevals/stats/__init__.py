@@ -1,34 +1,45 @@
 """Statistics as pure functions: confusion tables, intervals, curves, comparisons, folds and thresholds.
 
-Importing a name is cheap: numpy loads only when a function that needs it is called.
+Tables, rates and means are plain Python. The rest needs numpy, which would add a fifth to the start of a plain run, so
+it loads on first use.
 """
 
-from genevals.stats.agreement import alternative_annotator_test, krippendorff_alpha, rank_correlation, weighted_kappa
-from genevals.stats.classes import classification
+from typing import TYPE_CHECKING
+
 from genevals.stats.confusion import Confusion
-from genevals.stats.correction import Design, carried_rate, corrected_rate
-from genevals.stats.differences import Difference, agreeing_with, holm, mcnemar, paired, paired_counts, unpaired
 from genevals.stats.estimate import ALPHA, Estimate
 from genevals.stats.intervals import f1_of_counts, mean, of_clusters, rate, share
 from genevals.stats.repeats import pass_at_k, pass_power_k
-from genevals.stats.resampling import bootstrap
-from genevals.stats.roc import Curves, curves, ranking
-from genevals.stats.splits import Fold, Selection, folds, pick_best, pick_best_counts
-from genevals.stats.thresholds import (
-    Cost,
-    FBeta,
-    Goal,
-    PrecisionFloor,
-    RecallFloor,
-    ThresholdChoice,
-    best_threshold,
-    choose_threshold,
-    project,
-    projection,
-)
+
+if TYPE_CHECKING:
+    from genevals.stats.agreement import (
+        alternative_annotator_test,
+        krippendorff_alpha,
+        rank_correlation,
+        weighted_kappa,
+    )
+    from genevals.stats.classes import classification
+    from genevals.stats.correction import Design, carried_rate, corrected_rate
+    from genevals.stats.differences import Difference, agreeing_with, holm, mcnemar, paired, paired_counts, unpaired
+    from genevals.stats.resampling import bootstrap
+    from genevals.stats.roc import Curves, curves, ranking
+    from genevals.stats.splits import CandidateChoice, Fold, folds, pick_best, pick_best_counts
+    from genevals.stats.thresholds import (
+        Cost,
+        FBeta,
+        Goal,
+        PrecisionFloor,
+        RecallFloor,
+        ThresholdChoice,
+        best_threshold,
+        choose_threshold,
+        project,
+        projection,
+    )
 
 __all__ = [
     "ALPHA",
+    "CandidateChoice",
     "Confusion",
     "Cost",
     "Curves",
@@ -40,7 +51,6 @@ __all__ = [
     "Goal",
     "PrecisionFloor",
     "RecallFloor",
-    "Selection",
     "ThresholdChoice",
     "agreeing_with",
     "alternative_annotator_test",
@@ -73,3 +83,12 @@ __all__ = [
     "unpaired",
     "weighted_kappa",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'genevals.stats' has no attribute {name!r}")
+    from genevals.stats import agreement, classes, correction, differences, resampling, roc, splits, thresholds
+
+    modules = (agreement, classes, correction, differences, resampling, roc, splits, thresholds)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

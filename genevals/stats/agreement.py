@@ -9,10 +9,15 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from genevals.stats.arrays import Floats, np
+import numpy as np
+
 from genevals.stats.estimate import ALPHA, Estimate
-from genevals.stats.resampling import Statistic, effective_size, resampled_spread, weights_of
-from genevals.stats.units import Units, same_length, unit_index
+from genevals.stats.observations import Floats, unit_index, weights_of
+from genevals.stats.resampling import (
+    Statistic,
+    resampled_spread,
+)
+from genevals.stats.units import Units, effective_count, same_length
 
 Weights = Sequence[float] | None
 Level = Literal["nominal", "ordinal", "interval"]
@@ -162,8 +167,8 @@ def _telling(ratings: Floats, weight: Floats, units: Units) -> float:
     if not weight.any():
         return 0
     deviations = ((ratings - np.average(ratings, axis=0, weights=weight)) ** 2).sum(axis=1)
-    by_unit = np.bincount(unit_index(units, len(ratings)), weight * deviations).astype(float)
-    return effective_size(by_unit) if by_unit.sum() > _FLAT else 0
+    by_unit = np.bincount(unit_index(units, len(ratings)), weight * deviations)
+    return effective_count(by_unit.data) if by_unit.sum() > _FLAT else 0
 
 
 def _resampled(

@@ -5,21 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from genevals.stats import formulas
-from genevals.stats.arrays import Flags, Floats, Indices, np
 from genevals.stats.estimate import ALPHA, SEED, Estimate, normal_quantile
 from genevals.stats.formulas import Margins, Ratio, divide, divide_or_zero
 from genevals.stats.intervals import NO_CASES, UNIT_RANGE, Spread, f1_of_jaccard
+from genevals.stats.observations import Flags, Floats, Indices, unit_index, weights_of
 from genevals.stats.resampling import (
     DRAWS,
     blocks_of,
-    effective_size,
     fingerprint_factors,
     resampled_totals,
-    weighted_share,
-    weights_of,
 )
-from genevals.stats.units import Units, same_length, unit_index
+from genevals.stats.units import Units, effective_count, same_length
 
 _OVERALL = ("accuracy", "baseline_accuracy", "macro_f1", "micro_f1", "weighted_f1", "kappa", "mcc")
 _FEWEST_POSITIVES = 10
@@ -56,14 +55,14 @@ def classification(
         found = table.estimate(lambda margins: margins.average(formula, how, ignore), "no class was predicted", True)
         return found.widened(table.small_class_factor(), UNIT_RANGE) if how == "macro" else found
 
-    accuracy = _estimate(weighted_share(right, weight, unit), NO_CASES)
+    accuracy = _share(right, weight, unit).within(UNIT_RANGE)
     # An answer that is no class is a miss but not a false alarm, so micro F1 then differs from accuracy.
-    micro = weighted_share(right, weight * np.where(guess == ignore, 0.5, 1), unit)
+    micro = _share(right, weight * np.where(guess == ignore, 0.5, 1), unit)
     metrics = {
         "accuracy": accuracy,
         "baseline_accuracy": _baseline(true, weight, unit, n_labels - (ignore is not None)),
         "macro_f1": average(formulas.f1, "macro"),
-        "micro_f1": _estimate(micro, NO_CASES),
+        "micro_f1": micro.within(UNIT_RANGE),
         "weighted_f1": average(formulas.f1, "weighted"),
         "kappa": table.estimate(Margins.kappa, "truth and prediction are all one class"),
         "mcc": table.estimate(Margins.mcc, "the truth or the prediction is all one class"),
@@ -77,8 +76,10 @@ def classification(
     }
 
 
-def _estimate(spread: Spread | None, reason: str, fewest_trials: int = 0) -> Estimate:
-    return Estimate.undefined(reason) if spread is None else spread.within(UNIT_RANGE, fewest_trials)
+def _share(hit: Flags, weight: Floats, unit: Indices) -> Spread:
+    """The share of the weight that is hit."""
+    hits, sizes = np.bincount(unit, weight * hit), np.bincount(unit, weight)
+    return Spread.of_ratio(hits[sizes > 0].data, sizes[sizes > 0].data)
 
 
 def _of_positive(true: Flags, flagged: Flags, weight: Floats, unit: Indices) -> dict[str, Estimate]:
@@ -86,7 +87,9 @@ def _of_positive(true: Flags, flagged: Flags, weight: Floats, unit: Indices) -> 
 
     def of(formula: formulas.Formula, reason: str, fewest_trials: int = 0) -> Estimate:
         hit, counted = formula(*cells)
-        return _estimate(weighted_share(hit, weight * counted, unit), reason, fewest_trials)
+        if not weight[counted].any():
+            return Estimate.undefined(reason)
+        return _share(hit[counted], weight[counted], unit[counted]).within(UNIT_RANGE, fewest_trials)
 
     return {
         "precision": of(formulas.precision, "no case was predicted positive"),
@@ -99,8 +102,7 @@ def _of_positive(true: Flags, flagged: Flags, weight: Floats, unit: Indices) -> 
 
 def _baseline(true: Indices, weight: Floats, unit: Indices, classes: int) -> Estimate:
     """The commonest class was picked for looking common, so its lower end is Bonferroni's over the classes."""
-    spread = weighted_share(true == np.bincount(true, weight).argmax(), weight, unit)
-    assert spread is not None
+    spread = _share(true == np.bincount(true, weight).argmax(), weight, unit)
     low = spread.reach(0)
     if classes > 2:  # So far out in the tail, the arcsine scale holds where Wilson's does not.
         step = normal_quantile(1 - ALPHA / classes) / (2 * math.sqrt(spread.effective_n))
@@ -123,11 +125,11 @@ class _ResampledTable:
             return np.bincount(block * k + label, counted, count * k).reshape(count, k).astype(float, copy=False)
 
         blocks = np.hstack([by_block(true, weight * (true == guess)), by_block(true, weight), by_block(guess, weight)])
-        sizes = np.bincount(unit, weight).astype(float, copy=False)
+        sizes = np.bincount(unit, weight)
         self.n = int(np.count_nonzero(sizes))
         self.observed = Margins(*blocks.sum(axis=0).reshape(3, k).tolist())
         occurs = (np.add(self.observed.true, self.observed.predicted) > 0) & (np.arange(k) != ignore)
-        self.classes, self.effective_n = int(occurs.sum()), effective_size(sizes)
+        self.classes, self.effective_n = int(occurs.sum()), effective_count(sizes.data)
 
         draws = resampled_totals(blocks).T.reshape(3, k, DRAWS)
         extra = np.random.default_rng(SEED + 1).standard_gamma(1 / max(self.classes, 1), (k, DRAWS))

@@ -10,13 +10,13 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 from msgspec import Struct
 
 from genevals.stats import formulas
-from genevals.stats.arrays import Floats, np
 from genevals.stats.estimate import ALPHA, SEED, Estimate
-from genevals.stats.resampling import effective_size
-from genevals.stats.units import Units, unit_index
+from genevals.stats.observations import Floats, unit_index
+from genevals.stats.units import Units, effective_count
 
 _DRAWS = 4000
 _TILT = 0.2
@@ -75,7 +75,7 @@ class Design(Struct, frozen=True):
         if residuals.any():
             worth = float(residuals @ residuals / max(by_unit @ by_unit, residuals @ residuals))
         else:
-            worth = effective_size(np.bincount(unit)) / len(unit)
+            worth = effective_count(np.bincount(unit).data) / len(unit)
         strata = tuple(Stratum(size, *row) for size, row in zip(sizes, counts.tolist(), strict=True))
         return cls(strata, int(unit.max()) + 1, worth, independence)
 

@@ -10,12 +10,17 @@ from array import array
 from collections.abc import Sequence
 
 import msgspec
+import numpy as np
 
-from genevals.stats.arrays import np
 from genevals.stats.estimate import ALPHA, Bounds, Estimate, Z, normal_quantile
 from genevals.stats.intervals import NOT_FINITE, UNIT_RANGE, Spread, all_finite
-from genevals.stats.resampling import Statistic, resampled_spread, table_of
-from genevals.stats.units import Units, ones, same_length, unit_index, unit_totals
+from genevals.stats.observations import unit_index
+from genevals.stats.resampling import (
+    Statistic,
+    resampled_change,
+    table_of,
+)
+from genevals.stats.units import Units, ones, same_length, unit_totals
 
 Repeats = tuple[float, float]
 """Of how many samples a case's value is the mean, before and after."""
@@ -50,14 +55,12 @@ def mcnemar(fixed: int, broken: int) -> float:
         raise ValueError(f"counts cannot be negative: {fixed} fixed, {broken} broken")
     if abs(fixed - broken) <= 1:
         return 1.0
-    # Summed by hand: every run with labels gets here, and scipy would cost it a tenth of a second.
-    n, rarer = fixed + broken, int(min(fixed, broken))
-    term = math.exp(math.lgamma(n + 1) - math.lgamma(rarer + 1) - math.lgamma(n - rarer + 1) - n * math.log(2))
-    tail = term = math.comb(int(n), rarer) / 2 ** int(n) if n <= 1000 else term
-    for count in range(rarer, 0, -1):
-        term *= count / (n - count + 1)
-        tail += term
-    return min(1.0, 2 * tail)
+    if not (fixed and broken):
+        return 2 * 0.5 ** (fixed + broken)
+    from scipy.special import betainc
+
+    at_most_the_rarer = betainc(max(fixed, broken), min(fixed, broken) + 1, 0.5)  # The binomial tail.
+    return 2 * float(at_most_the_rarer)
 
 
 def paired(
@@ -110,12 +113,8 @@ def paired_counts(
     if len(before) == 0:
         return Difference(Estimate.undefined(_NO_PAIRS))
 
-    def change(totals: Sequence[float]) -> float | None:
-        old, new = statistic(totals[:width]), statistic(totals[width:])
-        return None if old is None or new is None else new - old
-
     old, new = table_of(before, width), table_of(after, width)
-    spread = resampled_spread([old, new], change, units)
+    spread = resampled_change(old, new, statistic, units)
     if isinstance(spread, Estimate):
         return Difference(spread)
     changed = int(np.count_nonzero(np.bincount(unit_index(units, len(old)), (old != new).any(axis=1))))

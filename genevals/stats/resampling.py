@@ -5,27 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from genevals.stats.arrays import Flags, Floats, Indices, np
+import numpy as np
+
 from genevals.stats.estimate import SEED, Bounds, Estimate
 from genevals.stats.intervals import NO_CASES, UNIT_RANGE, Spread
-from genevals.stats.units import Units, unit_index
+from genevals.stats.observations import Floats, Indices, unit_index
+from genevals.stats.units import Units, effective_count
 
 Statistic = Callable[[Sequence[float]], float | None]
 
 DRAWS = 1000
 _MOST_BLOCKS = 1000
-
-
-def weights_of(weights: Sequence[float] | None, n: int) -> Floats:
-    found = np.broadcast_to(1.0, n) if weights is None else np.asarray(weights, float)
-    if not (np.isfinite(found) & (found >= 0)).all():
-        raise ValueError("weights must be finite and not negative")
-    return found
-
-
-def effective_size(sizes: Floats | Indices) -> float:
-    """`units.effective_count` at numpy's speed."""
-    return float(sizes.sum() ** 2 / (sizes @ sizes))
 
 
 def blocks_of(unit: Indices, fingerprints: Floats) -> Indices:
@@ -74,7 +64,18 @@ def resampled_spread(tables: Sequence[Floats], statistic: Statistic, units: Unit
     if not np.isfinite(draws).all():
         return Estimate.without_interval(value, n, "the statistic is undefined on some resamples")
     sizes = np.bincount(unit, sum(np.abs(column, dtype=float) for column in columns))
-    return Spread(float(value), float(draws.var()), effective_size(sizes) if sizes.any() else n, n)
+    return Spread(float(value), float(draws.var()), effective_count(sizes.data) if sizes.any() else n, n)
+
+
+def resampled_change(before: Floats, after: Floats, statistic: Statistic, units: Units) -> Spread | Estimate:
+    """The same for the change in a statistic between two tables of the same observations."""
+    width = before.shape[1]
+
+    def change(totals: Sequence[float]) -> float | None:
+        old, new = statistic(totals[:width]), statistic(totals[width:])
+        return None if old is None or new is None else new - old
+
+    return resampled_spread([before, after], change, units)
 
 
 def bootstrap(
@@ -91,15 +92,3 @@ def bootstrap(
     if abs(value - spread.value) > 1e-9:
         raise ValueError(f"the statistic is {spread.value}, outside its bounds {bounds}")
     return spread._replace(value=value).cautiously_within(bounds)
-
-
-def weighted_share(hit: Flags, weight: Floats, unit: Indices) -> Spread | None:
-    """The share of the weight that is hit, or None if there is no weight."""
-    sizes = np.bincount(unit, weight).astype(float, copy=False)
-    if not sizes.any():
-        return None
-    total = sizes.sum()
-    hits = np.bincount(unit, weight * hit)
-    value = float(hits.sum() / total)
-    residuals = hits - value * sizes
-    return Spread(value, float(residuals @ residuals / total**2), effective_size(sizes), int(np.count_nonzero(sizes)))

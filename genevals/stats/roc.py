@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from genevals.stats import formulas
-from genevals.stats.arrays import Flags, Floats, Indices, np
 from genevals.stats.confusion import Confusion
 from genevals.stats.estimate import Estimate
 from genevals.stats.intervals import UNIT_RANGE, Spread
-from genevals.stats.resampling import effective_size, weights_of
-from genevals.stats.units import Units, same_length, unit_index
+from genevals.stats.observations import Flags, Floats, Indices, unit_index, weights_of
+from genevals.stats.units import Units, effective_count, same_length
 
 
 class Curves(NamedTuple):
@@ -83,7 +84,7 @@ def ranking(
     if not (curve.positives and curve.negatives):
         undefined = Estimate.undefined("ranking needs both positive and negative cases", n)
         return {"roc_auc": undefined, "average_precision": undefined}
-    rarer = min(effective_size(np.bincount(unit, weight * side).astype(float, copy=False)) for side in (true, ~true))
+    rarer = min(effective_count(np.bincount(unit, weight * side).data) for side in (true, ~true))
 
     def spread(value: float, of_positive: Floats, of_negative: Floats) -> Spread:
         by_unit = np.bincount(unit, weight * np.where(true, of_positive[place], of_negative[place]))

@@ -7,11 +7,18 @@ from array import array
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
-from genevals.stats.arrays import Flags, Floats, Indices, np
+import numpy as np
+
 from genevals.stats.estimate import SEED, Bounds, Estimate
 from genevals.stats.intervals import UNIT_RANGE, mean
-from genevals.stats.resampling import Statistic, bootstrap, resampled_spread, table_of
-from genevals.stats.units import Units, same_length, unit_index
+from genevals.stats.observations import Flags, Floats, Indices, unit_index
+from genevals.stats.resampling import (
+    Statistic,
+    bootstrap,
+    resampled_change,
+    table_of,
+)
+from genevals.stats.units import Units, same_length
 
 # Each case helps choose for the other folds, so out-of-fold results vary more than independent ones would.
 OUT_OF_FOLD_WIDTH = 1.2
@@ -84,7 +91,7 @@ def _positions(chosen: Flags) -> Sequence[int]:
     return array("i", np.flatnonzero(chosen).astype(np.intc).tobytes())
 
 
-class Selection(NamedTuple):
+class CandidateChoice(NamedTuple):
     """The best of several candidates, and what picking that way earns on cases that had no say in the pick."""
 
     best: int
@@ -109,7 +116,7 @@ def pick_best(
     weights: Sequence[Sequence[float]] | None = None,
     lowest: bool = False,
     seen: Sequence[int] | None = None,
-) -> Selection:
+) -> CandidateChoice:
     """The candidate with the highest mean, or the `lowest`. Each is its scores on the same cases.
 
     `weights` has, for each candidate, how many samples each score is the mean of. `seen` are the cases that the
@@ -124,7 +131,7 @@ def pick_best(
 
     tables = np.stack([scores * weight, weight], axis=2)
     contest = _Contest(tables, lambda totals: totals[0] / totals[1], interval, bounds or (-math.inf, math.inf), lowest)
-    return contest.selection(splits, units, seen)
+    return contest.choice(splits, units, seen)
 
 
 def pick_best_counts(
@@ -137,7 +144,7 @@ def pick_best_counts(
     *,
     lowest: bool = False,
     seen: Sequence[int] | None = None,
-) -> Selection:
+) -> CandidateChoice:
     """The same by a statistic of column totals, such as corpus BLEU. Each candidate is rows as for `bootstrap`."""
     same_length(*candidates)
 
@@ -145,7 +152,7 @@ def pick_best_counts(
         return bootstrap(rows.ravel().data, width, statistic, tested, bounds)
 
     tables = np.array([table_of(rows, width) for rows in candidates], float)
-    return _Contest(tables, statistic, interval, bounds, lowest).selection(splits, units, seen)
+    return _Contest(tables, statistic, interval, bounds, lowest).choice(splits, units, seen)
 
 
 class _Contest(NamedTuple):
@@ -172,7 +179,7 @@ class _Contest(NamedTuple):
         best = self.better(values)
         return [at for at, value in enumerate(values) if math.isclose(value, best, rel_tol=1e-12)]
 
-    def selection(self, splits: Sequence[Fold], units: Units, seen: Sequence[int] | None) -> Selection:
+    def choice(self, splits: Sequence[Fold], units: Units, seen: Sequence[int] | None) -> CandidateChoice:
         cases = self.tables.shape[1]
         values = self.values(range(cases) if seen is None else seen)
         tied = self.winners(values)
@@ -189,7 +196,7 @@ class _Contest(NamedTuple):
             expected -= (expected - blind) * self.doubt(rows, self.tables.mean(axis=0)[tested], tested_units)
             expected = self.better([expected, blind])
         estimate = self.interval(rows, tested_units)
-        return Selection(
+        return CandidateChoice(
             best=tied[0],
             in_sample=values[tied[0]],
             out_of_fold=self.moved(estimate.widened(OUT_OF_FOLD_WIDTH, self.bounds), expected),
@@ -205,13 +212,7 @@ class _Contest(NamedTuple):
         Where folds share their cases, a candidate that leads outside a fold tends to trail within it. So the folds
         can score less than a blind pick, which is never to be expected. Cutting off only that side would flatter.
         """
-        width = picked.shape[1]
-
-        def gain(totals: Sequence[float]) -> float | None:
-            ours, theirs = self.statistic(totals[:width]), self.statistic(totals[width:])
-            return None if ours is None or theirs is None else ours - theirs
-
-        spread = resampled_spread([picked, blind], gain, units)
+        spread = resampled_change(picked, blind, self.statistic, units)
         if isinstance(spread, Estimate) or not spread.variance:
             return 0
         errors = abs(spread.value) / math.sqrt(spread.variance)

@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from genevals.stats import formulas
-from genevals.stats.arrays import Flags, Floats, Indices, np
 from genevals.stats.classes import classification
 from genevals.stats.confusion import Confusion
 from genevals.stats.estimate import Estimate
+from genevals.stats.observations import Flags, Floats, Indices, unit_index
 from genevals.stats.roc import Curves, curves
 from genevals.stats.splits import OUT_OF_FOLD_WIDTH, Fold
-from genevals.stats.units import Units, unit_index
+from genevals.stats.units import Units
 
 _ROUNDING = 1e-12
 

@@ -1,4 +1,4 @@
-"""Observations -> independent units. Repeats, variants and clustered cases are added up before any interval."""
+"""Independent units: the repeats and variants of a case, or the cases of a cluster, count as one in any interval."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ from array import array
 from collections import Counter
 from collections.abc import Sequence, Sized
 from operator import mul
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from genevals.stats.arrays import Indices, np
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
-Units: TypeAlias = "Sequence[int] | Indices | None"
-
-_WORTH_NUMPY = 200_000
+Units: TypeAlias = "Sequence[int] | NDArray[np.intp] | None"
 
 
 def same_length(*columns: Sized | None) -> None:
@@ -25,25 +25,11 @@ def ones(n: int) -> Sequence[float]:
     return array("b", [1]) * n
 
 
-def unit_index(units: Units, n: int) -> Indices:
-    """Each observation's unit, numbered from 0 without gaps."""
-    if units is None:
-        return np.arange(n)
-    if len(units) != n:
-        raise ValueError(f"{n} observations need as many units, not {len(units)}")
-    ids = np.asarray(units, np.intp)
-    if n and ids.min() >= 0 and ids.max() < 2 * n:  # Nearly always, and it saves a sort.
-        return (np.cumsum(np.bincount(ids) > 0) - 1)[ids]
-    return np.unique(ids, return_inverse=True)[1]
-
-
 def unit_totals(column: Sequence[float], units: Units) -> Sequence[float]:
     """The column's sum within each unit. The order depends on `units` alone."""
     if units is None:
         return column
     same_length(column, units)
-    if len(column) >= _WORTH_NUMPY:
-        return array("d", np.bincount(unit_index(units, len(units)), np.asarray(column, float)).tobytes())
     totals: dict[int, float] = dict.fromkeys(units, 0.0)
     for unit, value in zip(units, column, strict=True):
         totals[unit] += value

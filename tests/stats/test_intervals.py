@@ -10,6 +10,7 @@ import pytest
 from scipy import stats as scipy_stats
 from statsmodels.stats.proportion import proportion_confint
 
+from genevals import stats
 from genevals.stats import Confusion, bootstrap, f1_of_counts, mean, pass_at_k, pass_power_k, rate, share
 
 
@@ -149,9 +150,16 @@ def test_pass_at_5_of_two_samples_is_null():
     assert found.value is None and "1 of 2 cases have fewer than 5" in found.reason
 
 
+def test_every_public_name_is_there():
+    names = {}
+    exec("from genevals.stats import *", names)
+    assert names.keys() >= set(stats.__all__) >= {"rate", "paired", "Design"}
+    assert not hasattr(stats, "np")
+
+
 def test_rates_and_means_load_neither_numpy_nor_scipy():
     program = (
-        "import sys; from genevals.stats import *;"
+        "import sys; from genevals.stats import Confusion, f1_of_counts, mean, pass_at_k, share;"
         "share([1, 0], None, [0, 0]); mean([1, 2, 3, 4, 5]); pass_at_k([1], [2], 1); f1_of_counts([1, 1, 1]);"
         "Confusion.overlap('ab', 'b').f1(); print(sorted({'numpy', 'scipy'} & set(sys.modules)))"
     )

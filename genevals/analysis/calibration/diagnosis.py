@@ -7,6 +7,7 @@ from dataclasses import replace
 from statistics import fmean, median
 from typing import Any
 
+import numpy as np
 from msgspec.structs import asdict
 from msgspec.structs import replace as changed
 
@@ -25,7 +26,6 @@ from genevals.stats.agreement import (
     rank_correlation,
     weighted_kappa,
 )
-from genevals.stats.arrays import np
 from genevals.stats.splits import OUT_OF_FOLD_WIDTH
 from genevals.store import RunFolder
 

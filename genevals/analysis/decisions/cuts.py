@@ -19,7 +19,7 @@ from genevals.analysis.metrics import as_json, table_as_json
 from genevals.analysis.sections import Study
 from genevals.checks.records import CheckInfo
 from genevals.stats import formulas
-from genevals.stats.arrays import Flags, Floats, Indices
+from genevals.stats.observations import Flags, Floats, Indices
 
 MOST_POINTS = 300
 SHOWN = ("precision", "recall", "f1", "false_positive_rate", "accuracy")

@@ -15,8 +15,8 @@ from genevals.analysis.decisions.layout import Layout
 from genevals.analysis.decisions.leakage import FEWEST_WORDS
 from genevals.analysis.fields import check_fields, prompt_fields
 from genevals.analysis.sections import Study
-from genevals.stats.arrays import Indices
 from genevals.stats.estimate import SEED
+from genevals.stats.observations import Indices
 from genevals.text.tokens import words
 
 SIMILAR = 0.85

@@ -127,7 +127,9 @@ def _worst(metric: Metric, entries: Sequence[Entry]) -> float:
     return float(scores.max() if metric.sign < 0 else scores.min())
 
 
-def _by_mean(contest: Contest, entries: Sequence[Entry], validation: Validation, units: Positions) -> stats.Selection:
+def _by_mean(
+    contest: Contest, entries: Sequence[Entry], validation: Validation, units: Positions
+) -> stats.CandidateChoice:
     metric, worst = contest.metric, _worst(contest.metric, entries)
     scores = [(entry.sums[:, 0] + worst * (entry.asked - entry.scored)) / entry.asked for entry in entries]
     return stats.pick_best(
@@ -141,7 +143,9 @@ def _by_mean(contest: Contest, entries: Sequence[Entry], validation: Validation,
     )
 
 
-def _by_corpus(contest: Contest, entries: Sequence[Entry], validation: Validation, units: Positions) -> stats.Selection:
+def _by_corpus(
+    contest: Contest, entries: Sequence[Entry], validation: Validation, units: Positions
+) -> stats.CandidateChoice:
     assert contest.check
     kind, settings = CHECKS[contest.check.kind], contest.check.traits.settings
     worst, width = _worst(contest.metric, entries), max(entry.sums.shape[1] for entry in entries)
