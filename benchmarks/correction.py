@@ -22,10 +22,9 @@ from statistics import fmean
 from scipy.stats import binom
 
 from genevals import stats
-from genevals.analysis.calibration import figures
-from genevals.analysis.calibration.drawing import ROUND, Urn
 from genevals.analysis.calibration.population import Item, Population
-from genevals.analysis.calibration.sample import sample_of
+from genevals.analysis.calibration.review import ROUND, Sampler
+from genevals.analysis.calibration.sample import carried, fitness, sample_of
 from genevals.checks import Traits
 from genevals.checks.records import CheckInfo
 from genevals.store.labels import Label
@@ -47,9 +46,9 @@ def labelled(population, truth, n, way, seed):
             {"format": 1, "check": "j", "target": "t", "case": case, "repeat": 0, "output_hash": ""} for case, _ in keys
         ]
     else:
-        urn, draw = Urn(population, seed), None
+        sampler, draw = Sampler(population, seed), None
         for size in [n] if way == "at once" else [*range(ROUND, n, ROUND), n]:
-            draw = urn.draw(size, draw, truth)  # It looks only at what was drawn before.
+            draw = sampler.draw(size, draw, truth)  # It looks only at what was drawn before.
         rows = map(draw.row, draw.outputs)
     return sample_of(population, [Label(**row, label="pass" if truth[row["case"], 0] else "fail") for row in rows])
 
@@ -60,13 +59,13 @@ def trials(scores, truth, n, way, draws):
     for seed in range(draws):
         if way != "carried":
             sample = labelled(population, truth, n, way, seed)
-            yield figures.corrected(sample), fmean(truth.values()), sample
+            yield sample.corrected, fmean(truth.values()), sample
             continue
         later = set(random.Random(seed).sample(list(scores), len(scores) // 2))
         sample = labelled(population_of({key: scores[key] for key in scores if key not in later}), truth, n, way, seed)
         rate = fmean(scores[key] >= 4 for key in later)
-        fit = figures.fitness(figures.agreement(sample, population.info)["kappa"], n, population.info).fit
-        yield figures.carried(sample.design, fit, rate, len(later)), fmean(truth[key] for key in later), sample
+        fit = fitness(sample.agreement["kappa"], n, population.info).fit
+        yield carried(sample.design, fit, rate, len(later)), fmean(truth[key] for key in later), sample
 
 
 def wilson_width(n, rate):
@@ -100,7 +99,6 @@ def main():
     for dimension in DIMENSIONS:
         scores, truth = load(os.environ["GENEVALS_DATA"], options.judge, dimension)
         kappa = stats.Confusion.of(truth.values(), [score >= 4 for score in scores.values()]).kappa()
-        info = population_of({}).info
         for n in (30, 100):
             for way in options.ways:
                 found = list(trials(scores, truth, n, way, options.draws))
@@ -113,7 +111,7 @@ def main():
                 line += f" {len(given) / len(found):5.2f}  {covers(given):8.3f}  {width:5.3f}  {bias:+6.3f}"
                 line += f"  {worth(width, fmean(truth.values())):5}"
                 if way == "drawn":
-                    kappas = (figures.agreement(sample, info)["kappa"] for *_, sample in found)
+                    kappas = (sample.agreement["kappa"] for *_, sample in found)
                     line += f"  {covers((one, kappa) for one in kappas if one.low is not None):5.3f}"
                 print(line, flush=True)
 

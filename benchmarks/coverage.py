@@ -18,12 +18,13 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import binom
 
 from genevals import stats
-from genevals.analysis.comparison.measures import PASS_RATE, Metric
 from genevals.analysis.comparison.pairs import pair_up
-from genevals.analysis.comparison.regression import Rule, regression_gates
-from genevals.analysis.comparison.samples import Outcome
-from genevals.analysis.comparison.snapshot import FORMAT, CheckRecord, Snapshot, TargetRecord
-from genevals.analysis.comparison.verdicts import compare
+from genevals.analysis.comparison.regression import regression_gates
+from genevals.analysis.comparison.snapshot import FORMAT, CheckRecord, Digit, Snapshot, TargetRecord
+from genevals.analysis.comparison.verdicts import JudgedPairs
+from genevals.model.metric import PASS_RATE, Metric
+from genevals.store.records import RegressionMargin
+from genevals.suite.model import DEFAULT_MARGIN
 
 SIZES = (20, 100, 1000)
 RATES = (0.5, 0.8, 0.9, 0.95, 0.98)
@@ -296,18 +297,20 @@ def run_of(results, metric=PASS_RATE):
     _, cases, repeats = results.shape
     checks = {}
     for number, values in enumerate(results):
-        outcomes = np.where(values.ravel(), Outcome.PASS, Outcome.FAIL) if metric is PASS_RATE else ()
-        tables = {metric.table: values.mean(axis=1, keepdims=True)}
-        checks[f"check {number}"] = CheckRecord("", "", [metric], tables, samples="".join(map(str, outcomes)))
-    target = TargetRecord("", True, list(map(str, range(cases))), {}, checks, repeats=[repeats] * cases)
+        outcomes = np.where(values.ravel(), Digit.PASS, Digit.FAIL) if metric is PASS_RATE else ()
+        tables = {metric.column: values.mean(axis=1, keepdims=True)}
+        checks[f"check {number}"] = CheckRecord(
+            "", "", [metric], [metric.name], tables, samples="".join(map(str, outcomes))
+        )
+    target = TargetRecord("contender", True, list(map(str, range(cases))), {}, checks, repeats=[repeats] * cases)
     return Snapshot(FORMAT, "", "", True, True, [], [], {"target": target})
 
 
 def gate(before, after, metric=PASS_RATE):
     """What `--baseline` says under the default setting."""
     earlier, later = run_of(before, metric), run_of(after, metric)
-    gates = regression_gates(earlier, later, compare(pair_up(earlier, later)), Rule())
-    return min((found["status"] for found in gates), key=("fail", "undecided", "pass").index)
+    gates = regression_gates(earlier, later, JudgedPairs(pair_up(earlier, later)), RegressionMargin(DEFAULT_MARGIN))
+    return min((found.status for found in gates), key=("fail", "undecided", "pass").index)
 
 
 class Target:
@@ -349,7 +352,7 @@ def gate_outcomes(checks, noise, rate, where, trials, cases=GATED_CASES):
 def false_regressions_by_repeats(before, after, checks, rate, trials, ratings=False):
     """A target of pure chance against itself, with other repeats. As `ratings`, a pass is a 5 and a failure a 1."""
     rng = np.random.default_rng([before, after, checks, round(100 * rate)])
-    metric = Metric("mean", "score", bounds=(1, 5), deciding=True) if ratings else PASS_RATE
+    metric = Metric("mean", "mean rating", "mean", "score", bounds=(1, 5)) if ratings else PASS_RATE
     failed = 0
     for _ in range(trials):
         target = Target(rng, checks, rate, noise=1)

@@ -10,11 +10,15 @@ from itertools import pairwise
 from math import nan
 from typing import Any, Generic, TypeVar
 
-from genevals.checks.records import CheckResult
-from genevals.checks.rule import SCORE_ONLY
+from genevals.checks import Traits
+from genevals.checks.records import CheckInfo, CheckResult
+from genevals.checks.rule import NO_ANSWER, SCORE_ONLY
 from genevals.model.errors import InvalidInput, Place
+from genevals.model.metric import MEAN, OF_A_CLASSIFIER, PASS_RATE, Metric
 from genevals.model.values import excerpt
-from genevals.store import RESULTS, Result, RunFolder
+from genevals.stats import formulas
+from genevals.store import RESULTS, Manifest, Result, RunFolder
+from genevals.store.summary import Example
 
 K = TypeVar("K", bound=Hashable)
 Slice = tuple[str, str]
@@ -24,9 +28,23 @@ PASS, FAIL, ERROR, SKIP = range(4)
 STATUSES = {"pass": PASS, "fail": FAIL, "error": ERROR, "skip": SKIP}
 NO_CLASS = -1
 EXAMPLES = 3
+UNANSWERED = (NO_ANSWER, "nothing_extracted", "ambiguous")
+"""The codes of failures on an output that gave the check nothing to judge."""
+ALL_CHECKS = CheckInfo(name="all checks", kind="", place="", signature="", traits=Traits(), gate=None)
+"""Each result's own status, as if that were a check."""
+
+
+def ratio(metric: Metric, counts: Any) -> formulas.Ratio:
+    """The metric's numerator and denominator from a row of its column, whose numbers may each be an array."""
+    if metric.formula in ("mean", "share"):
+        return counts[0], counts[1] if metric.formula == "share" else 1
+    formula: formulas.Formula = getattr(formulas, str(metric.formula))
+    return formula(*(*counts, 0)[:4])
 
 
 class Numbering(dict[K, int], Generic[K]):
+    """Gives each new key the next number."""
+
     def __missing__(self, key: K) -> int:
         return self.setdefault(key, len(self))
 
@@ -80,6 +98,7 @@ class Observed:
     and `counts:NAME` for each row of the verdicts' counts. A missing score is NaN.
     """
 
+    info: CheckInfo
     of: Rows
     columns: dict[str, Column] = field(default_factory=lambda: {"status": Column(1, "b")})
     labels: Numbering[str] = field(default_factory=Numbering)
@@ -87,13 +106,30 @@ class Observed:
     """Some results are bare scores, so there is no pass rate."""
     unscored: int = 0
     """How many failures have no score."""
-    examples: dict[str, list[tuple[int, int, dict[str, Any]]]] = field(default_factory=dict)
+    overlooked: int = 0
+    """How many outputs had no answer, and count against none of the gate's metrics."""
+    examples: dict[str, list[tuple[int, int, Example]]] = field(default_factory=dict)
     error_codes: Counter[str] = field(default_factory=Counter)
 
-    def column(self, name: str, width: int = 1) -> Column:
-        if name not in self.columns:
-            self.columns[name] = Column(width)
-        return self.columns[name]
+    @property
+    def has_pass_rate(self) -> bool:
+        return self.info.judged and not self.unbounded
+
+    @property
+    def has_mean(self) -> bool:
+        return not self.info.traits.classifies and (self.info.traits.scored == "always" or "score" in self.columns)
+
+    def case_metrics(self) -> list[Metric]:
+        """The metrics in which each case has a part, so that they can be paired and folded. The main one is first."""
+        traits = self.info.traits
+        names = [PASS_RATE.name] if self.has_pass_rate else []
+        names += [name for name, measure in traits.measures.items() if measure.formula == "corpus"]
+        names += [MEAN.name] if self.has_mean else []
+        names += [*traits.measures, *OF_A_CLASSIFIER] if traits.classifies else traits.measures
+        return [metric for metric in map(self.info.metric, dict.fromkeys(names)) if metric.formula]
+
+    def column_of(self, metric: Metric) -> Column:
+        return self.columns.get(metric.column or "") or Column()
 
     def units(self, column: Column) -> Sequence[int] | None:
         """Each observation's independent unit; None if each is its own."""
@@ -104,13 +140,15 @@ class Observed:
     def slices(self) -> dict[Slice, Observed]:
         memberships = list(self.of.memberships)
         parts: dict[Slice, Observed] = {}
-        for name, column in self.columns.items() if any(memberships) else ():
+        if not any(memberships):
+            return parts
+        for name, column in self.columns.items():
             positions: dict[Slice, array[int]] = defaultdict(lambda: array("i"))
             for position, row in enumerate(column.rows):
                 for key in memberships[self.of.membership[row]]:
                     positions[key].append(position)
             for key, chosen in positions.items():
-                part = parts.setdefault(key, Observed(self.of, {}, self.labels, self.unbounded))
+                part = parts.setdefault(key, Observed(self.info, self.of, {}, self.labels, self.unbounded))
                 part.columns[name] = column.take(chosen)
         return dict(sorted(parts.items()))
 
@@ -141,25 +179,42 @@ class Observed:
             return
         score = nan
         if check.score is not None:
-            self.column("score").add(row, (score := check.score,))
+            self._column("score").add(row, (score := check.score,))
             self.unbounded |= check.code == SCORE_ONLY
         elif status == FAIL:
             self.unscored += 1
         if check.classes:
             truth, guess = check.classes
             guessed = NO_CLASS if guess is None else self.labels[guess]
-            self.column("classes", 3).add(row, (self.labels[truth], guessed, score))
+            self._column("classes", 3).add(row, (self.labels[truth], guessed, score))
         if check.gold is not None:
-            self.column("gold", 3).add(row, (not check.gold, status == FAIL, score))
-        for name, counts in check.counts.items() if check.counts else ():
-            self.column(f"counts:{name}", len(counts)).add(row, counts)
+            self._column("gold", 3).add(row, (not check.gold, status == FAIL, score))
+        for name, counts in (check.counts or {}).items():
+            self._column(f"counts:{name}", len(counts)).add(row, counts)
+        if check.code in UNANSWERED and self.info.gate and not self.info.gate.every_case:
+            gated = (self.info.metric(need.metric) for need in self.info.requirements if need.role == "quality")
+            self.overlooked += not any(self._counts_against(metric, check) for metric in gated)
+
+    def _column(self, name: str, width: int = 1) -> Column:
+        if name not in self.columns:
+            self.columns[name] = Column(width)
+        return self.columns[name]
+
+    def _counts_against(self, metric: Metric, unanswered: CheckResult) -> bool:
+        """Recall, for one, counts a missing answer only where there was something to find."""
+        if not metric.counts_unanswered or metric.formula in (None, "corpus") or metric.column in ("status", "score"):
+            return metric.counts_unanswered
+        if metric.column == "classes":
+            return unanswered.classes is not None and unanswered.classes[0] == self.info.traits.positive
+        row = (unanswered.counts or {}).get(str(metric.column).removeprefix("counts:"))
+        return row is not None and metric.worst is not None and formulas.divide(ratio(metric, row)) == metric.worst
 
     def _keep_example(self, check: CheckResult, result: Result) -> None:
         """The first few in the suite's order, whatever the order in which they arrived."""
         kept = self.examples.setdefault(check.status, [])
         if len(kept) < EXAMPLES or (result.index, result.repeat) < kept[-1][:2]:
-            example = {"case": result.case, "repeat": result.repeat, "reason": (check.reason or "")[:500]}
-            kept.append((result.index, result.repeat, example | {"output": excerpt(result.output, 200)}))
+            example = Example(result.case, result.repeat, (check.reason or "")[:500], excerpt(result.output, 200))
+            kept.append((result.index, result.repeat, example))
             kept.sort(key=lambda entry: entry[:2])
             del kept[EXAMPLES:]
 
@@ -167,11 +222,11 @@ class Observed:
 class ObservedTarget:
     """All that is kept of one target's results."""
 
-    def __init__(self) -> None:
-        self.rows = Rows()
-        self.overall = Observed(self.rows)
-        """Each result's own status, as if it were a check."""
-        self.checks: dict[str, Observed] = {}
+    def __init__(self, manifest: Manifest) -> None:
+        self.rows = Rows(clustered=bool(manifest.settings.cluster))
+        self.overall = Observed(ALL_CHECKS, self.rows)
+        self.checks = {name: Observed(info, self.rows) for name, info in manifest.checks.items()}
+        """Once it is finished, only those that were applied to the target."""
         self.latencies = array("d")
         self.costs = array("d")
         self.counts: Counter[str] = Counter()
@@ -181,11 +236,11 @@ class ObservedTarget:
         """Hashes of the first two different outputs."""
         self._clusters: Numbering[str | int] = Numbering()
 
-    def add(self, result: Result, clustered: bool) -> None:
+    def add(self, result: Result) -> None:
         rows, row = self.rows, len(self.rows.index)
         rows.index.append(result.index)
         rows.repeat.append(result.repeat)
-        rows.unit.append(self._clusters[result.cluster or result.index] if clustered else result.index)
+        rows.unit.append(self._clusters[result.cluster or result.index] if rows.clustered else result.index)
         slices = (
             (*result.slices.items(), *(("tags", tag) for tag in result.tags)) if result.slices or result.tags else ()
         )
@@ -194,9 +249,7 @@ class ObservedTarget:
             self.repeated_ids[result.index] = result.case
         self.overall.columns["status"].add(row, (STATUSES[result.status],))
         for check in result.checks:
-            if (observed := self.checks.get(check.name)) is None:
-                observed = self.checks[check.name] = Observed(rows)
-            observed.add(row, check, result)
+            self.checks[check.name].add(row, check, result)
         if result.output is not None:
             self._add_answer(result)
 
@@ -219,7 +272,8 @@ class ObservedTarget:
     def finish(self) -> None:
         """Puts everything in the suite's order, so that no figure depends on the order of arrival."""
         rows = self.rows
-        rows.clustered = bool(self._clusters)
+        self.checks = {name: observed for name, observed in self.checks.items() if observed.columns["status"]}
+        self.overall.unbounded = not any(observed.has_pass_rate for observed in self.checks.values())
         rows.independent = not self.repeated_ids and len(self._clusters) in (0, len(rows.index))
         if self._clusters:
             first: dict[int, int] = {}
@@ -236,10 +290,9 @@ class ObservedTarget:
 
 
 def observe(run: RunFolder) -> dict[str, ObservedTarget]:
-    targets = {name: ObservedTarget() for name in run.manifest.targets}
-    clustered = bool(run.manifest.settings.get("cluster"))
+    targets = {name: ObservedTarget(run.manifest) for name in run.manifest.targets}
     for result in run.results():
-        targets[result.target].add(result, clustered)
+        targets[result.target].add(result)
     for target in targets.values():
         target.finish()
     found, planned = sum(len(target.rows.index) for target in targets.values()), run.manifest.planned

@@ -1,160 +1,191 @@
-"""Holds a summary's figures against the suite's gates, and decides the run."""
+"""Holds a summary's figures against the suite's gates, and decides the run and each of its results."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, NotRequired, TypedDict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Literal, NamedTuple
 
-from genevals.checks.records import CheckInfo, Requirement
-from genevals.store import Manifest, TargetInfo
+from genevals.analysis.columns import Observed
+from genevals.checks.records import CheckInfo, CheckResult, Requirement
+from genevals.model.metric import MEAN, PASS_RATE
+from genevals.stats import Estimate
+from genevals.store import Manifest, Result
+from genevals.store.summary import CheckSummary, Decision, GateResult, GateStatus, Summary
 
-Decision = Literal["pass", "fail", "undecided"]
 EXIT_CODES: dict[Decision, int] = {"pass": 0, "fail": 1, "undecided": 3}
-EVERY_CASE = "every case passes"
-NO_ERRORS = "no errors"
+NOT_ON_A_SELECTION = "a rate is not judged on a selection of the cases"
 _HELD = {0: "no gates: it only measures", 1: "the gate holds", 2: "both gates hold"}
 
+TestStatus = Literal["fail", "error", "tolerated", "pass", "skip"]
+"""`tolerated`: it failed or is an error, and a rate gate decides instead, or no gate asks."""
+_WORST_FIRST: tuple[TestStatus, ...] = ("fail", "error", "tolerated", "pass", "skip")
 
-class GateResult(TypedDict):
-    target: str
-    check: str
-    kind: str
-    metric: NotRequired[str]
-    requirement: str
-    status: Decision | Literal["skip"]
-    """`skip`: not judged, because the run covers only some of the cases."""
+
+class Ruling(NamedTuple):
+    """Whether a requirement is met, and why."""
+
+    status: GateStatus
     reason: str
 
 
-Finding = tuple[str, Decision | Literal["skip"], str]
-
-
-def judge_gates(manifest: Manifest, targets: Mapping[str, Any]) -> list[GateResult]:
-    results = []
-    for target, described in targets.items():
-        for name, figures in described["checks"].items():
-            findings = _findings(manifest.checks[name], manifest.targets[target], figures, bool(manifest.shard))
-            for requirement, status, reason in findings:
-                if manifest.state != "finished" or manifest.shard:
-                    status, reason = "undecided", "the run does not have all its results"
-                needs = {str(need): need.metric for need in manifest.checks[name].requirements}
-                kinds = {EVERY_CASE: "every_case", NO_ERRORS: "no_errors"} | dict.fromkeys(needs, "requirement")
-                kind = kinds.get(requirement, "within_noise")
-                gate = GateResult(
-                    target=target, check=name, kind=kind, requirement=requirement, status=status, reason=reason
-                )
-                if requirement in needs:
-                    gate["metric"] = needs[requirement]
-                results.append(gate)
-    return results
-
-
-def _findings(info: CheckInfo, target: TargetInfo, figures: Mapping[str, Any], is_shard: bool) -> Iterator[Finding]:
-    requirements = info.gate.requirements if info.gate else ()
-    selected = target.planned < target.whole and not is_shard
-    failed, errors, scored = figures["failed"], figures["errors"], figures["failed"] + figures["passed"]
-    if info.gate and target.gated:
-        if info.gate.every_case or (selected and (failed or "pass_rate" in figures["metrics"])):
-            if ruling := figures.get("beyond_noise"):  # A relation with repeats is held against the target's noise.
-                yield ruling["requirement"], ruling["status"], ruling["reason"]
-            elif failed:
-                yield EVERY_CASE, "fail", f"{failed:,} of {scored:,} failed"
-            elif scored:
-                yield EVERY_CASE, "pass", f"{scored:,} of {scored:,} passed"
-            elif not errors:
-                yield EVERY_CASE, "skip" if selected else "undecided", "every case was skipped"
-        for requirement in requirements:
+def check_gates(manifest: Manifest, target: str, observed: Observed, figures: CheckSummary) -> Iterator[GateResult]:
+    """What one check's `gate` asks of one target. On a selection, passing every case stands in for the rates."""
+    info, selected = observed.info, manifest.is_selection_of(target)
+    gate = partial(GateResult, target, info.name)
+    if info.gate and manifest.targets[target].gated:
+        is_every_case = info.gate.every_case or (selected and _has_stand_in(info, figures))
+        if is_every_case and (noise := figures.beyond_noise):
+            yield gate("within_noise", noise.requirement, noise.status, noise.reason)
+        elif is_every_case and (figures.scored or not figures.errors):
+            yield gate("every_case", "every case passes", *_of_every_case(figures, selected))
+        for need in info.requirements:
             if selected:
-                yield str(requirement), "skip", "a rate is not judged on a selection of the cases"
-            elif requirement.metric == "mean" and (unscored := figures["unscored"]):
-                yield str(requirement), "undecided", f"{unscored:,} failed with no score, and are missing from the mean"
-            elif requirement.needs_labels:
-                yield str(requirement), *_held_by_labels(requirement, info, figures)
-            elif requirement.role != "errors":
-                yield str(requirement), *_held(requirement, figures["metrics"].get(requirement.metric))
-    tolerances = [] if selected else [requirement for requirement in requirements if requirement.role == "errors"]
-    for requirement in tolerances:
-        yield str(requirement), *_held(requirement, figures["metrics"]["error_rate"])
-    if errors and not (tolerances and scored):
-        first = figures["examples"]["error"][0]["reason"]
-        yield NO_ERRORS, "undecided", f"{errors:,} {'error' if errors == 1 else 'errors'}, the first: {first}"
+                yield gate("requirement", str(need), *_on_a_selection(is_every_case, figures), need.metric)
+            elif need.role != "errors":
+                yield gate("requirement", str(need), *_of_requirement(need, observed, figures), need.metric)
+    tolerances = [need for need in info.requirements if need.role == "errors" and not selected]
+    for need in tolerances:
+        yield gate("requirement", str(need), *_by_value(need, figures.metrics[need.metric]), need.metric)
+    if figures.errors and not (tolerances and figures.scored):
+        errors = f"{figures.errors:,} {'error' if figures.errors == 1 else 'errors'}"
+        yield gate("no_errors", "no errors", "undecided", f"{errors}, the first: {figures.examples['error'][0].reason}")
 
 
-def _held(requirement: Requirement, estimate: Mapping[str, Any] | None) -> tuple[Decision, str]:
+def _has_stand_in(info: CheckInfo, figures: CheckSummary) -> bool:
+    """Whether single cases can pass or fail, and the gate wants them to pass."""
+    return _wants_passes(info) and bool(figures.failed or PASS_RATE.name in figures.metrics)
+
+
+def _wants_passes(info: CheckInfo) -> bool:
+    return all(need.min is not None for need in info.requirements if info.declared(need.metric).column == "status")
+
+
+def _of_every_case(figures: CheckSummary, selected: bool) -> Ruling:
+    if figures.failed:
+        return Ruling("fail", f"{figures.failed:,} of {figures.scored:,} failed")
+    if figures.passed:
+        return Ruling("pass", f"{figures.passed:,} of {figures.passed:,} passed")
+    return Ruling("skip" if selected else "undecided", "every case was skipped")
+
+
+def _on_a_selection(has_stand_in: bool, figures: CheckSummary) -> Ruling:
+    if has_stand_in or not figures.scored:
+        return Ruling("skip", NOT_ON_A_SELECTION)
+    advice = "run them all"
+    if PASS_RATE.name not in figures.metrics:
+        advice += ", or give the check a `min` or `max` that each case must meet"
+    return Ruling("undecided", f"{NOT_ON_A_SELECTION}, and nothing stands in for it; {advice}")
+
+
+def _of_requirement(need: Requirement, observed: Observed, figures: CheckSummary) -> Ruling:
+    if need.metric == MEAN.name and figures.unscored:
+        return Ruling("undecided", f"{figures.unscored:,} failed with no score, and are missing from the mean")
+    estimate = figures.metrics.get(need.metric)
+    ruling = _by_labels(need, observed.info, figures) if need.needs_labels else _by_value(need, estimate)
+    if ruling.status == "pass" and need.role == "quality" and observed.overlooked:
+        found = f"{observed.overlooked:,} of {figures.scored:,} outputs gave no answer to check"
+        advice = f"add a minimum `{PASS_RATE.name}` to the gate, which does"
+        return Ruling("undecided", f"{ruling.reason}, but {found}, and it does not count them as failures; {advice}")
+    return ruling
+
+
+def _by_value(need: Requirement, estimate: Estimate | None) -> Ruling:
     """Goes by the value, or with `confident` by the whole interval."""
-    metric = requirement.metric
     if estimate is None:
-        cause = "there are no labels for it" if requirement.needs_labels else "no case gave it"
-        return "undecided", f"{metric} is unknown: {cause}"
-    value = estimate["value"]
-    low, high = (estimate["low"], estimate["high"]) if requirement.confident else (value, value)
-    if value is None:
-        return "undecided", f"{metric} is undefined: {estimate['reason']}"
-    if low is None:
-        return "undecided", _stated_without_interval(metric, estimate)
-    return "pass" if requirement.admits(low, high) else "fail", _stated(metric, estimate)
+        cause = "there are no labels for it" if need.needs_labels else "no case gave it"
+        return Ruling("undecided", f"{need.metric} is unknown: {cause}")
+    if estimate.value is None:
+        return Ruling("undecided", f"{need.metric} is undefined: {estimate.reason}")
+    low, high = (estimate.low, estimate.high) if need.confident else (estimate.value, estimate.value)
+    if low is None or high is None:
+        return _without_interval(need, estimate)
+    return Ruling("pass" if need.admits(low, high) else "fail", _stated(need, estimate))
 
 
-def _held_by_labels(requirement: Requirement, info: CheckInfo, figures: Mapping[str, Any]) -> tuple[Decision, str]:
+def _by_labels(need: Requirement, info: CheckInfo, figures: CheckSummary) -> Ruling:
     """Labels are a sample, so the gate is undecided while the interval lies on both sides of a bound."""
-    metric, calibration = requirement.metric, figures.get("calibration", {})
-    estimate = figures["metrics"].get(metric)
-    is_counted = calibration.get("complete") and not _vouches_for_the_check(requirement, info)
-    if estimate is None or estimate["value"] is None or is_counted:
-        return _held(requirement, estimate)
-    low, high, found = estimate["low"], estimate["high"], _stated(metric, estimate)
-    if low is None:
-        return "undecided", _stated_without_interval(metric, estimate)
-    if requirement.rules_out(low, high):
-        return "fail", found
-    if requirement.role == "agreement" and "doubt" in calibration:
-        return "undecided", calibration["doubt"]
-    if requirement.admits(low, high):
-        return "pass", found
-    if requirement.confident:
-        return "fail", found
-    return "undecided", f"{found}: too few labels to tell on which side of the bound; label more with `genevals label`"
+    estimate, calibration = figures.metrics.get(need.metric), figures.calibration
+    # That the check can stand in for people is more than a count of these outputs shows.
+    vouches = need.role == "agreement" and (need.metric == info.agreement_name("kappa") or info.traits.judges)
+    if estimate is None or estimate.value is None or (calibration and calibration.complete and not vouches):
+        return _by_value(need, estimate)
+    if estimate.low is None or estimate.high is None:
+        return _without_interval(need, estimate)
+    found = _stated(need, estimate)
+    if need.rules_out(estimate.low, estimate.high):
+        return Ruling("fail", found)
+    if need.role == "agreement" and calibration and calibration.doubt:
+        return Ruling("undecided", calibration.doubt)
+    if need.admits(estimate.low, estimate.high):
+        return Ruling("pass", found)
+    if need.confident:
+        return Ruling("fail", found)
+    advice = "label more with `genevals label`"
+    return Ruling("undecided", f"{found}: too few labels to tell on which side of the bound; {advice}")
 
 
-def _vouches_for_the_check(requirement: Requirement, info: CheckInfo) -> bool:
-    """Whether it says that the check can stand in for people, which no count of these outputs alone shows."""
-    is_kappa = requirement.metric == info.agreement_name("kappa")
-    return requirement.role == "agreement" and (is_kappa or bool(info.traits.judges))
+def _stated(need: Requirement, estimate: Estimate) -> str:
+    interval = "" if estimate.low is None else f" (95%: {estimate.low:.3g} to {estimate.high:.3g})"
+    return f"{need.metric} is {estimate.value:.4g}{interval}"
 
 
-def _stated(metric: str, estimate: Mapping[str, Any]) -> str:
-    interval = "" if estimate["low"] is None else f" (95%: {estimate['low']:.3g} to {estimate['high']:.3g})"
-    return f"{metric} is {estimate['value']:.4g}{interval}"
+def _without_interval(need: Requirement, estimate: Estimate) -> Ruling:
+    return Ruling("undecided", f"{_stated(need, estimate)}, with no interval: {estimate.reason}")
 
 
-def _stated_without_interval(metric: str, estimate: Mapping[str, Any]) -> str:
-    return f"{_stated(metric, estimate)}, with no interval: {estimate['reason']}"
-
-
-def decide(manifest: Manifest, targets: Mapping[str, Any], gates: Sequence[GateResult]) -> tuple[Decision, str]:
+def decide(manifest: Manifest, summary: Summary) -> tuple[Decision, str]:
     """The run's outcome, and the one line that says why."""
     if manifest.state != "finished":
-        have = sum(target["results"] for target in targets.values())
+        have = sum(target.results for target in summary.targets.values())
         advice = "; --resume continues it" if manifest.state == "partial" else ""
         cause = manifest.stopped_by or "it was cut off, or is still going"
         return "undecided", f"the run is partial, with {have:,} of {manifest.planned:,} results ({cause}){advice}"
     if manifest.shard:
         return "undecided", "this is shard {} of {}; `genevals merge` judges the gates".format(*manifest.shard)
     for status in ("fail", "undecided"):
-        if found := [gate for gate in gates if gate["status"] == status]:
+        if found := [gate for gate in summary.gates if gate.status == status]:
             # Errors are usually why other gates are undecided, so they are named first.
-            first = min(found, key=lambda gate: gate["requirement"] != NO_ERRORS)
-            where = first["check"] if len(targets) == 1 else f"{first['check']} on {first['target']}"
-            needs = "" if first["requirement"] in (EVERY_CASE, NO_ERRORS) else f" needs {first['requirement']}"
+            first = min(found, key=lambda gate: gate.kind != "no_errors")
+            needs = f" needs {first.requirement}" if first.is_stated else ""
             more = f" (and {len(found) - 1} more)" if found[1:] else ""
-            return status, f"{where}{needs}: {first['reason']}{more}"
-    if todo := manifest.settings.get("todo"):
+            return status, f"{summary.title(first.target, first.check)}{needs}: {first.reason}{more}"
+    if todo := manifest.settings.todo:
         return "undecided", f"the suite has {len(todo)} open `todo`, the first: {todo[0]}"
-    if not any(target["passed"] + target["failed"] for target in targets.values()):
+    if not any(target.scored for target in summary.targets.values()):
         return "undecided", "no case was scored, and nothing checked is not a pass"
-    held = sum(gate["status"] == "pass" for gate in gates)
-    if len(gates) > held:
+    held = sum(gate.status == "pass" for gate in summary.gates)
+    if len(summary.gates) > held:
         if not held:
             return "undecided", "no gate can be judged on this selection of the cases"
         return "pass", "every selected case passes; rates are not judged on a selection"
     return "pass", _HELD.get(held, f"all {held} gates hold")
+
+
+def status_as_test(
+    results: Iterable[Result], manifest: Manifest, gates: Callable[[], Sequence[GateResult]]
+) -> TestStatus:
+    """What one case's repeats mean to a test runner. `gates` are the finished run's, asked for only if they matter."""
+    statuses = {_of_verdict(check, result.target, manifest, gates) for result in results for check in result.checks}
+    return min(statuses, key=_WORST_FIRST.index, default="skip")
+
+
+def _of_verdict(
+    check: CheckResult, target: str, manifest: Manifest, gates: Callable[[], Sequence[GateResult]]
+) -> TestStatus:
+    if check.status in ("pass", "skip"):
+        return check.status
+    info, selected = manifest.checks[check.name], manifest.is_selection_of(target)
+    if check.status == "error":
+        return "tolerated" if not selected and any(need.role == "errors" for need in info.requirements) else "error"
+    must_pass = info.gate and (info.gate.every_case or (selected and _wants_passes(info)))
+    if not (must_pass and manifest.targets[target].gated):
+        return "tolerated"
+    if info.traits.varies_input:  # Whether a violation is more than noise shows only at the end.
+        from genevals.relations.recheck import Recheck  # Only a suite with relations pays for importing them.
+
+        if Recheck.of(check.details).finding == "cleared":
+            return "tolerated"
+        is_unmet = any(gate.is_unmet for gate in gates() if (gate.target, gate.check) == (target, check.name))
+        return "fail" if is_unmet else "tolerated"
+    return "fail"

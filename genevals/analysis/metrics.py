@@ -2,44 +2,88 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from math import isnan
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import chain
+from math import inf, isnan
 from typing import Any
 
-from msgspec.structs import asdict
-
 from genevals import stats
-from genevals.analysis.columns import ERROR, FAIL, NO_CLASS, PASS, SKIP, Column, Observed
-from genevals.checks import CHECKS, Measure
+from genevals.analysis.columns import ERROR, FAIL, NO_CLASS, PASS, SKIP, Column, Observed, ratio
+from genevals.checks import CHECKS
 from genevals.checks.records import CheckInfo
-from genevals.stats import Confusion, Estimate
+from genevals.model.metric import ERROR_RATE, MEAN, PASS_RATE, Metric
+from genevals.stats import Confusion, Estimate, formulas
 from genevals.stats.estimate import Bounds
-from genevals.stats.intervals import UNIT_RANGE
+from genevals.store.summary import ConfusionTable, Estimates, Figures
 
-Metrics = dict[str, Estimate]
+Statistic = Callable[[Sequence[float]], float | None]
 
 OTHER = "(other)"
 """The column of answers that name no known class."""
 VERDICTS = ("fail", "pass")
+FEWEST_WITHOUT_BOUNDS = 5
 
 
-def as_json(metrics: Mapping[str, Estimate]) -> dict[str, dict[str, Any]]:
-    return {name: asdict(estimate) for name, estimate in metrics.items()}
+def measure(observed: Observed, ks: Collection[int] = (), brief: bool = False) -> Figures:
+    """`ks` are the K of pass@K. `brief` leaves out all that may need resampling."""
+    info, statuses = observed.info, observed.columns["status"].values.tobytes()
+    passed, failed, errors, skipped = map(statuses.count, (PASS, FAIL, ERROR, SKIP))
+    figures = Figures(passed=passed, failed=failed, errors=errors, skipped=skipped, metrics={})
+    metrics = figures.metrics
+    if observed.has_pass_rate:
+        metrics[PASS_RATE.name] = _status_rate(observed, PASS, (PASS, FAIL))
+        metrics |= _sampled_rates(observed, ks)
+    metrics[ERROR_RATE.name] = _status_rate(observed, ERROR, (PASS, FAIL, ERROR))
+    if observed.has_mean:
+        metrics[MEAN.name] = _summed(observed, info.metric(MEAN.name))
+    if not brief:
+        metrics |= {name: _summed(observed, info.metric(name)) for name in info.traits.measures}
+        if "classes" in observed.columns:
+            class_metrics, figures.confusion = _classified(observed)
+            metrics |= class_metrics
+        if gold := observed.columns.get("gold"):
+            agreement = agreement_metrics(gold, observed.units(gold), info, observed.has_pass_rate)
+            add_agreement(figures, info, agreement, agreement_table(gold))
+    if observed.of.clustered:
+        for name, estimate in metrics.items():
+            metric = info.metric(name)
+            metrics[name] = stats.of_clusters(estimate, metric.bounds or _seen_range(observed, metric))
+    return figures
 
 
-def table_as_json(table: Confusion, positive: str | None = None) -> dict[str, Any]:
-    return {"labels": list(table.labels), "counts": [list(row) for row in table.counts], "positive": positive}
+def statistic_of(metric: Metric, kind: str = "", settings: Mapping[str, Any] = {}) -> Statistic:
+    """The metric as a function of its column's sums. `kind` and `settings` are its check's, for a corpus score."""
+
+    def corpus(totals: Sequence[float]) -> float | None:
+        try:
+            return CHECKS[kind].corpus(totals, settings)
+        except ZeroDivisionError:
+            return None
+
+    return corpus if metric.formula == "corpus" else lambda totals: formulas.divide(ratio(metric, totals))
 
 
-def tally(observed: Observed) -> dict[str, int]:
-    statuses = observed.columns["status"].values.tobytes()
-    return {name: statuses.count(code) for name, code in _TALLIES}
+def range_of(rows: Iterable[Sequence[float]], statistic: Statistic) -> Bounds:
+    """The lowest and highest value that the statistic has on any one of these rows."""
+    values = [value for value in map(statistic, rows) if value is not None]
+    return min(values, default=0), max(values, default=0)
 
 
-_TALLIES = (("passed", PASS), ("failed", FAIL), ("errors", ERROR), ("skipped", SKIP))
+def likely_bounds(seen: Bounds) -> Bounds:
+    """For a metric that declares none: an unseen case may lie as far beyond those seen as they lie apart."""
+    least, most = seen
+    return max(0 if least >= 0 else -inf, 2 * least - most), 2 * most - least
 
 
-def status_rate(observed: Observed, hit: int, among: Collection[int]) -> Estimate:
+def _seen_range(observed: Observed, metric: Metric) -> Bounds:
+    """Of each case alone, and of all together."""
+    column, info = observed.column_of(metric), observed.info
+    parts = [column.part(offset) for offset in range(column.width)]
+    together = [list(map(sum, parts))] if column and metric.formula == "corpus" else []
+    return range_of(chain(zip(*parts, strict=True), together), statistic_of(metric, info.kind, info.traits.settings))
+
+
+def _status_rate(observed: Observed, hit: int, among: Collection[int]) -> Estimate:
     column = observed.columns["status"]
     statuses = column.values.tobytes()
     if (units := observed.units(column)) is None:
@@ -48,11 +92,7 @@ def status_rate(observed: Observed, hit: int, among: Collection[int]) -> Estimat
     return stats.share([statuses[at] == hit for at in kept], None, [units[at] for at in kept])
 
 
-def pass_rate(observed: Observed) -> Estimate:
-    return status_rate(observed, PASS, (PASS, FAIL))
-
-
-def sampled_rates(observed: Observed, ks: Collection[int]) -> Metrics:
+def _sampled_rates(observed: Observed, ks: Collection[int]) -> Estimates:
     if not ks:
         return {}
     cases = list(observed.by_case())
@@ -62,82 +102,53 @@ def sampled_rates(observed: Observed, ks: Collection[int]) -> Metrics:
     return {f"pass{sign}{k}": estimate(passed, samples, k, units) for sign, estimate in estimators for k in ks}
 
 
-def describe_check(
-    info: CheckInfo, observed: Observed, ks: Collection[int] = (), brief: bool = False
-) -> dict[str, Any]:
-    """`brief` leaves out all that needs resampling."""
-    metrics: Metrics = {}
-    tables: dict[str, Any] = {}
-    judged = info.judged and not observed.unbounded
-    scale = info.traits.scale if info.traits.scored == "always" else None
-    if judged:
-        metrics["pass_rate"] = pass_rate(observed)
-        metrics |= sampled_rates(observed, ks)
-    metrics["error_rate"] = status_rate(observed, ERROR, (PASS, FAIL, ERROR))
-    if not info.traits.classifies and (info.traits.scored == "always" or "score" in observed.columns):
-        scores = observed.columns.get("score", Column())
-        metrics["mean"] = stats.mean(scores.values, observed.units(scores), scale)
-    if not brief:
-        metrics |= {name: _measured(info, measure, observed) for name, measure in info.traits.measures.items()}
-        if "classes" in observed.columns:
-            class_metrics, tables["confusion"] = _classified(info, observed)
-            metrics |= class_metrics
-        if "gold" in observed.columns:
-            agreement = agreement_metrics(
-                observed.columns["gold"], observed.units(observed.columns["gold"]), info, judged
-            )
-            metrics |= {info.agreement_name(name): estimate for name, estimate in agreement.items()}
-            if judged:
-                tables[info.agreement_name("confusion")] = agreement_table(observed.columns["gold"])
-    return {**tally(observed), "metrics": as_json(allowing_for_clusters(metrics, observed, scale)), **tables}
-
-
-def allowing_for_clusters(metrics: Metrics, observed: Observed, scale: Bounds | None = None) -> Metrics:
-    """With a `cluster`, the metrics widened for a large one that a few may lack. `scale` is the score's range."""
-    if not observed.of.clustered:
-        return metrics
-    scores = observed.columns.get("score", Column()).values
-    seen = min(scores, default=0), max(scores, default=0)
-    ranges = {"mean": scale or seen, "kappa": (-1, 1), "mcc": (-1, 1)}
-    return {
-        name: stats.of_clusters(estimate, ranges.get(name.removeprefix("gold_"), UNIT_RANGE))
-        for name, estimate in metrics.items()
-    }
-
-
-def _measured(info: CheckInfo, measure: Measure, observed: Observed) -> Estimate:
-    column = observed.columns.get(f"counts:{measure.counts}")
-    if column is None:
+def _summed(observed: Observed, metric: Metric) -> Estimate:
+    """A metric of a column's sums. Counts that do not fit their declaration leave it undefined."""
+    if not (column := observed.column_of(metric)):
         return Estimate.undefined("no case was scored")
     units = observed.units(column)
-    if measure.formula == "corpus":
-        kind, settings = CHECKS[info.kind], info.traits.settings
-        return stats.bootstrap(column.values, column.width, lambda totals: kind.corpus(totals, settings), units)
-    if measure.formula == "f1":
-        return stats.f1_of_counts(column.values, units)
-    hits, rest = column.part(0), column.part(2 if measure.formula == "recall" else 1)
-    totals = rest if measure.formula == "share" else [hit + other for hit, other in zip(hits, rest, strict=True)]
-    return stats.share(hits, totals, units)
+    try:
+        if metric.formula == "mean":
+            return stats.mean(column.part(0), units, metric.bounds)
+        if metric.formula == "corpus":
+            return _of_corpus(observed, metric)
+        if metric.formula == "f1":
+            return stats.f1_of_counts(column.values, units)
+        hits, rest = column.part(0), column.part(2 if metric.formula == "recall" else 1)
+        totals = rest if metric.formula == "share" else [hit + other for hit, other in zip(hits, rest, strict=True)]
+        return stats.share(hits, totals, units)
+    except ValueError as error:
+        return Estimate.undefined(str(error))
 
 
-def _classified(info: CheckInfo, observed: Observed) -> tuple[Metrics, dict[str, Any]]:
-    column, positive = observed.columns["classes"], info.traits.positive
-    labels = list(dict.fromkeys((*info.traits.labels, *sorted(observed.labels))))
+def _of_corpus(observed: Observed, metric: Metric) -> Estimate:
+    column, info = observed.column_of(metric), observed.info
+    statistic = statistic_of(metric, info.kind, info.traits.settings)
+    bounds = metric.bounds or likely_bounds(_seen_range(observed, metric))
+    estimate = stats.bootstrap(column.values, column.width, statistic, observed.units(column), bounds)
+    if estimate.value is None or metric.bounds or estimate.n >= FEWEST_WITHOUT_BOUNDS:
+        return estimate
+    needs = f"an interval needs {FEWEST_WITHOUT_BOUNDS} independent cases, or the metric's bounds"
+    return Estimate.without_interval(estimate.value, estimate.n, needs)
+
+
+def _classified(observed: Observed) -> tuple[Estimates, ConfusionTable]:
+    column, traits = observed.columns["classes"], observed.info.traits
+    labels = list(dict.fromkeys((*traits.labels, *sorted(observed.labels))))
     place = {number: labels.index(label) for label, number in observed.labels.items()} | {NO_CLASS: len(labels)}
     truth, predicted = ([place[number] for number in column.part(offset)] for offset in (0, 1))
     other = len(labels) if len(labels) in predicted else None
     labels += [] if other is None else [OTHER]
-    units, positive_at = observed.units(column), labels.index(positive) if positive in labels else None
-    metrics = stats.classification(truth, predicted, len(labels), positive_at, units, ignore=other)
-    if positive_at is not None:
-        metrics |= _ranked([label == positive_at for label in truth], column.part(2), units)
-    table = Confusion.of(truth, predicted, range(len(labels)))
-    return metrics, table_as_json(table, positive) | {"labels": labels}
+    units, positive = observed.units(column), labels.index(traits.positive) if traits.positive in labels else None
+    metrics = stats.classification(truth, predicted, len(labels), positive, units, ignore=other)
+    if positive is not None:
+        metrics |= _ranked([label == positive for label in truth], column.part(2), units)
+    return metrics, ConfusionTable.of(Confusion.of(truth, predicted, range(len(labels))), traits.positive, labels)
 
 
 def agreement_metrics(
     gold: Column, units: Sequence[int] | None, info: CheckInfo, judged: bool, weights: Sequence[float] | None = None
-) -> Metrics:
+) -> Estimates:
     """The check against people, with `fail` as the positive class. `gold` is as in `Observed`."""
     people, check = ([int(fails) for fails in gold.part(offset)] for offset in (0, 1))
     metrics = stats.classification(people, check, 2, 1, units, weights) if judged else {}
@@ -145,14 +156,29 @@ def agreement_metrics(
     return metrics | _ranked([fails == 1 for fails in people], badness, units, weights)
 
 
-def agreement_table(gold: Column) -> dict[str, Any]:
+def agreement_table(gold: Column, weights: Sequence[float] | None = None) -> ConfusionTable:
     people, check = (["fail" if fails else "pass" for fails in gold.part(offset)] for offset in (0, 1))
-    return table_as_json(Confusion.of(people, check, VERDICTS), "fail")
+    table = ConfusionTable.of(Confusion.of(people, check, VERDICTS), "fail")
+    if weights:
+        weighted = Confusion.of(people, check, VERDICTS, weights).counts
+        table.drawn, table.counts = table.counts, [[round(count, 1) for count in row] for row in weighted]
+    return table
+
+
+def add_agreement(figures: Figures, info: CheckInfo, metrics: Estimates, table: ConfusionTable | None) -> None:
+    """Enters a check's agreement with people under the names that the check's own metrics leave free."""
+    figures.metrics |= {info.agreement_name(name): estimate for name, estimate in metrics.items()}
+    if table is None or PASS_RATE.name not in figures.metrics:
+        return
+    if info.traits.classifies:
+        figures.gold_confusion = table
+    else:
+        figures.confusion = table
 
 
 def _ranked(
     truth: Sequence[bool], scores: Sequence[float], units: Sequence[int] | None, weights: Sequence[float] | None = None
-) -> Metrics:
+) -> Estimates:
     kept = [position for position, score in enumerate(scores) if not isnan(score)]
     if not kept:
         return {}
@@ -162,3 +188,8 @@ def _ranked(
         units and [units[at] for at in kept],
         weights and [weights[at] for at in kept],
     )
+
+
+def in_a_note(estimate: Estimate) -> str:
+    interval = "" if estimate.low is None else f" ({estimate.low:.3f} to {estimate.high:.3f})"
+    return f"{estimate.value:.3f}{interval}"

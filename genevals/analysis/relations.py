@@ -9,16 +9,18 @@ from operator import truediv
 from typing import Any, NamedTuple
 
 from genevals import stats
-from genevals.analysis.columns import ObservedTarget, Rows
-from genevals.analysis.gates import Decision, GateResult
-from genevals.analysis.metrics import VERDICTS, as_json, table_as_json
-from genevals.analysis.sections import Study
+from genevals.analysis.columns import PASS, ObservedTarget, Rows
+from genevals.analysis.gates import Ruling
+from genevals.analysis.metrics import VERDICTS
+from genevals.analysis.study import Study
 from genevals.checks.records import CheckInfo, CheckResult
+from genevals.model.metric import PASS_RATE
 from genevals.model.values import excerpt
 from genevals.relations.expectations import canonical
 from genevals.relations.recheck import Recheck
 from genevals.stats import ALPHA, Confusion
 from genevals.store import Result
+from genevals.store.summary import ConfusionTable, Estimates, GateResult, NoiseFinding, NoiseTest, Summary
 
 MAX_ANSWERS = 12
 MAX_ANSWER_LENGTH = 60
@@ -77,11 +79,6 @@ class Chance:
         return float(bdtr(self.noisy, self.trials, chance))
 
 
-class Ruling(NamedTuple):
-    status: Decision
-    reason: str
-
-
 class Suspect(NamedTuple):
     """A variant that was a violation in some repeat."""
 
@@ -95,10 +92,15 @@ class Suspect(NamedTuple):
 class Seen:
     """What one relation's results on one target add up to."""
 
+    forbidding: set[str]
+    """The checks that forbid something."""
+    is_repeated: bool
     answers: Pairs | None = field(default_factory=Counter)
     """Original against changed; None once they are too many."""
     distinct: set[str] = field(default_factory=set)
     checks: dict[str, Pairs] = field(default_factory=lambda: defaultdict(Counter))
+    breaches: dict[tuple[str, str], list[tuple[int, str]]] = field(default_factory=lambda: defaultdict(list))
+    """By forbidding check and status, the index and id of the case of each variant that lost its original's pass."""
     skips: Counter[str | None] = field(default_factory=Counter)
     violations: dict[int, list[int]] = field(default_factory=_tallies)
     noise: dict[int, list[int]] = field(default_factory=_tallies)
@@ -118,15 +120,14 @@ class Seen:
             or any(recheck.noise or recheck.violations < recheck.rounds for recheck in rechecks)
         )
 
-    def add(self, result: Result, verdicts: Sequence[CheckResult], repeated: bool) -> None:
+    def add(self, result: Result, verdicts: Sequence[CheckResult]) -> None:
+        for verdict in verdicts:
+            self._add_checks(result, verdict.status, verdict.details or {})
         self.skips.update(verdict.code for verdict in verdicts if verdict.status == "skip")
         scored = [(verdict.status, verdict.details or {}) for verdict in verdicts if verdict.status in VERDICTS]
         for status, details in scored:
             self._add_answers(*(short_answer(details, side) for side in ("original", "changed")))
-            for check, (before, after) in details.get("checks", {}).items():
-                if after in VERDICTS:
-                    self.checks[check][before, after] += 1
-            if repeated:
+            if self.is_repeated:
                 self._add_repeat(result, status == "fail", details)
         if not scored:
             return
@@ -135,6 +136,14 @@ class Seen:
         if (noisy := scored[0][1].get("noisy")) is not None:
             _count(self.noise[result.index], noisy, 1)
             self.chance.add(violations, len(scored), noisy)
+
+    def _add_checks(self, result: Result, status: str, details: dict[str, Any]) -> None:
+        for check, (before, after) in details.get("checks", {}).items():
+            if status in VERDICTS and after in VERDICTS:
+                self.checks[check][before, after] += 1
+            forbids = check in self.forbidding or check in details.get("forbidden", ())
+            if forbids and before == "pass" and after in ("fail", "error"):
+                self.breaches[check, after].append((result.index, result.case))
 
     def _add_repeat(self, result: Result, violated: bool, details: dict[str, Any]) -> None:
         key = result.index, details["variant"]
@@ -164,72 +173,72 @@ def short_answer(details: dict[str, Any], side: str) -> str:
     return canonical(details.get(f"{side}_answer", details[f"{side}_output"]) or "") or NOTHING
 
 
-def section(study: Study) -> dict[str, Any]:
-    manifest = study.manifest
-    repeats = manifest.settings.get("repeats", 1)
-    seen = _gathered(study, repeats)
+def add_relations(summary: Summary, study: Study) -> None:
+    manifest, seen = study.manifest, _gathered(study)
     # One false alarm fails the whole run, so the tests share its 5%.
     tested = sorted(key for key, each in seen.items() if each.noise)
     adjusted = dict(zip(tested, stats.holm([seen[key].chance.p_value for key in tested]), strict=True))
     suspects = sum(len(each.suspects) for each in seen.values())
-    targets: dict[str, Any] = defaultdict(lambda: {"checks": {}})
-    gates: list[GateResult] = []
     for (target, name), each in sorted(seen.items()):
-        info, subject = manifest.checks[name], manifest.targets[target]
-        figures = {**_tables(each), "notes": list(_notes(each, info, repeats))}
-        targets[target]["checks"][name] = figures
+        info, subject, figures = manifest.checks[name], manifest.targets[target], summary.targets[target].checks[name]
+        figures.confusion = _table(each.answers) if each.answers else None
+        figures.check_confusions = {check: _table(each.checks[check], VERDICTS) for check in sorted(each.checks)}
+        figures.notes += _notes(each, info, study.settings.repeats)
         if (p_value := adjusted.get((target, name))) is not None:
-            figures["metrics"] = _noise_metrics(each, study.observed[target].rows)
-            figures["noise_test"] = {
-                "p_value": each.chance.p_value,
-                "adjusted_p_value": p_value,
-                "trials": each.chance.trials,
-            }
+            figures.metrics |= _noise_metrics(each, study.targets[target].rows)
+            figures.noise_test = NoiseTest(each.chance.p_value, p_value, each.chance.trials)
             if each.suspects:
-                figures["beyond_noise"] = {"requirement": WITHIN_NOISE, **_ruling(each, p_value, suspects)._asdict()}
+                figures.beyond_noise = NoiseFinding(WITHIN_NOISE, *_ruling(each, p_value, suspects))
                 if not (info.gate and info.gate.every_case and subject.gated):
-                    figures["notes"].append(f"{_against_noise(each)}.")  # No gate's line will say it.
-        for requirement, reason in _gaps(study, target, info, each):
+                    figures.notes.append(f"{_against_noise(each)}.")  # No gate's line will say it.
+        for requirement, reason in _gaps(study.targets[target], info, each):
             if info.gate and subject.gated and subject.planned == subject.whole:
-                gates.append(
-                    GateResult(
-                        target=target,
-                        check=name,
-                        kind="informative",
-                        requirement=requirement,
-                        status="undecided",
-                        reason=reason,
-                    )
-                )
+                summary.gates.append(GateResult(target, name, "informative", requirement, "undecided", reason))
             else:
-                figures["notes"].append(f"This shows little: {reason}.")
-    return {"targets": dict(targets), "gates": gates}
+                figures.notes.append(f"This shows little: {reason}.")
+        for (check, status), cases in sorted(each.breaches.items()):
+            moves, is_whole = each.checks.get(check, Counter()), not manifest.is_selection_of(target)
+            if subject.gated and not _is_tolerated(manifest.checks[check], status, len(cases), moves, is_whole):
+                requirement = f"variants that pass `{check}`"
+                summary.gates.append(GateResult(target, name, "forbidden", requirement, *_breach(status, cases)))
 
 
-def _gathered(study: Study, repeats: int) -> dict[tuple[str, str], Seen]:
+def _gathered(study: Study) -> dict[tuple[str, str], Seen]:
     """By target and relation."""
-    names = {name for name, info in study.manifest.checks.items() if info.kind == "relation"}
-    seen: dict[tuple[str, str], Seen] = defaultdict(Seen)
+    checks = study.manifest.checks
+    forbidding = {name for name, info in checks.items() if info.forbids}
+    seen: dict[tuple[str, str], Seen] = defaultdict(lambda: Seen(forbidding, study.settings.repeats > 1))
     for result in study.run.results():
         by_name = defaultdict(list)
         for verdict in result.checks:
-            if verdict.name in names:
+            if checks[verdict.name].traits.varies_input:
                 by_name[verdict.name].append(verdict)
         for name, verdicts in by_name.items():
-            seen[result.target, name].add(result, verdicts, repeats > 1)
+            seen[result.target, name].add(result, verdicts)
     return seen
 
 
-def _table(pairs: Pairs, labels: Sequence[str] = ()) -> dict[str, Any]:
+def _table(pairs: Pairs, labels: Sequence[str] = ()) -> ConfusionTable:
     before, after = zip(*pairs, strict=True)
-    return table_as_json(Confusion.of(before, after, labels, pairs.values()))
+    return ConfusionTable.of(Confusion.of(before, after, labels, pairs.values()))
 
 
-def _tables(seen: Seen) -> dict[str, Any]:
-    tables: dict[str, Any] = {"confusion": _table(seen.answers)} if seen.answers else {}
-    if seen.checks:
-        tables["check_confusions"] = {check: _table(seen.checks[check], VERDICTS) for check in sorted(seen.checks)}
-    return tables
+def _is_tolerated(check: CheckInfo, status: str, count: int, moves: Pairs, is_whole: bool) -> bool:
+    """Whether the gate of a check that forbids something would allow the originals as many failures or errors."""
+    if not (check.gate and is_whole):
+        return not check.gate
+    if status == "error":
+        return any(need.role == "errors" for need in check.requirements)
+    need, passed = check.requirement(PASS_RATE.name), moves["pass", "pass"] + moves["fail", "pass"]
+    rate = passed / (passed + moves["fail", "fail"] + count)
+    return need is not None and need.admits(rate, rate)
+
+
+def _breach(status: str, cases: list[tuple[int, str]]) -> Ruling:
+    where = f"where the original passed, the first in case {min(cases)[1]}"
+    if status == "error":
+        return Ruling("undecided", f"{len(cases):,} could not be checked {where}")
+    return Ruling("fail", f"{len(cases):,} failed it {where}")
 
 
 def _notes(seen: Seen, info: CheckInfo, repeats: int) -> Iterator[str]:
@@ -240,7 +249,7 @@ def _notes(seen: Seen, info: CheckInfo, repeats: int) -> Iterator[str]:
         yield "Every variant is a violation. If the target's answers vary by chance, set `repeats` to measure that."
 
 
-def _gaps(study: Study, target: str, info: CheckInfo, seen: Seen) -> Iterator[tuple[str, str]]:
+def _gaps(target: ObservedTarget, info: CheckInfo, seen: Seen) -> Iterator[tuple[str, str]]:
     """What the relation needs before few violations mean anything, and how it falls short."""
     failed, scored = _sums(seen.violations)
     untested = Counter({code: seen.skips[code] for code in NOT_TESTED})
@@ -248,17 +257,16 @@ def _gaps(study: Study, target: str, info: CheckInfo, seen: Seen) -> Iterator[tu
         cause = NOT_TESTED[untested.most_common(1)[0][0]].format(field=info.options["field"])
         count = f"{untested.total():,} of {untested.total() + scored:,} variants"
         yield "most variants tested", f"{count} were skipped, as {cause}; mend that, or leave them out with `when`"
-    is_constant = _is_constant(seen, study.observed[target])
-    if is_constant and info.reads_original and not failed and not _has_checked_answers(study, target):
+    if info.reads_original and not failed and _is_constant(seen, target) and not _has_confirmed_answers(target):
         answer = excerpt(next(iter(seen.distinct)))
         found = f"the target gives one and the same answer, {answer}, to all {len(seen.violations):,} cases"
         advice = "add a case with another answer, or a check of this one"
         yield "answers that depend on the input", f"{found} and their variants, as a broken one would; {advice}"
     noisy, compared = _sums(seen.noise)
-    for need in info.gate.requirements if info.gate else ():
-        if need.metric == "excess_violation_rate" and compared and need.admits(0, 1 - noisy / compared):
-            found = f"the target disagrees with itself in {noisy:,} of {compared:,}"
-            yield "less noise", f"{found}, so `{need}` could not fail; compare less with `extract`"
+    need = info.requirement("excess_violation_rate")
+    if need and compared and need.admits(0, 1 - noisy / compared):
+        found = f"the target disagrees with itself in {noisy:,} of {compared:,}"
+        yield "less noise", f"{found}, so `{need}` could not fail; compare less with `extract`"
 
 
 def _is_constant(seen: Seen, target: ObservedTarget) -> bool:
@@ -268,22 +276,21 @@ def _is_constant(seen: Seen, target: ObservedTarget) -> bool:
     return len(target.answers) == 1 or seen.violations.keys() == set(target.rows.index)
 
 
-def _has_checked_answers(study: Study, target: str) -> bool:
+def _has_confirmed_answers(target: ObservedTarget) -> bool:
     """Whether a gated check says what the target's answers must be, and not only what they must not."""
-    checks = study.summary["targets"][target]["checks"]
-    infos = (study.manifest.checks[name] for name, figures in checks.items() if figures["passed"])
+    passed = (observed.info for observed in target.checks.values() if PASS in observed.columns["status"].values)
     return any(
-        info.gate and not (info.kind == "relation" or info.negated or info.traits.finds_secrets) for info in infos
+        info.gate and info.traits.confirms_answers and info.higher_passes and not info.negated for info in passed
     )
 
 
-def _noise_metrics(seen: Seen, rows: Rows) -> dict[str, Any]:
+def _noise_metrics(seen: Seen, rows: Rows) -> Estimates:
     unit_of, cases = dict(zip(rows.index, rows.unit, strict=True)), sorted(seen.noise)
     units = [unit_of[case] for case in cases]
     hits, totals = zip(*map(seen.noise.__getitem__, cases), strict=True)
     noise, violations = ([truediv(*tallies[case]) for case in cases] for tallies in (seen.noise, seen.violations))
     excess = stats.paired(noise, violations, units, (0, 1)).estimate
-    return as_json({"noise_rate": stats.share(hits, totals, units), "excess_violation_rate": excess})
+    return {"noise_rate": stats.share(hits, totals, units), "excess_violation_rate": excess}
 
 
 def _ruling(seen: Seen, p_value: float, suspects: int) -> Ruling:

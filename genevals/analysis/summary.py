@@ -1,18 +1,20 @@
-"""A run's results become its summary: the one place from which every table and report is drawn."""
+"""A run's results become its summary."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from math import fsum
-from typing import Any
 
-from genevals.analysis.columns import Observed, ObservedTarget, observe
-from genevals.analysis.gates import EXIT_CODES, decide, judge_gates
-from genevals.analysis.metrics import allowing_for_clusters, as_json, describe_check, pass_rate, sampled_rates, tally
-from genevals.analysis.sections import SECTIONS, Study, merged
-from genevals.checks.records import CheckInfo
-from genevals.model.metric import SAMPLED, generic_metric
-from genevals.store import FORMAT, Manifest, RunFolder, TargetInfo
+from msgspec.structs import asdict
+
+from genevals.analysis.columns import Observed, ObservedTarget
+from genevals.analysis.gates import EXIT_CODES, check_gates, decide
+from genevals.analysis.metrics import measure
+from genevals.analysis.study import Study
+from genevals.cross_validation import FOLD
+from genevals.model.metric import ERROR_RATE, SAMPLED, generic_metric
+from genevals.store import BASELINE, FORMAT, Manifest, RunFolder, TargetInfo
+from genevals.store.summary import CheckSummary, Figures, GateResult, Percentiles, Summary, TargetSummary, TokenCounts
 
 FULL_SLICES = 30
 """With more slices than this, each has only its rates and mean."""
@@ -21,90 +23,127 @@ FLAKY_LISTED = 100
 _ABNORMAL = {"length": "cut off at the token limit", "refusal": "refused", "content_filter": "filtered by the provider"}
 
 
-def summarize(run: RunFolder) -> dict[str, Any]:
-    manifest = run.manifest
-    observed = observe(run)
-    summary: dict[str, Any] = {
-        "format": FORMAT,
-        "suite": manifest.suite,
-        "partial": manifest.state != "finished",
-        "selection": any(target.planned < target.whole for target in manifest.targets.values()),
-        "started": manifest.started,
-        "seconds": manifest.seconds,
-        "spending": manifest.spending,
-        "notes": [f"Continued an interrupted run, keeping its {manifest.resumed:,} results."] * bool(manifest.resumed),
-        "gates": [],
-        "targets": {name: _describe_target(manifest, name, target) for name, target in observed.items()},
-    }
-    for section in SECTIONS:
-        summary = merged(summary, section(Study(run, observed, summary)))
-    for target in summary["targets"].values():
-        target["declared"] = {name: generic_metric(name) for name in target["metrics"]}
-        for check, figures in target["checks"].items():
-            figures["declared"] = {name: manifest.checks[check].metric(name) for name in figures["metrics"]}
-    gates = judge_gates(manifest, summary["targets"]) + summary["gates"]
-    status, reason = decide(manifest, summary["targets"], gates)
-    return {
-        "format": FORMAT,
-        "status": status,
-        "exit_code": EXIT_CODES[status],
-        "reason": reason,
-        **summary,
-        "gates": gates,
-    }
+def summarize(run: RunFolder) -> Summary:
+    study, manifest = Study(run), run.manifest
+    resumed = f"Continued an interrupted run, keeping its {manifest.resumed:,} results."
+    summary = Summary(
+        format=FORMAT,
+        status="undecided",
+        exit_code=EXIT_CODES["undecided"],
+        reason="",
+        suite=manifest.suite,
+        partial=manifest.state != "finished",
+        selection=not manifest.has_every_case,
+        started=manifest.started,
+        seconds=manifest.seconds,
+        spending=manifest.spending,
+        notes=[resumed] if manifest.resumed else [],
+        gates=[],
+        targets={name: _of_target(manifest, name, target) for name, target in study.targets.items()},
+    )
+    _add_findings(summary, study)
+    own_gates: list[GateResult] = []
+    for target, check, figures in summary.each_check():
+        figures.declared = {name: manifest.checks[check].metric(name) for name in figures.metrics}
+        own_gates += check_gates(manifest, target, study.targets[target].checks[check], figures)
+    summary.gates = own_gates + summary.gates
+    if not manifest.is_complete:
+        for gate in summary.gates:
+            gate.status, gate.reason = "undecided", "the run does not have all its results"
+    summary.status, summary.reason = decide(manifest, summary)
+    summary.exit_code = EXIT_CODES[summary.status]
+    return summary
 
 
-def _describe_target(manifest: Manifest, name: str, target: ObservedTarget) -> dict[str, Any]:
-    info, counts = manifest.targets[name], target.counts
-    checks = {check: target.checks[check] for check in manifest.checks if check in target.checks}
-    ks = _ks(manifest, target)
-    judged = any(manifest.checks[check].judged and not observed.unbounded for check, observed in checks.items())
+def _add_findings(summary: Summary, study: Study) -> None:
+    """Most runs call for none of these analyses, and do not pay for importing them, or numpy."""
+    manifest, checks = study.manifest, study.manifest.checks.values()
+    columns = [observed.columns.keys() for _, _, observed in study.contested()]
+    if any(info.traits.varies_input for info in checks):
+        from genevals.analysis.relations import add_relations
+
+        add_relations(summary, study)
+    if study.run.has_labels or any(info.traits.judges or info.has_gold or info.calibration_file for info in checks):
+        from genevals.analysis.calibration.standing import add_calibrations
+
+        add_calibrations(summary, study)
+    if any("score" in names and names & {"classes", "gold"} for names in columns):
+        from genevals.analysis.decisions.thresholds import add_thresholds
+
+        add_thresholds(summary, study)
+    if study.baselines or any("classes" in names for names in columns):
+        from genevals.analysis.decisions.baselines import add_baselines
+
+        add_baselines(summary, study)
+    if len(study.contenders) > 1:
+        from genevals.analysis.decisions.picking import add_best
+
+        add_best(summary, study)
+    if study.settings.split or study.slice_values(FOLD):
+        from genevals.analysis.decisions.generalising import add_gaps
+
+        add_gaps(summary, study)
+    if study.settings.split or any(target.prompt for target in manifest.targets.values()):
+        from genevals.analysis.decisions.leakage import add_leakage
+
+        add_leakage(summary, study)
+    if (study.run.path / BASELINE).exists():
+        from genevals.analysis.comparison.regression import add_regressions
+
+        add_regressions(summary, study)
+
+
+def _of_target(manifest: Manifest, name: str, target: ObservedTarget) -> TargetSummary:
+    info, counts, ks = manifest.targets[name], target.counts, _ks(manifest, target)
+    figures = measure(target.overall, ks)
+    del figures.metrics[ERROR_RATE.name]
     flaky = [row for row, passed, samples in target.overall.by_case() if 0 < passed < samples] if ks else []
-    rates = {"pass_rate": pass_rate(target.overall), **sampled_rates(target.overall, ks)} if judged else {}
     latencies = sorted(target.latencies)
-    return {
-        "kind": info.kind,
-        "model": info.model,
-        "gated": info.gated,
-        "results": len(target.rows.index),
-        **tally(target.overall),
-        "metrics": as_json(allowing_for_clusters(rates, target.overall)),
-        "cached": counts["cached"],
-        "usage": {key: counts[key] for key in ("input_tokens", "output_tokens")},
-        # What the answers cost when they were bought; unknown if any price is.
-        "cost": fsum(target.costs) if target.costs and len(target.costs) == counts["answered"] else None,
-        "latency": {"p50": _percentile(latencies, 0.5), "p95": _percentile(latencies, 0.95)} if latencies else None,
-        "flaky_count": len(flaky),
-        "flaky": [target.repeated_ids[target.rows.index[row]] for row in flaky[:FLAKY_LISTED]],
-        "notes": list(_notes(target, info)),
-        "checks": {check: _describe_check(manifest.checks[check], observed, ks) for check, observed in checks.items()},
-    }
+    return TargetSummary(
+        **asdict(figures),
+        kind=info.kind,
+        model=info.model,
+        role=info.role,
+        gated=info.gated,
+        results=len(target.rows.index),
+        declared={metric: generic_metric(metric) for metric in figures.metrics},
+        cached=counts["cached"],
+        usage=TokenCounts(counts["input_tokens"], counts["output_tokens"]),
+        cost=fsum(target.costs) if target.costs and len(target.costs) == counts["answered"] else None,
+        latency=Percentiles(_percentile(latencies, 0.5), _percentile(latencies, 0.95)) if latencies else None,
+        flaky_count=len(flaky),
+        flaky=[target.repeated_ids[target.rows.index[row]] for row in flaky[:FLAKY_LISTED]],
+        notes=list(_notes(target, info)),
+        checks={check: _of_check(observed, ks) for check, observed in target.checks.items()},
+    )
 
 
-def _describe_check(info: CheckInfo, observed: Observed, ks: list[int]) -> dict[str, Any]:
-    parts = observed.slices()
-    slices: dict[str, dict[str, Any]] = {}
+def _of_check(observed: Observed, ks: list[int]) -> CheckSummary:
+    traits, parts = observed.info.traits, observed.slices()
+    slices: dict[str, dict[str, Figures]] = {}
     for (field, value), part in parts.items():
-        slices.setdefault(field, {})[value] = describe_check(info, part, brief=len(parts) > FULL_SLICES)
-    return {
-        "kind": info.kind,
-        **describe_check(info, observed, () if info.kind == "relation" else ks),
-        "unscored": observed.unscored,
-        "signature": info.traits.signature,
-        "unit": info.traits.unit,
-        "examples": {status: [example for *_, example in kept] for status, kept in sorted(observed.examples.items())},
-        "error_codes": dict(sorted(observed.error_codes.items())),
-        "notes": [],
-        "slices": slices,
-    }
+        slices.setdefault(field, {})[value] = measure(part, brief=len(parts) > FULL_SLICES)
+    return CheckSummary(
+        **asdict(measure(observed, () if traits.varies_input else ks)),
+        kind=observed.info.kind,
+        declared={},
+        confusion_of="classes" if "classes" in observed.columns else "variants" if traits.varies_input else "labels",
+        unscored=observed.unscored,
+        signature=traits.signature,
+        unit=traits.unit,
+        examples={status: [example for *_, example in kept] for status, kept in sorted(observed.examples.items())},
+        error_codes=dict(sorted(observed.error_codes.items())),
+        notes=[],
+        slices=slices,
+    )
 
 
 def _ks(manifest: Manifest, target: ObservedTarget) -> list[int]:
     """The K of pass@K: those that the suite or a gate asks for, else 1 and the number of repeats."""
-    requirements = [need for info in manifest.checks.values() if info.gate for need in info.gate.requirements]
+    requirements = [need for info in manifest.checks.values() for need in info.requirements]
     gated = {int(match[2]) for need in requirements if (match := SAMPLED.fullmatch(need.metric))}
     default = {1, max(target.rows.repeat) + 1} if target.repeated_ids else ()
-    return sorted({*(manifest.settings.get("pass_at") or default), *gated})
+    return sorted({*(manifest.settings.pass_at or default), *gated})
 
 
 def _percentile(ordered: list[float], share: float) -> float:
@@ -116,9 +155,8 @@ def _percentile(ordered: list[float], share: float) -> float:
 def _notes(target: ObservedTarget, info: TargetInfo) -> Iterator[str]:
     if info.missing and not info.gated:
         yield f"It has no output for {info.missing:,} of the cases, which are left out of its rates."
-    counts: Mapping[str, int] = target.counts
     for reason, meaning in _ABNORMAL.items():
-        if counts[reason]:
-            yield f"{counts[reason]:,} of {counts['answered']:,} answers were {meaning}."
+        if target.counts[reason]:
+            yield f"{target.counts[reason]:,} of {target.counts['answered']:,} answers were {meaning}."
     if info.live and info.role != "baseline" and len(target.answers) == 1 and len(set(target.rows.index)) >= 5:
         yield "It gives one and the same answer to every case."

@@ -18,7 +18,7 @@ from genevals.checks.records import CheckInfo
 from genevals.model.errors import InstrumentError, InvalidInput
 from genevals.report.failure import explain_failure
 from genevals.runner import Execution, Means, plan_run
-from genevals.store import Manifest, Result, added_spending, encode, record_run
+from genevals.store import Manifest, Result, Spending, added_spending, encode, record_run
 from genevals.suite import Selection, load_suite
 from genevals.targets.answers import read_answer
 
@@ -104,7 +104,7 @@ def gather_assertions(spool: Path, out: Path | None, reports: Path) -> Run | Non
     checks: dict[str, CheckInfo] = {}
     seen: Counter[str] = Counter()
     results: list[Result] = []
-    spending: dict[str, dict[str, Any]] = {}
+    spending: dict[str, Spending] = {}
     for index, entry in enumerate(entries):
         (result,) = entry.results
         seen[result.case] += 1

@@ -3,35 +3,33 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from genevals.analysis.calibration import diagnosis, figures
-from genevals.analysis.calibration.drawing import ROUND, Urn
 from genevals.analysis.calibration.population import Population, populations
-from genevals.analysis.calibration.reading import LabelFile, read_labels
-from genevals.analysis.calibration.review import Review, ToRate, reviews
-from genevals.analysis.calibration.sample import Sample, sample_of
-from genevals.analysis.calibration.stored import Calibration, TargetCalibration, save, target_signature
-from genevals.analysis.metrics import as_json
-from genevals.api.runs import Run, StrPath, conclude
+from genevals.analysis.calibration.reading import labelled_rows, read_labels
+from genevals.analysis.calibration.report import CalibrationReport, UnmatchedRow, calibration_report
+from genevals.analysis.calibration.review import ROUND, Review, Sampler, ToRate, reviews
+from genevals.analysis.calibration.sample import sample_of
+from genevals.analysis.calibration.stored import Calibration, TargetCalibration, save
+from genevals.api.runs import Run, StrPath, conclude, returning_json
 from genevals.checks.records import CheckInfo
 from genevals.config.files import UTF_8
 from genevals.model.errors import InvalidInput, Place, Problem, suggest
-from genevals.model.metric import CORRECTED
-from genevals.stats import Estimate
 from genevals.store import RunFolder, builtins, folder_name
 from genevals.store.labels import DEFAULT_SIZE, Label, LabelStore
 
-__all__ = ["Rating", "calibrate", "draw_sample"]
+
+def _ratable(folder: RunFolder) -> dict[str, CheckInfo]:
+    """The checks that give one verdict on each output."""
+    return {name: info for name, info in folder.manifest.checks.items() if not info.traits.varies_input}
 
 
 def _open(run: StrPath, check: str | None) -> tuple[RunFolder, CheckInfo]:
     folder = RunFolder.open(run)
-    checks = {name: info for name, info in folder.manifest.checks.items() if info.kind != "relation"}
+    checks = _ratable(folder)
     if folder.manifest.state == "partial":
         raise InvalidInput("is not finished; run the suite again to complete it", Place(str(folder.path)))
     if check is None:
@@ -62,13 +60,13 @@ class Rating:
         if len(found) > 1:
             raise InvalidInput(f"each target needs labels of its own: name one with --target{suggest('', found)}")
         ((self.target, self.population),) = found.items()
-        self.rater, self._store, self._urn = rater, LabelStore(self.folder.path), Urn(self.population)
+        self.rater, self._store, self._sampler = rater, LabelStore(self.folder.path), Sampler(self.population)
 
     def draw(self, n: int) -> Review:
         """The first `n` outputs of the recorded draw, which grows if it has fewer."""
         earlier = self._store.draws().get((self.info.name, self.target))
         rated = sample_of(self.population, self._store.labels()).rated
-        draw = self._urn.draw(n, earlier, {one.item.key: one.passed for one in rated})
+        draw = self._sampler.draw(n, earlier, {one.item.key: one.passed for one in rated})
         if draw != earlier:
             self._store.record(draw)
         return reviews(self.folder, [msgspec.structs.replace(draw, outputs=draw.outputs[:n])])[0]
@@ -100,7 +98,7 @@ def draw_sample(run: StrPath, check: str | None = None, n: int = DEFAULT_SIZE, t
     return Rating(run, check, target).draw(n)
 
 
-def calibrate(
+def calibrate_check(
     run: StrPath,
     check: str | None = None,
     labels: StrPath | Sequence[StrPath] = (),
@@ -111,7 +109,7 @@ def calibrate(
     out: StrPath | None = None,
     sheet: str | None = None,
     encoding: str = UTF_8,
-) -> dict[str, Any]:
+) -> CalibrationReport:
     """Holds a check against people's labels, writes its calibration, and returns what `--json` prints.
 
     The options are those of `genevals calibrate`. Raises InvalidInput where the command exits with 2.
@@ -122,7 +120,8 @@ def calibrate(
     unmatched: list[Problem] = []
     if paths := [Path(path) for path in ([labels] if isinstance(labels, str | os.PathLike) else labels)]:
         others = [name for name in folder.manifest.targets if target not in (None, name)]
-        imported, unmatched = read_labels([LabelFile(path, sheet, encoding) for path in paths], found, others, min)
+        files = {path: labelled_rows(path, sheet, encoding) for path in paths}
+        imported, unmatched = read_labels(files, found, others, min)
         if not imported:
             raise InvalidInput([Problem("no label matches an output of this run"), *unmatched[:5]])
         store.import_labels(info.name, {label.target for label in imported}, imported)
@@ -131,46 +130,25 @@ def calibrate(
     if not (samples := {name: sample for name, sample in samples.items() if sample.rated}):
         advice = "its `gold` is only on errors, skips or no case" if info.has_gold else "add `gold`"
         raise InvalidInput(f"`{info.name}` has no labels: {advice}; give --labels, or rate some with `genevals label`")
-    entries = {name: _entry(folder, found[name], sample) for name, sample in samples.items()}
+    entries = {name: TargetCalibration.of(folder.manifest, found[name], sample) for name, sample in samples.items()}
     path = Path(out) if out else _default_path(folder, info)
     kept = save(Calibration.of(folder.manifest, info, entries), path, info.trust_calibration)
-    summary = conclude(folder).summary["targets"]
-    targets = {name: _of_target(info, samples[name], entries[name], summary[name]) for name in samples}
-    whole = figures.pooled(list(samples.values()))
-    described = next(iter(targets.values())) if len(targets) == 1 else _agreement(info, whole)
-    threshold = diagnosis.threshold(whole, info)
-    if not info.judged:
-        described = described | _without_bound(info, threshold, len(whole.rated))
-    report = {
-        "format": 1,
-        "check": info.name,
-        "kind": info.kind,
-        **described,
-        "metrics": described["metrics"] | as_json(diagnosis.score_metrics(whole, info)),
-        "targets": targets,
-        "preferences": diagnosis.preferences(whole, info),
-        "raters": diagnosis.raters(whole, info),
-        "length_bias": diagnosis.length_bias(whole, info),
-        "threshold": threshold,
-        "ranking": diagnosis.ranking(whole, info, rival_populations),
-        "disagreements": diagnosis.disagreements(folder, whole, info),
-        "unmatched": [{"place": str(problem.place), "reason": problem.message} for problem in unmatched],
-        "notes": [
-            *whole.notes(),
-            *(
-                f"{path.name} keeps its calibration of {name}, which has more labels; to replace it, delete the file."
-                for name in kept
-            ),
-        ],
-        "file": str(path),
-        "file_is_used": bool(info.calibration_file) and path.resolve() == Path(info.calibration_file or "").resolve(),
-    }
-    return dict(builtins(report))
+    report = calibration_report(folder, conclude(folder).findings, samples, rival_populations)
+    report.unmatched = [UnmatchedRow(str(problem.place), problem.message) for problem in unmatched]
+    for name in kept:
+        advice = "to replace it, delete the file"
+        report.notes.append(f"{path.name} keeps its calibration of {name}, which has more labels; {advice}.")
+    report.file = str(path)
+    report.file_is_used = info.calibration_file is not None and path.resolve() == Path(info.calibration_file).resolve()
+    return report
+
+
+calibrate = returning_json(calibrate_check)
 
 
 def _rivals(folder: RunFolder, info: CheckInfo, named: Sequence[str]) -> list[str]:
     """Those named, and the checks with the same rubric or the same `gold`."""
-    checks = {name: its for name, its in folder.manifest.checks.items() if its.kind != "relation"}
+    checks = _ratable(folder)
     for name in named:
         if name not in checks:
             raise InvalidInput(f"the run has no check `{name}` to rank{suggest(name, checks)}")
@@ -184,42 +162,3 @@ def _default_path(folder: RunFolder, info: CheckInfo) -> Path:
     if info.calibration_file and Path(folder.manifest.path).exists():
         return Path(info.calibration_file)
     return folder.path / f"{folder_name(info.name)}.calibration.json"
-
-
-def _entry(folder: RunFolder, population: Population, sample: Sample) -> TargetCalibration:
-    info, target = population.info, folder.manifest.targets[population.target]
-    return TargetCalibration(
-        kind=target.kind,
-        model=target.model,
-        signature=target_signature(target),
-        labels=len(sample.rated),
-        metrics=figures.agreement(sample, info),
-        confusion=figures.confusion(sample) if info.judged else None,
-        design=sample.design if info.judged else None,
-        outputs=population.identity,
-        corrected=figures.corrected(sample) if info.judged else None,
-    )
-
-
-def _agreement(info: CheckInfo, sample: Sample, entry: TargetCalibration | None = None) -> dict[str, Any]:
-    metrics = entry.metrics if entry else figures.agreement(sample, info)
-    described = {"labels": len(sample.rated), "sampling": sample.sampling, "metrics": as_json(metrics)}
-    if not info.judged:
-        return described | {"confusion": None}
-    fitness = figures.fitness(metrics["kappa"], len(sample.rated), info)
-    return described | {"confusion": figures.confusion(sample), **fitness._asdict()}
-
-
-def _of_target(info: CheckInfo, sample: Sample, entry: TargetCalibration, summary: Mapping[str, Any]) -> dict[str, Any]:
-    described, known = _agreement(info, sample, entry), summary["checks"][info.name]["metrics"]
-    own = {name: known[name] for name in ("pass_rate", "position_bias", "first_position_rate") if name in known}
-    own |= as_json({CORRECTED.name: figures.corrected(sample)} if info.judged else {})
-    return described | {"metrics": own | described["metrics"]}
-
-
-def _without_bound(info: CheckInfo, threshold: Mapping[str, Any] | None, labels: int) -> dict[str, Any]:
-    """A check that only scores is held to the agreement that its best bound would have."""
-    kappa = Estimate(**threshold["metrics"]["kappa"]) if threshold else Estimate.undefined("no bound can be chosen yet")
-    fitness = figures.fitness(kappa, labels, info)
-    remark = f" That is with `{threshold['option']}: {threshold['value']:.4g}`." if threshold else ""
-    return fitness._replace(conclusion=fitness.conclusion + remark)._asdict()

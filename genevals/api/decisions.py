@@ -6,19 +6,21 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+
+from msgspec.structs import asdict
 
 from genevals import stats
-from genevals.analysis.columns import observe
-from genevals.analysis.comparison import Snapshot, compare_runs, compare_targets, load_baseline
-from genevals.analysis.decisions.cuts import Scores, cautions, choose
-from genevals.analysis.decisions.layout import Layout
-from genevals.api.runs import StrPath
+from genevals.analysis.comparison.snapshot import Snapshot, load_baseline
+from genevals.analysis.comparison.verdicts import compare_runs, compare_targets
+from genevals.analysis.decisions.thresholds import Scores, ThresholdReport, cautions, choose
+from genevals.analysis.study import Study
+from genevals.api.runs import StrPath, returning_json
 from genevals.model.errors import InvalidInput, Place, suggest
-from genevals.store import BASELINE, MANIFEST, RunFolder, builtins
+from genevals.store import BASELINE, MANIFEST, RunFolder, writing
+from genevals.store.summary import RunComparison
 
 
-def compare(before: StrPath, after: StrPath | None = None, *, targets: Sequence[str] = ()) -> dict[str, Any]:
+def comparison_of(before: StrPath, after: StrPath | None = None, *, targets: Sequence[str] = ()) -> RunComparison:
     """Pairs two runs or baseline files by case, or with one run its `targets`. Returns what `compare --json` prints."""
     names = [targets] if isinstance(targets, str) else list(targets)
     if after is None:
@@ -36,15 +38,12 @@ def save_baseline(run: StrPath, out: StrPath) -> Path:
         raise InvalidInput("is where a run keeps the baseline that it was held to; save it elsewhere", Place(str(path)))
     if path.exists() and not Snapshot.is_saved_in(path):
         raise InvalidInput("exists and is not a baseline, so it is left as it is", Place(str(path)))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with writing(path):
         baseline.write(path)
-    except OSError as error:
-        raise InvalidInput(f"cannot be written: {error.strerror}", Place(str(path))) from None
     return path
 
 
-def threshold(
+def best_threshold(
     run: StrPath,
     check: str | None = None,
     *,
@@ -57,7 +56,7 @@ def threshold(
     prevalence: float | None = None,
     volume: float | None = None,
     folds: int | None = None,
-) -> dict[str, Any]:
+) -> ThresholdReport:
     """The best threshold for one goal, by default F1. Returns what `threshold --json` prints.
 
     Of the two costs, one that is not given is 1. `prevalence` is the real share of positives, and `volume` the
@@ -68,17 +67,22 @@ def threshold(
         raise InvalidInput("a volume must be above 0, and needs the prevalence: the real share of positives")
     if folds is not None and folds < 2:
         raise InvalidInput(f"cross-validation needs at least 2 folds, not {folds}")
-    folder = RunFolder.open(run)
-    layout = Layout(folder, observe(folder))
-    (check, target), scores = _scores(layout, check, target)
+    study = Study(RunFolder.open(run))
+    (check, target), scores = _scores(study, check, target)
     try:
-        chosen = choose(scores, layout, goal, prevalence, volume, folds)
+        chosen = choose(scores, study, goal, prevalence, volume, folds)
     except ValueError as error:
         raise InvalidInput(f"no threshold for `{check}`: {error}") from None
-    notes = ["The run does not have all its results."] * (folder.manifest.state != "finished")
+    notes = [] if study.manifest.state == "finished" else ["The run does not have all its results."]
     notes += cautions(chosen, goal)
-    about = {"check": check, "target": target, "place": scores.info.place, "prevalence": prevalence, "volume": volume}
-    return dict(builtins({**about, **chosen, "notes": notes}))
+    place = scores.info.place
+    return ThresholdReport(
+        **asdict(chosen), check=check, target=target, place=place, prevalence=prevalence, volume=volume, notes=notes
+    )
+
+
+compare = returning_json(comparison_of)
+threshold = returning_json(best_threshold)
 
 
 def _goal(
@@ -97,16 +101,16 @@ def _goal(
     return goals[0] if goals else stats.FBeta()
 
 
-def _scores(layout: Layout, check: str | None, target: str | None) -> tuple[tuple[str, str], Scores]:
-    manifest, place = layout.run.manifest, Place(str(layout.run.path))
+def _scores(study: Study, check: str | None, target: str | None) -> tuple[tuple[str, str], Scores]:
+    manifest, place = study.manifest, Place(str(study.run.path))
     for noun, name, known in (("check", check, manifest.checks), ("target", target, manifest.targets)):
         if name is not None and name not in known:
             raise InvalidInput(f"has no {noun} `{name}`{suggest(name, known)}", place)
     found = {
         (name, owner): scores
-        for owner in ([target] if target else layout.contenders)
-        for name, observed in layout.observed[owner].checks.items()
-        if check in (None, name) and (scores := Scores.find(manifest.checks[name], observed))
+        for owner in ([target] if target else study.contenders)
+        for name, observed in study.targets[owner].checks.items()
+        if check in (None, name) and (scores := Scores.find(observed))
     }
     if not found:
         subject = f"`{check}` has no score" if check else "no check has a score"

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from genevals.api.runs import Run, StrPath
@@ -11,25 +10,17 @@ from genevals.model.errors import InvalidInput, Place
 from genevals.report.junit import junit_xml
 from genevals.report.markdown import markdown
 from genevals.report.spreadsheets import write_table
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield
-    except OSError as error:
-        raise InvalidInput(f"cannot be written: {error.strerror or error}", Place(str(path))) from None
+from genevals.store import writing
 
 
 def write_ci_files(runs: Sequence[Run], junit: Path | None, markdown_file: Path | None) -> None:
     """The Markdown is appended, as a GitHub step summary expects."""
     if junit:
-        with _writing(junit):
-            junit.write_bytes(junit_xml((run.folder, run.summary) for run in runs))
+        with writing(junit):
+            junit.write_bytes(junit_xml((run.folder, run.findings) for run in runs))
     if markdown_file:
-        with _writing(markdown_file), markdown_file.open("a", encoding="utf-8") as file:
-            file.writelines(markdown(run.summary) for run in runs)
+        with writing(markdown_file), markdown_file.open("a", encoding="utf-8") as file:
+            file.writelines(markdown(run.findings) for run in runs)
 
 
 def export(run: Run, path: StrPath) -> None:
@@ -37,5 +28,5 @@ def export(run: Run, path: StrPath) -> None:
     path = Path(path)
     if path.exists():
         raise InvalidInput("exists already; choose another name, or delete it first", Place(str(path)))
-    with _writing(path):
+    with writing(path):
         write_table(run.to_frame(), path)

@@ -51,11 +51,8 @@ def _require_whole(shards: Sequence[RunFolder]) -> None:
         manifest, place = shard.manifest, Place(str(shard.path))
         if not manifest.shard or not first.shard:
             raise InvalidInput("is not a shard; make shards with `genevals run --shard I/N`", place)
-        if (manifest.signature, manifest.selection, manifest.shard[1]) != (
-            first.signature,
-            first.selection,
-            first.shard[1],
-        ):
+        is_same_call = (manifest.signature, manifest.selection) == (first.signature, first.selection)
+        if not is_same_call or manifest.shard[1] != first.shard[1]:
             raise InvalidInput(f"is of another suite, selection or number of shards than {shards[0].path}", place)
         if manifest.state != "finished" or sum(1 for _ in shard.results()) != manifest.planned:
             raise InvalidInput("does not have all its results; run that shard again", place)

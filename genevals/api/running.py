@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from genevals.api.runs import Run, StrPath, conclude, load_run
 from genevals.model.errors import InvalidInput, Place
@@ -14,6 +14,9 @@ from genevals.runner import Execution, Means, plan_run
 from genevals.store import MANIFEST, Manifest, Result, RunFolder, is_same, record_run
 from genevals.suite import Selection, Suite, load_suite
 from genevals.targets import Policy
+
+if TYPE_CHECKING:
+    from genevals.analysis.comparison.snapshot import Snapshot
 
 REPORTS = Path("reports")
 
@@ -37,12 +40,12 @@ class Started:
     """Waits for its end, and writes the summary and the report."""
 
 
-def load_baseline(path: StrPath | None) -> Any:
+def load_baseline(path: StrPath | None) -> Snapshot | None:
     if path is None:
         return None
-    from genevals.analysis import comparison
+    from genevals.analysis.comparison import snapshot  # Only a baseline pays for importing numpy.
 
-    return comparison.load_baseline(path)
+    return snapshot.load_baseline(path)
 
 
 def finished(suite: Suite, folder: Path | None, selection: Selection) -> Run | None:

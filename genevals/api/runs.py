@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ParamSpec
 
-from genevals.analysis import summarize
+from genevals.analysis.summary import summarize
 from genevals.model.errors import InvalidInput, Place
 from genevals.report.html import write_report
-from genevals.store import BASELINE, REPORT, SUMMARY, Result, RunFolder, builtins, write_json
+from genevals.store import BASELINE, REPORT, SUMMARY, Result, RunFolder, as_json, builtins, write_json
+from genevals.store.summary import Record, Summary
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from genevals.analysis.comparison.snapshot import Snapshot
+
 StrPath = str | os.PathLike[str]
+Arguments = ParamSpec("Arguments")
 
 _RESULT_COLUMNS = ("target", "case", "repeat", "output", "latency", "cost", "cached")
 _CHECK_COLUMNS = ("status", "score", "reason", "code", "gold")
@@ -25,9 +29,16 @@ _CHECK_COLUMNS = ("status", "score", "reason", "code", "gold")
 
 @dataclass(frozen=True)
 class Run:
-    folder: RunFolder = field(repr=False)
-    summary: dict[str, Any] = field(repr=False)
-    """The content of `summary.json`."""
+    """A run's folder and its summary."""
+
+    folder: RunFolder
+    findings: Summary
+    """The summary as typed records."""
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        return as_json(self.findings)
 
     @property
     def path(self) -> Path:
@@ -40,7 +51,7 @@ class Run:
     @property
     def exit_code(self) -> int:
         """0: every gate holds. 1: a gate failed. 3: none failed, but the result is undecided."""
-        return int(self.summary["exit_code"])
+        return self.findings.exit_code
 
     @property
     def ok(self) -> bool:
@@ -51,7 +62,7 @@ class Run:
         return self.ok
 
     def __repr__(self) -> str:
-        return f"<Run {self.path}: {self.summary['status']}, {self.summary['reason']}>"
+        return f"<Run {self.path}: {self.findings.status}, {self.findings.reason}>"
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -80,26 +91,31 @@ class Run:
         return pandas.DataFrame(rows, columns=list(dict.fromkeys([*first, *(rows[0] if rows else ())])))
 
 
-def conclude(folder: RunFolder, baseline: Any = None) -> Run:
+def conclude(folder: RunFolder, baseline: Snapshot | None = None) -> Run:
     """Analyses a run's results, and writes its summary and report."""
     try:
         if baseline is not None:  # Kept, so that a rebuilt summary has its gate too.
             baseline.write(folder.path / BASELINE)
-        summary = builtins(summarize(folder))
-        write_json(folder.path / SUMMARY, summary)
-        write_report(folder, summary)
+        findings = summarize(folder)
+        write_json(folder.path / SUMMARY, findings)
+        write_report(folder, builtins(findings))
     except OSError as error:
         cause = f"cannot write the summary and report: {error.strerror}; the results are kept for `genevals report`"
         raise InvalidInput(cause, Place(str(folder.path))) from None
-    return Run(folder, summary)
+    return Run(folder, findings)
 
 
 def load_run(path: StrPath) -> Run:
     """Opens a run's folder, or the newest run in a folder of runs. It writes nothing."""
     folder = RunFolder.open(path)
-    try:
-        summary = json.loads((folder.path / SUMMARY).read_bytes())
-    except (OSError, ValueError):
-        summary = None
-    is_current = summary is not None and folder.manifest.state == "finished" and not summary["partial"]
-    return Run(folder, summary if is_current else builtins(summarize(folder)))
+    return Run(folder, folder.summary() or summarize(folder))
+
+
+def returning_json(function: Callable[Arguments, Record]) -> Callable[Arguments, dict[str, Any]]:
+    """The function as users' programs call it: they get the plain data that its command prints with `--json`."""
+
+    @wraps(function)
+    def plain(*args: Arguments.args, **kwargs: Arguments.kwargs) -> dict[str, Any]:
+        return as_json(function(*args, **kwargs))
+
+    return plain

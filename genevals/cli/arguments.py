@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from msgspec import Struct
+from rich.console import Console
 
+from genevals import store
 from genevals.model.errors import InvalidInput, Place, Problem
+from genevals.report.widgets import console
 from genevals.suite import Suite, load_suite
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+Record = TypeVar("Record", bound=Struct)
 
 File = click.Path(path_type=Path)
 
@@ -27,13 +33,17 @@ def ci_file_options(command: Command) -> Command:
 
 
 def write_new(path: Path, content: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(content)
-    except OSError as error:
-        cause = "exists already, and is left as it is" if path.is_file() else f"cannot be written: {error.strerror}"
-        raise InvalidInput(cause, Place(str(path))) from None
+    if path.is_file():
+        raise InvalidInput("exists already, and is left as it is", Place(str(path)))
+    with store.writing(path), path.open("x", encoding="utf-8") as file:
+        file.write(content)
+
+
+def print_record(record: Record, draw: Callable[[Console, Record], None], as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(store.as_json(record), indent=1))
+    else:
+        draw(console(), record)
 
 
 PATTERNS = ("*.eval.yaml", "*.eval.yml")

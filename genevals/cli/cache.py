@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from genevals.model.errors import InvalidInput, suggest
+from genevals.report.wording import counted
 from genevals.targets.session import cache_folder
 from genevals.text.printable import printable
 
@@ -38,7 +39,8 @@ def show() -> None:
     if not holdings:
         click.echo(f"The cache in {store.path.parent} is empty.")
         return
-    click.echo(f"{_count(sum(held.answers for held in holdings))} in {store.path}, {_megabytes(store):.1f} MB")
+    total = sum(held.answers for held in holdings)
+    click.echo(f"{counted(total, 'answer')} in {store.path}, {_megabytes(store):.1f} MB")
     rows = [("model", "answers", "cost", "newest"), *map(_row, holdings)]
     width = max(len(row[0]) for row in rows)
     for label, answers, cost, newest in rows:
@@ -55,7 +57,7 @@ def clear(model: str | None, older_than: float | None) -> None:
         if model is not None and model not in known:
             raise InvalidInput(f"the cache holds no answers of `{model}`{suggest(model, known)}")
         removed = store.clear(model, None if older_than is None else time.time() - older_than * _DAY)
-    click.echo(f"Removed {_count(removed)}.")
+    click.echo(f"Removed {counted(removed, 'answer')}.")
 
 
 @contextmanager
@@ -70,13 +72,9 @@ def _opened() -> Iterator[Cache]:
 
 
 def _row(held: Holding) -> tuple[str, str, str, str]:
-    label = printable(held.label) + " (unfinished runs)" * held.unfinished
+    label = printable(held.label) + (" (unfinished runs)" if held.unfinished else "")
     cost = "unknown" if held.cost is None else f"${held.cost:,.4f}"
     return label, f"{held.answers:,}", cost, time.strftime("%Y-%m-%d %H:%M", time.localtime(held.newest))
-
-
-def _count(answers: int) -> str:
-    return f"{answers:,} answer{'s' * (answers != 1)}"
 
 
 def _megabytes(store: Cache) -> float:

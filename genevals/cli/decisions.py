@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Any
 
 import click
 
-from genevals.cli.arguments import File
+from genevals.cli.arguments import File, print_record
+from genevals.store import RunFolder, baseline_source
 
 
 class _ManyTargets(click.Command):
@@ -34,14 +34,10 @@ def compare(ctx: click.Context, before: Path, after: Path | None, targets: tuple
     """
     from genevals.api import decisions
     from genevals.report.comparison import print_comparison
-    from genevals.report.widgets import console
 
-    comparison = decisions.compare(before, after, targets=targets)
-    if as_json:
-        click.echo(json.dumps(comparison, indent=1))
-    else:
-        print_comparison(console(), comparison)
-    if not any(check["paired"] for check in comparison["checks"].values()):
+    comparison = decisions.comparison_of(before, after, targets=targets)
+    print_record(comparison, print_comparison, as_json)
+    if not any(check.paired for check in comparison.checks.values()):
         ctx.exit(3)
 
 
@@ -54,9 +50,7 @@ def baseline(run: Path, out: Path) -> None:
     It holds ids, verdicts, scores and checksums, and no text of a case or an output. A folder of runs means its
     newest whole run that passed; to accept a run that did not, name that run's own folder.
     """
-    from genevals.analysis.comparison import baseline_source
     from genevals.api.decisions import save_baseline
-    from genevals.store import RunFolder
 
     source = baseline_source(run)
     path = save_baseline(source, out)
@@ -83,10 +77,5 @@ def threshold(run: Path, as_json: bool, **options: Any) -> None:
     """Find the best threshold for what mistakes cost, and what it will do on new cases."""
     from genevals.api import decisions
     from genevals.report.threshold import print_threshold
-    from genevals.report.widgets import console
 
-    choice = decisions.threshold(run, **options)
-    if as_json:
-        click.echo(json.dumps(choice, indent=1))
-    else:
-        print_threshold(console(), choice)
+    print_record(decisions.best_threshold(run, **options), print_threshold, as_json)

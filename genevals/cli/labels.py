@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import getpass
-import json
 import shlex
 from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from genevals.cli.arguments import File
+from genevals.cli.arguments import File, print_record
 from genevals.config.files import UTF_8
 from genevals.report.widgets import console, heading, metrics_table, text
 from genevals.report.wording import counted
@@ -48,7 +47,7 @@ def label(run: Path, check: str | None, n: int, target: str | None, rater: str, 
         command += ["--labels", str(sheet)]
     else:
         saved = rate(out, rating, min(n, len(rating.population.items)))
-        metrics = rating.finish().summary["targets"][rating.target]["checks"][rating.info.name]["metrics"]
+        metrics = rating.finish().findings.targets[rating.target].checks[rating.info.name].metrics
         heading(out, f"Saved {counted(saved, 'new label')}.")
         out.print(metrics_table(metrics, ("pass_rate", "corrected_pass_rate", "kappa"), 1))
         advice = "For the whole picture, run:"
@@ -93,10 +92,7 @@ def calibrate(
     from genevals.api import calibration
     from genevals.report.calibration import print_calibration
 
-    report = calibration.calibrate(
+    report = calibration.calibrate_check(
         run, check, labels, target=target, min=lowest, rivals=rivals, out=out, sheet=sheet, encoding=encoding
     )
-    if as_json:
-        click.echo(json.dumps(report, indent=1))
-    else:
-        print_calibration(console(), report)
+    print_record(report, print_calibration, as_json)

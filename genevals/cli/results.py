@@ -10,7 +10,8 @@ from genevals import api
 from genevals.api import exports, merging
 from genevals.api.exports import write_ci_files
 from genevals.cli.arguments import File, baseline_option, ci_file_options
-from genevals.report.terminal import console, print_summary
+from genevals.report.terminal import print_summary
+from genevals.report.widgets import console
 from genevals.store import RunFolder
 
 
@@ -24,7 +25,7 @@ def report(run: Path, open_: bool, junit: Path | None, markdown: Path | None) ->
     RUN is a run's folder, or a folder of runs, which stands for its newest.
     """
     rebuilt = api.conclude(RunFolder.open(run))
-    print_summary(console(), rebuilt.summary, rebuilt.report, exiting=False)
+    print_summary(console(), rebuilt.findings, rebuilt.report, exiting=False)
     write_ci_files([rebuilt], junit, markdown)
     if open_:
         click.launch(rebuilt.report.resolve().as_uri())
@@ -58,6 +59,6 @@ def merge(
     Exits as `genevals run` does. A missing, doubled or unfinished shard is an error.
     """
     run = merging.merge(runs, out, baseline)
-    print_summary(console(), run.summary, run.report)
+    print_summary(console(), run.findings, run.report)
     write_ci_files([run], junit, markdown)
     ctx.exit(run.exit_code)

@@ -13,7 +13,8 @@ from genevals import api
 from genevals.api.exports import write_ci_files
 from genevals.cli.arguments import File, baseline_option, ci_file_options, load_suites
 from genevals.cli.progress import Progress
-from genevals.report.terminal import console, print_summary
+from genevals.report.terminal import print_summary
+from genevals.report.widgets import console
 from genevals.runner import Means, count_calls
 from genevals.store import folder_name
 from genevals.suite import Selection, Suite
@@ -100,11 +101,11 @@ def run(
             ):
                 done = started.finish()
         runs.append(done)
-        print_summary(console(), done.summary, done.report)
-        if done.summary["partial"]:
+        print_summary(console(), done.findings, done.report)
+        if done.findings.partial:
             break
         if max_cost is not None:
-            max_cost -= sum(figures.get("spent") or 0 for figures in done.summary["spending"].values())
+            max_cost -= sum(spending.spent or 0 for spending in done.findings.spending.values())
     write_ci_files(runs, junit, markdown)
     codes = [done.exit_code for done in runs]
     if len(chosen) > 1:

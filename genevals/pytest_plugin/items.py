@@ -11,12 +11,11 @@ from typing import Any
 
 import pytest
 
-from genevals.analysis.outcomes import outcome_of
+from genevals.analysis.gates import NOT_ON_A_SELECTION, status_as_test
 from genevals.model.case import Case
 from genevals.model.errors import InvalidInput
 from genevals.pytest_plugin.runs import SuiteRun
 from genevals.report.failure import explain_failure, first_reason
-from genevals.report.wording import stated_gates
 from genevals.suite import Selection, Suite, load_suite
 from genevals.text.printable import printable
 
@@ -62,8 +61,8 @@ class SuiteFile(pytest.File):
         yield from tests.values()
         for subject in suite.subjects.values():
             for check, info in suite.checks.items():
-                applies = subject.name not in info.traits.targets and (subject.target.live or info.kind != "relation")
-                if info.gate and info.gate.requirements and subject.target.gate and applies:
+                applies = subject.target.live or not info.traits.varies_input
+                if info.requirements and subject.target.gate and applies and subject.name not in info.traits.targets:
                     name = f"gate[{subject.name}-{check}]"
                     yield GateTest.from_parent(self, name=name, target=subject.name, check=check)
         yield SuiteTest.from_parent(self, name="gate[suite]")
@@ -122,8 +121,8 @@ class CaseTest(Test):
         run = self.parent.run
         results = run.results_of(self.target, self.case.id, self.repeats)
         if len(results) < self.repeats:
-            pytest.fail(printable(run.finished().summary["reason"]), pytrace=False)
-        outcome = outcome_of(results, run.manifest, lambda: run.finished().summary["gates"])
+            pytest.fail(printable(run.finished().findings.reason), pytrace=False)
+        outcome = status_as_test(results, run.manifest, lambda: run.finished().findings.gates)
         if outcome == "skip":
             pytest.skip("no check applies to this case")
         if outcome == "tolerated":
@@ -143,13 +142,13 @@ class GateTest(Test):
         self.target, self.check = target, check
 
     def runtest(self) -> None:
-        summary, place = self.parent.run.finished().summary, self.parent.suite.checks[self.check].place
-        gates = [gate for gate in stated_gates(summary) if (gate["target"], gate["check"]) == (self.target, self.check)]
-        if broken := [gate for gate in gates if gate["status"] in ("fail", "undecided")]:
-            lines = [f"{self.check} needs {gate['requirement']}: {gate['reason']} ({place})" for gate in broken]
+        summary, place = self.parent.run.finished().findings, self.parent.suite.checks[self.check].place
+        gates = [one for one in summary.gates if one.is_stated and (one.target, one.check) == (self.target, self.check)]
+        if unmet := [gate for gate in gates if gate.is_unmet]:
+            lines = [f"{self.check} needs {gate.requirement}: {gate.reason} ({place})" for gate in unmet]
             pytest.fail(printable("\n".join(lines)), pytrace=False)
-        if not gates or any(gate["status"] == "skip" for gate in gates):
-            pytest.skip("a rate is not judged on a selection of the cases")
+        if not gates or any(gate.status == "skip" for gate in gates):
+            pytest.skip(NOT_ON_A_SELECTION)
 
 
 class SuiteTest(Test):
@@ -158,4 +157,4 @@ class SuiteTest(Test):
     def runtest(self) -> None:
         run = self.parent.run.finished()
         if not run.ok:
-            pytest.fail(printable(run.summary["reason"]), pytrace=False)
+            pytest.fail(printable(run.findings.reason), pytrace=False)

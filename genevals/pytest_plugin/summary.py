@@ -33,7 +33,7 @@ class Tables:
         )
         with out.capture() as drawn:
             for run in self.runs:
-                print_summary(out, run.summary, Path(os.path.relpath(run.report)), exiting=False)
+                print_summary(out, run.findings, Path(os.path.relpath(run.report)), exiting=False)
         terminalreporter.write(drawn.get())
         for problem in self.problems:
             terminalreporter.line(problem, red=True)

@@ -142,16 +142,12 @@ class Relation:
         details["changed_output"] = changed.output.text
         if verdict.details:
             details["check"] = verdict.details
+        details |= await _checked_again(checks, changed)
         if verdict.status in ("error", "skip"):
             return replace(verdict, details=details)
         for side, context in (("original", original), ("changed", changed)):
             if (answer := self.comparison.answer(context)) != context.output.text:
                 details[f"{side}_answer"] = answer
-        if checks:
-            details["checks"] = {
-                rule.name: [before, (await rule.verdict(changed, changed.output.text)).status]
-                for rule, before in checks
-            }
         reason, violated = None, verdict.status == "fail"
         if violated:
             reason, explanation = await self._explained(original, variant, trial)
@@ -231,6 +227,17 @@ class Relation:
                 break
             original = following
         return recheck
+
+
+async def _checked_again(checks: Sequence[tuple[Rule, Status]], changed: Context) -> dict[str, Any]:
+    """The details on the suite's checks: each one's status before and after, and which found something forbidden."""
+    details: dict[str, Any] = {}
+    for rule, before in checks:
+        verdict = await rule.verdict(changed, changed.output.text)
+        details.setdefault("checks", {})[rule.name] = [before, verdict.status]
+        if verdict.code == "forbidden":
+            details.setdefault("forbidden", []).append(rule.name)
+    return details
 
 
 async def _answered(like: Context, case: Case, repeat: int) -> Context:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from genevals.analysis.calibration.diagnosis import Raters
+from genevals.analysis.calibration.report import CalibrationReport
+from genevals.analysis.calibration.review import ToRate
+from genevals.model.metric import CORRECTED, GENERIC, PASS_RATE
 from genevals.model.values import excerpt
-from genevals.report.widgets import confusion_table, heading, metrics_table, table, text
-from genevals.report.wording import Figures, counted, dollars, interval, number, with_interval
+from genevals.report.widgets import confusion_table, heading, line, metrics_table, table, text
+from genevals.report.wording import counted, dollars, interval, number, with_interval
+from genevals.store.summary import Estimates
 from genevals.text.printable import printable
 
 DISAGREEMENTS = 5
@@ -25,139 +28,114 @@ _SAMPLING = {
     "drawn": "drawn at random within the check's verdicts",
     "unknown": "not known to be a random sample",
 }
-_FIT_STYLES = {"fit": "bold green", "unfit": "bold red", "too_few": "bold yellow"}
+_FIT_STYLES = {"fit": "bold green", "unfit": "bold red"}
 
 
-def print_calibration(out: Console, report: Figures) -> None:
-    remark = f"{counted(report['labels'], 'label')}, {_SAMPLING[report['sampling']]}; positive: fail"
-    heading(out, f"{report['check']} against people", remark)
-    for confusion in filter(None, (report["confusion"], report["preferences"])):
+def print_calibration(out: Console, report: CalibrationReport) -> None:
+    remark = f"{counted(report.labels, 'label')}, {_SAMPLING[report.sampling]}; positive: fail"
+    heading(out, f"{report.check} against people", remark)
+    for confusion in filter(None, (report.confusion, report.preferences)):
         out.print(confusion_table(confusion, "people", "check"))
         out.print()
-    out.print(metrics_table(report["metrics"], (*_METRICS, "weighted_kappa"), 2 if out.width >= 100 else 1))
-    for part in (_print_targets, _print_raters, _print_bias, _print_threshold, _print_ranking, _print_disagreements):
-        part(out, report)
-    if unmatched := report["unmatched"]:
-        heading(out, f"{counted(len(unmatched), 'label')} without an output", "left out")
-        for problem in unmatched[:UNMATCHED]:
-            _line(out, f"  {problem['place']}: {problem['reason']}", "yellow")
+    out.print(metrics_table(report.metrics, (*_METRICS, "weighted_kappa"), 2 if out.width >= 100 else 1))
+    if report.confusion:
+        _print_targets(out, report)
+    _print_raters(out, report.raters)
+    _print_bias(out, report)
+    if bound := report.threshold:
+        now = "" if bound.current is None else f"now {bound.current:g}; "
+        remark = f"{now}figures from {bound.folds}-fold cross-validation"
+        heading(out, f"Best bound: `{bound.option}: {bound.value:.6g}`", remark)
+        out.print(metrics_table(bound.metrics, bound.metrics, 3 if out.width >= 120 else 1))
+    if report.ranking:
+        _print_ranking(out, report)
+    if report.disagreements:
+        _print_disagreements(out, report)
+    if report.unmatched:
+        heading(out, f"{counted(len(report.unmatched), 'label')} without an output", "left out")
+        for problem in report.unmatched[:UNMATCHED]:
+            line(out, text(f"  {problem.place}: {problem.reason}", "yellow"))
     out.print()
-    for note in report["notes"]:
-        _line(out, note)
-    advice = "commit it."
-    if not report["file_is_used"]:
-        advice = (
-            f"to apply it, put it beside the suite and add `calibration: {Path(report['file']).name}` to the check."
-        )
-    _line(out, f"Wrote {report['file']}; {advice}", "dim")
-    _line(out, report["conclusion"], _FIT_STYLES[report["fit"]])
+    for note in report.notes:
+        line(out, text(note))
+    to_apply = f"to apply it, put it beside the suite and add `calibration: {Path(report.file).name}` to the check"
+    line(out, text(f"Wrote {report.file}; {'commit it' if report.file_is_used else to_apply}.", "dim"))
+    line(out, text(report.conclusion, _FIT_STYLES.get(str(report.fit), "bold yellow")))
 
 
-def _line(out: Console, content: str, style: str = "") -> None:
-    out.print(text(content, style), soft_wrap=not out.is_terminal)
-
-
-def _figure(metrics: Figures, name: str) -> Text:
-    if name not in metrics or (estimate := metrics[name])["value"] is None:
+def _figure(metrics: Estimates, name: str) -> Text:
+    if name not in metrics or (estimate := metrics[name]).value is None:
         return text("–", "dim")
-    return Text.assemble(
-        number(estimate["value"], name), text(f" ({interval(estimate, name) or 'no interval'})", "dim")
-    )
+    form = GENERIC[name].format
+    return Text.assemble(number(estimate.value, form), text(f" ({interval(estimate, form) or 'no interval'})", "dim"))
 
 
-def _print_targets(out: Console, report: Figures) -> None:
-    if report["confusion"] is None:
-        return
-    targets, corrected = report["targets"], "corrected_pass_rate"
-    names = ["pass_rate", corrected, *["kappa"] * (len(targets) > 1)]
+def _print_targets(out: Console, report: CalibrationReport) -> None:
+    columns = {PASS_RATE.name: "by the check", CORRECTED.name: "by people (corrected)"}
+    columns |= {"kappa": "kappa"} if len(report.targets) > 1 else {}
     heading(out, "Pass rate", "with 95% intervals")
-    drawn = table(["target"], ["labels", "by the check", "by people (corrected)", "kappa"][: len(names) + 1])
-    for name, target in targets.items():
-        drawn.add_row(text(name), f"{target['labels']:,}", *(_figure(target["metrics"], metric) for metric in names))
+    drawn = table(["target"], ["labels", *columns.values()])
+    for name, target in report.targets.items():
+        drawn.add_row(text(name), f"{target.labels:,}", *(_figure(target.metrics, metric) for metric in columns))
     out.print(drawn)
-    for reason in dict.fromkeys(target["metrics"][corrected]["reason"] for target in targets.values()):
-        if reason:
-            _line(out, f"No corrected rate: {reason}.", "yellow")
+    reasons = (target.metrics[CORRECTED.name].reason for target in report.targets.values())
+    for reason in dict.fromkeys(filter(None, reasons)):
+        line(out, text(f"No corrected rate: {reason}.", "yellow"))
 
 
-def _print_raters(out: Console, report: Figures) -> None:
-    raters = report["raters"]
-    if not raters["alpha"]["n"]:
+def _print_raters(out: Console, raters: Raters) -> None:
+    if not raters.alpha.n:
         heading(out, "Raters", "no output was rated twice, so how well people agree with each other is unknown")
         return
-    heading(out, f"The {raters['count']} raters with each other", "Krippendorff's alpha: the ceiling for any check")
-    names = {
-        "alpha": "on pass or fail",
-        "alpha_ordinal": "on ratings, ordinal",
-        "alpha_interval": "on ratings, interval",
-    }
-    alphas = {words: raters[name] for name, words in names.items() if name in raters}
+    heading(out, f"The {raters.count} raters with each other", "Krippendorff's alpha: the ceiling for any check")
+    alphas = {"on pass or fail": raters.alpha}
+    if raters.alpha_ordinal and raters.alpha_interval:
+        alphas |= {"on ratings, ordinal": raters.alpha_ordinal, "on ratings, interval": raters.alpha_interval}
     out.print(metrics_table(alphas, alphas, 1))
-    if test := raters["alternative_test"]:
-        _line(
-            out,
-            f"Alternative annotator test: {'passed' if test['passed'] else 'not passed'}. The check can replace "
-            f"{round(test['winning_rate'] * test['raters'])} of {test['raters']} raters, and is at least as near to "
-            f"the others as a rater is on {test['advantage']:.0%} of outputs.",
-        )
+    if test := raters.alternative_test:
+        outcome = f"Alternative annotator test: {'passed' if test.passed else 'not passed'}."
+        replaces = f"The check can replace {round(test.winning_rate * test.raters)} of {test.raters} raters"
+        nearness = f"is at least as near to the others as a rater is on {test.advantage:.0%} of outputs"
+        line(out, text(f"{outcome} {replaces}, and {nearness}."))
 
 
-def _print_bias(out: Console, report: Figures) -> None:
-    bias = report["length_bias"]
-    excess = bias.get("excess", {})
-    leaning = "long" if (excess.get("low") or 0) > 0 else "short" if (excess.get("high") or 0) < 0 else None
+def _print_bias(out: Console, report: CalibrationReport) -> None:
     heading(out, "Bias", "rank correlation with the output's length")
-    out.print(metrics_table(bias, ("check", "people"), 1))
-    if leaning:
-        _line(out, f"The check favours {leaning} outputs more than people do: {with_interval(excess)}.", "yellow")
-    for name, target in report["targets"].items():
-        if "position_bias" in (metrics := target["metrics"]):
-            flips, first = (
-                with_interval(metrics[key], "pass_rate") for key in ("position_bias", "first_position_rate")
-            )
-            _line(out, f"{name}: {flips} of verdicts change with the order; the first output is chosen {first}.")
+    out.print(metrics_table(report.length_bias, ("check", "people"), 1))
+    excess = report.length_bias.get("excess")
+    if excess and (leaning := "long" if (excess.low or 0) > 0 else "short" if (excess.high or 0) < 0 else None):
+        line(out, text(f"The check favours {leaning} outputs more than people do: {with_interval(excess)}.", "yellow"))
+    for name, target in report.targets.items():
+        if "position_bias" in (metrics := target.metrics):
+            flips, first = (with_interval(metrics[key], "percent") for key in ("position_bias", "first_position_rate"))
+            line(out, text(f"{name}: {flips} of verdicts change with the order; the first output is chosen {first}."))
 
 
-def _print_threshold(out: Console, report: Figures) -> None:
-    if threshold := report["threshold"]:
-        now = "" if threshold["current"] is None else f"now {threshold['current']:g}; "
-        remark = f"{now}figures from {threshold['folds']}-fold cross-validation"
-        heading(out, f"Best bound: `{threshold['option']}: {threshold['value']:.6g}`", remark)
-        out.print(metrics_table(threshold["metrics"], threshold["metrics"], 3 if out.width >= 120 else 1))
-
-
-def _print_ranking(out: Console, report: Figures) -> None:
-    if not (rows := report["ranking"]):
-        return
+def _print_ranking(out: Console, report: CalibrationReport) -> None:
     heading(out, "Judges and checks on these labels", "the best first")
-    names = [name for name in ("kappa", "roc_auc") if any(name in row["metrics"] for row in rows)]
+    names = [name for name in ("kappa", "roc_auc") if any(name in row.metrics for row in report.ranking)]
     drawn = table(["check"], [*names, "per 1,000"])
-    for row in rows:
-        cost = text("–", "dim") if row["cost_per_1000"] is None else dollars(row["cost_per_1000"])
-        name = text(row["name"], "bold" if row["name"] == report["check"] else "")
-        drawn.add_row(name, *(_figure(row["metrics"], metric) for metric in names), cost)
+    for row in report.ranking:
+        cost = text("–", "dim") if row.cost_per_1000 is None else dollars(row.cost_per_1000)
+        name = text(row.name, "bold" if row.name == report.check else "")
+        drawn.add_row(name, *(_figure(row.metrics, metric) for metric in names), cost)
     out.print(drawn)
 
 
-def _print_disagreements(out: Console, report: Figures) -> None:
-    if not report["disagreements"]:
-        return
+def _print_disagreements(out: Console, report: CalibrationReport) -> None:
     heading(out, "Worst disagreements", "to improve the rubric by")
-    for one in report["disagreements"][:DISAGREEMENTS]:
-        where = f"case {one['case']}" + f" on {one['target']}" * (len(report["targets"]) > 1)
-        ratings = ", ".join(f"{rating:g}" for rating in one["ratings"].values())
-        check = " ".join(filter(None, [one["check"], None if one["score"] is None else f"({one['score']:.3g})"]))
-        _line(out, f"  {where}: people {one['people']}{f' ({ratings})' if ratings else ''}, the check {check}", "bold")
-        for name, content in (
-            ("output", one["output"]),
-            ("check", one["reason"]),
-            *(("rater", n) for n in one["notes"]),
-        ):
+    for one in report.disagreements[:DISAGREEMENTS]:
+        where = f"case {one.case} on {one.target}" if len(report.targets) > 1 else f"case {one.case}"
+        ratings = f" ({', '.join(f'{rating:g}' for rating in one.ratings.values())})" if one.ratings else ""
+        check = " ".join(filter(None, [one.check, None if one.score is None else f"({one.score:.3g})"]))
+        line(out, text(f"  {where}: people {one.people}{ratings}, the check {check}", "bold"))
+        for name, content in (("output", one.output), ("check", one.reason), *(("rater", note) for note in one.notes)):
             if content:
-                _line(out, f"    {name}: {excerpt(content, 2 * out.width - 20)}", "" if name == "output" else "dim")
+                shown = f"    {name}: {excerpt(content, 2 * out.width - 20)}"
+                line(out, text(shown, "" if name == "output" else "dim"))
 
 
-def print_to_rate(out: Console, title: str, item: Mapping[str, Any]) -> None:
+def print_to_rate(out: Console, title: str, item: ToRate) -> None:
     out.rule(text(title, "bold"), align="left", style="dim")
     names = ("output A", "output B") if len(item["outputs"]) > 1 else ("output",)
     parts = [*((name, content, "") for name, content in item["material"].items()), ("rubric", item["rubric"], "italic")]

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from genevals.analysis.outcomes import outcome_of
+from genevals.analysis.gates import status_as_test
 from genevals.report.failure import explain_failure, first_reason
-from genevals.report.wording import stated_gates
 from genevals.store import RunFolder
+from genevals.store.summary import Summary
 from genevals.text.printable import printable
 
 _TAGS = {"fail": "failure", "error": "error", "undecided": "error", "tolerated": "skipped", "skip": "skipped"}
 
 
-def junit_xml(runs: Iterable[tuple[RunFolder, Mapping[str, Any]]]) -> bytes:
+def junit_xml(runs: Iterable[tuple[RunFolder, Summary]]) -> bytes:
     root = Element("testsuites")
     root.extend(_suite(run, summary) for run, summary in runs)
     xml: bytes = tostring(_counted(root), encoding="utf-8", xml_declaration=True)
     return xml
 
 
-def _suite(run: RunFolder, summary: Mapping[str, Any]) -> Element:
+def _suite(run: RunFolder, summary: Summary) -> Element:
     manifest = run.manifest
     suite = Element("testsuite", name=printable(manifest.suite), time=str(manifest.seconds), timestamp=manifest.started)
 
@@ -34,14 +33,15 @@ def _suite(run: RunFolder, summary: Mapping[str, Any]) -> Element:
             SubElement(case, _TAGS[status], message=printable(message)).text = text
 
     for result in run.results():
-        outcome = outcome_of([result], manifest, lambda: summary["gates"])
+        outcome = status_as_test([result], manifest, lambda: summary.gates)
         name = f"{result.target}[{result.case}]" + (f" repeat {result.repeat}" if result.repeat else "")
         text = None if outcome in ("pass", "skip") else explain_failure([result], manifest)
-        message = "expected failure: " * (outcome == "tolerated") + first_reason([result])
+        message = ("expected failure: " if outcome == "tolerated" else "") + first_reason([result])
         add(name, outcome, message or "no check applied", text, result.latency or 0)
-    for gate in stated_gates(summary):
-        add(f"gate[{gate['target']}-{gate['check']}] {gate['requirement']}", gate["status"], gate["reason"])
-    add("gate[suite]", summary["status"], summary["reason"])
+    for gate in summary.gates:
+        if gate.is_stated:
+            add(f"gate[{gate.target}-{gate.check}] {gate.requirement}", gate.status, gate.reason)
+    add("gate[suite]", summary.status, summary.reason)
     return _counted(suite)
 
 

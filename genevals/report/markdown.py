@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from genevals.report import wording
-from genevals.report.wording import Figures, headline_metric, with_interval
+from genevals.store.summary import Summary
 from genevals.text.printable import printable
 
 EXAMPLES = 10
@@ -24,43 +24,34 @@ def _row(*cells: object) -> str:
     return "| " + " | ".join(str(cell).replace("|", "\\|") for cell in cells) + " |"
 
 
-def markdown(summary: Figures) -> str:
+def markdown(summary: Summary) -> str:
     return "\n".join(_lines(summary)) + "\n\n"
 
 
-def _lines(summary: Figures) -> Iterator[str]:
-    outcome = wording.OUTCOMES[summary["status"]].capitalize()
-    yield from (f"## {_MARKS[summary['status']]} {code(summary['suite'])}: {outcome}", "", code(summary["reason"]), "")
+def _lines(summary: Summary) -> Iterator[str]:
+    outcome = wording.OUTCOMES[summary.status].capitalize()
+    yield from (f"## {_MARKS[summary.status]} {code(summary.suite)}: {outcome}", "", code(summary.reason), "")
     yield _row("check", "target", "pass", "fail", "error", "rate (95% interval)", "n", "gate")
     yield "| --- | --- | ---: | ---: | ---: | ---: | ---: | --- |"
     marks, examples = wording.gate_marks(summary), []
-    for target, described in summary["targets"].items():
-        for check, figures in described["checks"].items():
-            rate, n = "", ""
-            if metric := headline_metric(figures):
-                estimate = figures["metrics"][metric]
-                rate, n = f"{metric} " * (metric != "pass_rate") + with_interval(estimate, metric), estimate["n"]
-            name = code(check) + " (uncalibrated)" * bool(figures.get("uncalibrated"))
-            counts = (figures[key] for key in ("passed", "failed", "errors"))
-            yield _row(name, code(target), *counts, rate, n, _MARKS[marks.get((target, check))])
-            examples += [
-                f"- {code(check)} on {code(target)}, case {code(example['case'])}: {code(example['reason'])}"
-                for kept in figures["examples"].values()
-                for example in kept[:2]
-            ]
+    for target, check, figures in summary.each_check():
+        rate: tuple[object, ...] = ("", "")
+        if metric := wording.headline_metric(figures, figures.declared):
+            estimate = figures.metrics[metric.name]
+            rate = wording.named(metric, wording.with_interval(estimate, metric.format)), estimate.n
+        name = code(check) + (" (uncalibrated)" if figures.uncalibrated else "")
+        counts = figures.passed, figures.failed, figures.errors
+        yield _row(name, code(target), *counts, *rate, _MARKS[marks.get((target, check))])
+        for example in (example for kept in figures.examples.values() for example in kept[:2]):
+            examples.append(f"- {code(check)} on {code(target)}, case {code(example.case)}: {code(example.reason)}")
     yield ""
-    for gate in wording.stated_gates(summary):
-        needs = f"{gate['check']} on {gate['target']} needs {gate['requirement']}"
-        yield f"- {_MARKS[gate['status']]} {code(needs)}: {code(gate['reason'])}"
-    not_compared = summary["comparison"]["notes"] if "comparison" in summary else []
+    for gate in summary.gates:
+        if gate.is_stated:
+            needs = f"{gate.check} on {gate.target} needs {gate.requirement}"
+            yield f"- {_MARKS[gate.status]} {code(needs)}: {code(gate.reason)}"
+    not_compared = summary.comparison.notes if summary.comparison else []
     for line in (*not_compared, *wording.note_lines(summary), *wording.spending_lines(summary)):
         yield f"- {code(line)}"
     if examples:
-        yield from (
-            "",
-            "<details><summary>First failures and errors</summary>",
-            "",
-            *examples[:EXAMPLES],
-            "",
-            "</details>",
-        )
+        yield from ("", "<details><summary>First failures and errors</summary>", "")
+        yield from (*examples[:EXAMPLES], "", "</details>")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from genevals.analysis.calibration.review import Review
 from genevals.model.errors import InvalidInput, Place
-from genevals.store.labels import writing
+from genevals.store import writing
 
 _TO_FILL_IN = ("label", "rater", "note")
 

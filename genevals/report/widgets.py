@@ -10,10 +10,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from genevals.report.wording import Figures, number, with_interval
+from genevals.analysis.metrics import OTHER
+from genevals.model.metric import GENERIC, Format
+from genevals.report.wording import number, with_interval
+from genevals.store.summary import ConfusionTable, Estimates
 from genevals.text.printable import printable
 
 STYLES = {"pass": "green", "fail": "red", "error": "yellow", "undecided": "yellow", "skip": "dim"}
+WIDE = 110
 MATRIX_CLASSES = 12
 """With more classes, the most confused pairs are listed instead."""
 
@@ -40,32 +44,39 @@ def table(left: Sequence[str], right: Sequence[str] = (), last: Sequence[str] = 
     return drawn
 
 
+def line(out: Console, *parts: Text) -> None:
+    """Piped output keeps it on one line, however long."""
+    out.print(Text.assemble(*parts), soft_wrap=not out.is_terminal)
+
+
 def heading(out: Console, title: str, remark: str = "") -> None:
-    out.print(
-        Text.assemble("\n", text(title, "bold"), text(f"  {remark}" if remark else "", "dim")),
-        soft_wrap=not out.is_terminal,
-    )
+    line(out, Text("\n"), text(title, "bold"), text(f"  {remark}" if remark else "", "dim"))
 
 
-def metrics_table(metrics: Figures, names: Iterable[str], per_row: int = 2) -> Table:
-    cells = [(text(name, "dim"), text(with_interval(metrics[name], name))) for name in names if name in metrics]
+def figure(out: Console, written: str, style: str = "") -> Text:
+    """A cell with a figure, whose interval goes below it in a narrow terminal."""
+    return Text(written.replace(" (", "\n(") if out.width < WIDE else written, style)
+
+
+def metrics_table(metrics: Estimates, names: Iterable[str], per_row: int = 2) -> Table:
+    """For generic metrics, and for coefficients."""
+    forms: dict[str, Format] = {name: GENERIC[name].format if name in GENERIC else "decimal" for name in names}
+    cells = [(text(name, "dim"), text(with_interval(metrics[name], forms[name]))) for name in forms if name in metrics]
     grid = Table.grid(padding=(0, 2))
     for start in range(0, len(cells), per_row):
         grid.add_row(*(cell for pair in cells[start : start + per_row] for cell in pair))
     return grid
 
 
-def confusion_table(confusion: Figures, rows: str = "truth", columns: str = "predicted") -> Table:
-    labels, counts = confusion["labels"], confusion["counts"]
-    if len(labels) > MATRIX_CLASSES or sum(len(str(label)) + 2 for label in labels) > 100:
+def confusion_table(confusion: ConfusionTable, rows: str, columns: str) -> Table:
+    labels, counts = confusion.labels, confusion.counts
+    if len(labels) > MATRIX_CLASSES or sum(len(label) + 2 for label in labels) > 100:
         return _most_confused(labels, counts, rows, columns)
-    drawn = table([f"{rows} ↓ {columns} →"], [str(label) for label in labels])
+    drawn = table([f"{rows} ↓ {columns} →"], labels)
     for row, (label, cells) in enumerate(zip(labels, counts, strict=True)):
-        if any(cells) or label != "(other)":
+        if any(cells) or label != OTHER:
             styles = ("dim" if not count else "green" if row == at else "red" for at, count in enumerate(cells))
-            drawn.add_row(
-                text(label), *(text(_count(count), style) for count, style in zip(cells, styles, strict=True))
-            )
+            drawn.add_row(text(label), *map(text, map(_count, cells), styles))
     return drawn
 
 

@@ -12,13 +12,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from msgspec import convert
+
 from genevals.config.files.process import guarded_process
 from genevals.config.files.python import enter_folder
 from genevals.model.errors import StopRun
 from genevals.runner.pipeline import Pipeline
 from genevals.runner.plan import open_session
 from genevals.runner.workers import Workers
-from genevals.store import Manifest, Result, added_spending
+from genevals.store import Manifest, Result, Spending, added_spending
 from genevals.suite import Job, Selection, Suite
 from genevals.targets import Policy
 
@@ -115,7 +117,7 @@ class Execution:
                 self.recorder.update(
                     state="finished" if complete else "partial" if self.resumable else "abandoned",
                     stopped_by=None if complete else self.stopped_by or "the case file changed during the run",
-                    spending=added_spending(manifest.spending, session.spending()),
+                    spending=added_spending(manifest.spending, convert(session.spending(), dict[str, Spending])),
                 )
                 if complete or not self.resumable:
                     session.forget_run()

@@ -11,6 +11,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from genevals.config.parser import signature
@@ -19,7 +20,7 @@ from genevals.model.errors import InstrumentError, InvalidInput
 from genevals.model.values import plain
 from genevals.runner.masking import SecretMask, find_secrets, secret_finders
 from genevals.runner.pipeline import judge_key
-from genevals.store import Manifest, TargetInfo, builtins
+from genevals.store import Manifest, RunSettings, TargetInfo, builtins
 from genevals.suite import Selection, Subject, Suite
 from genevals.targets import Policy, Session
 from genevals.targets.base import OwnSystem
@@ -60,7 +61,7 @@ def plan_run(suite: Suite, selection: Selection) -> Manifest:
         unselected=tuple(name for name in suite.subjects if whole[name] and name not in targets),
         judges={name: _describe(judge) for name, judge in suite.judges.items()},
         checks={name: replace(info, options=mask.data(info.options)) for name, info in suite.checks.items()},
-        settings=suite.settings.model_dump(mode="json", exclude={"name", "description"}),
+        settings=msgspec.convert(suite.settings.model_dump(mode="json"), RunSettings),
         started=datetime.now(UTC).isoformat(timespec="seconds"),
     )
 

@@ -1,18 +1,9 @@
 """The run folder: its records, and how they are written and read."""
 
-from genevals.store.encoding import builtins, encode, write_json, write_whole
-from genevals.store.folder import (
-    BASELINE,
-    MANIFEST,
-    REPORT,
-    RESULTS,
-    SUMMARY,
-    RunFolder,
-    is_folder_of_runs,
-    newest_passed,
-)
+from genevals.store.encoding import as_json, builtins, encode, write_json, write_whole, writing
+from genevals.store.folder import BASELINE, MANIFEST, REPORT, RESULTS, SUMMARY, RunFolder, baseline_source
 from genevals.store.recorder import Recorder, folder_name, is_same, record_run
-from genevals.store.records import FORMAT, Manifest, Result, TargetInfo, added_spending
+from genevals.store.records import FORMAT, Manifest, Result, RunSettings, Spending, TargetInfo, added_spending
 
 __all__ = [
     "BASELINE",
@@ -25,15 +16,18 @@ __all__ = [
     "Recorder",
     "Result",
     "RunFolder",
+    "RunSettings",
+    "Spending",
     "TargetInfo",
     "added_spending",
+    "as_json",
+    "baseline_source",
     "builtins",
     "encode",
     "folder_name",
-    "is_folder_of_runs",
     "is_same",
-    "newest_passed",
     "record_run",
     "write_json",
     "write_whole",
+    "writing",
 ]

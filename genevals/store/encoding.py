@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from genevals.model.errors import InvalidInput, Place
 from genevals.model.values import Spelled, plain
 
 
@@ -37,6 +39,21 @@ def encode(value: Any) -> bytes:
         # UTF-8 cannot hold a lone surrogate, nor JSON every kind of key.
         text = json.dumps(builtins(value), ensure_ascii=False, skipkeys=True)
         return _ENCODER.encode(json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")))
+
+
+def as_json(record: msgspec.Struct) -> dict[str, Any]:
+    """The record as a program gets it that reads its file."""
+    return msgspec.json.decode(encode(record), type=dict[str, Any])
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Makes the file's folder, and names the file in whatever goes wrong."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InvalidInput(f"cannot be written: {error.strerror or error}", Place(str(path))) from None
 
 
 def write_whole(path: Path, content: bytes) -> None:

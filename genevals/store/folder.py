@@ -6,14 +6,16 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from genevals.model.errors import InvalidInput, Place
 from genevals.store.migrations.manifest import manifest_from_1
 from genevals.store.migrations.results import result_from_1
+from genevals.store.migrations.summary import summary_from_1
 from genevals.store.records import FORMAT, Manifest, Result
+from genevals.store.summary import Summary
 
 T = TypeVar("T")
 
@@ -59,10 +61,25 @@ class RunFolder:
         try:
             content = (path / MANIFEST).read_bytes()
             if stored_format(content, FORMAT, place) == 1:
-                content = msgspec.json.encode(manifest_from_1(msgspec.json.decode(content)))
+                return cls(path, manifest_from_1(msgspec.json.decode(content)))
             return cls(path, msgspec.json.decode(content, type=Manifest))
-        except (msgspec.DecodeError, LookupError, OSError) as error:
+        except (msgspec.MsgspecError, LookupError, OSError) as error:
             raise InvalidInput(f"cannot be read: {error}", place) from None
+
+    @property
+    def has_labels(self) -> bool:
+        return any(self.path.glob("labels*"))
+
+    def summary(self) -> Summary | None:
+        """The stored one, if it is of the finished run and can be read."""
+        try:
+            content = msgspec.json.decode((self.path / SUMMARY).read_bytes(), type=dict[str, Any])
+            summary = msgspec.convert(
+                summary_from_1(content, self.manifest) if content["format"] == 1 else content, Summary
+            )
+        except (msgspec.MsgspecError, UnicodeDecodeError, LookupError, OSError):
+            return None
+        return summary if self.manifest.state == "finished" and not summary.partial else None
 
     def results(self) -> Iterator[Result]:
         """In the order in which they arrived."""
@@ -93,11 +110,14 @@ def runs_in(folder: Path) -> list[Path]:
     return sorted((manifest.parent for manifest in folder.glob(f"*/{MANIFEST}")), reverse=True)
 
 
-def newest_passed(folder: Path) -> Path:
-    """The run that a folder of runs stands for as a baseline: its newest that has every target and case, and passed.
+def baseline_source(source: str | os.PathLike[str]) -> Path:
+    """The run or file that a path means as a baseline. Of a folder of runs, that is its newest whole run that passed.
 
     Were it simply the newest, a run that failed would pass the second time, against itself.
     """
+    folder = Path(source)
+    if (folder / MANIFEST).is_file() or not runs_in(folder):
+        return folder
     passed = [RunFolder.open(path) for path in runs_in(folder) if _has_passed(path)]
     whole = [run for run in passed if run.manifest.has_every_case and not run.manifest.unselected]
     if not whole:
@@ -111,7 +131,3 @@ def _has_passed(run: Path) -> bool:
         return msgspec.json.decode((run / SUMMARY).read_bytes(), type=_Outcome).status == "pass"
     except (msgspec.DecodeError, OSError):
         return False  # It is still going, or was cut off.
-
-
-def is_folder_of_runs(path: Path) -> bool:
-    return not (path / MANIFEST).is_file() and bool(runs_in(path))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,11 +11,12 @@ from filelock import FileLock
 from msgspec import Struct
 
 from genevals.model.errors import InvalidInput, Place
-from genevals.store.encoding import encode, write_whole
+from genevals.store.encoding import encode, write_whole, writing
 
 R = TypeVar("R", "Label", "Draw")
 
-FORMAT = 1
+FORMAT = 2
+"""In format 1, a label on a conversation was bound to its last reply alone."""
 DEFAULT_SIZE = 50
 """How many outputs a sample has."""
 COLLECTED = "labels.collected.jsonl"
@@ -116,11 +116,3 @@ class LabelStore:
         with writing(self.folder / name), FileLock(self.folder / ".labels.lock"):
             records = [*(old for old in self._read(name, kind) if not outdated(old)), *new]
             write_whole(self.folder / name, b"".join(encode(record) + b"\n" for record in records))
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InvalidInput(f"cannot be written: {error.strerror}", Place(str(path))) from None

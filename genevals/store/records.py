@@ -87,6 +87,46 @@ class TargetInfo(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """In long form, how many of the suite's cases have no row for it."""
 
 
+class RegressionMargin(Struct, frozen=True):
+    """The share of a metric's range that a run must rule out having lost."""
+
+    margin: float
+
+
+Regression = RegressionMargin | Literal["any", "significant"]
+
+
+class RunSettings(Struct, frozen=True):
+    """The suite's plain settings, which `suite.model.Settings` describes."""
+
+    repeats: int
+    pass_at: tuple[int, ...]
+    by: tuple[str, ...]
+    cluster: str | None
+    split: str | None
+    folds: int
+    time: str | None
+    regression: Regression
+    todo: tuple[str, ...]
+
+
+class Spending(Struct, frozen=True):
+    """What one target or judge was asked in a run. Tokens and dollars are those of the `calls`, not of the `cached`."""
+
+    calls: int = 0
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    spent: float | None = 0.0
+    """Unknown if any call's price is."""
+    retries: int = 0
+
+    def __add__(self, other: Spending) -> Spending:
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        sums: list[Any] = [None if None in pair else sum(pair) for pair in pairs]
+        return Spending(*sums)
+
+
 class Manifest(Struct, frozen=True, kw_only=True):
     """What a run is of, and how far it got."""
 
@@ -106,8 +146,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """The suite's targets that the selection leaves out."""
     judges: dict[str, TargetInfo] = {}
     checks: dict[str, CheckInfo]
-    settings: dict[str, Any] = {}
-    """The suite's plain settings: `repeats`, `pass_at`, `by`, `cluster`, `split`, `regression`, `todo`."""
+    settings: RunSettings
     started: str
     seconds: float = 0.0
     state: Literal["partial", "finished", "abandoned"] = "partial"
@@ -115,8 +154,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     stopped_by: str | None = None
     resumed: int = 0
     """How many results an earlier, interrupted run had left."""
-    spending: dict[str, dict[str, Any]] = {}
-    """For each live target, and each judge as `judge:NAME`: calls, cached answers, tokens and dollars."""
+    spending: dict[str, Spending] = {}
+    """For each live target, and each judge as `judge:NAME`."""
 
     @property
     def planned(self) -> int:
@@ -126,14 +165,19 @@ class Manifest(Struct, frozen=True, kw_only=True):
     def has_every_case(self) -> bool:
         return all(target.planned >= target.whole for target in self.targets.values())
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether it has all the results that its gates are judged on."""
+        return self.state == "finished" and not self.shard
 
-def added_spending(earlier: dict[str, dict[str, Any]], now: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """Spending over the sittings or shards of one run. A sum with an unknown price in it is unknown."""
+    def judges_of(self, check: CheckInfo) -> list[str]:
+        return [name or next(iter(self.judges)) for name in check.traits.judges]
 
-    def total(before: Any, after: Any) -> Any:
-        return before + after if isinstance(before, int | float) and isinstance(after, int | float) else None
+    def is_selection_of(self, target: str) -> bool:
+        """Whether only some of that target's cases were chosen. A shard's others are still to come."""
+        return self.targets[target].planned < self.targets[target].whole and not self.shard
 
-    return earlier | {
-        name: {key: total(earlier.get(name, {}).get(key, 0), value) for key, value in figures.items()}
-        for name, figures in now.items()
-    }
+
+def added_spending(earlier: dict[str, Spending], now: dict[str, Spending]) -> dict[str, Spending]:
+    """Spending over the sittings or shards of one run."""
+    return earlier | {name: earlier.get(name, Spending()) + spending for name, spending in now.items()}

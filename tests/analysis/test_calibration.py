@@ -439,7 +439,7 @@ def test_each_target_has_its_own_labels(bench):
         ("case,label\nzz,pass\n", "l.csv:2: the check has no verdict on a case `zz`"),
         ("case,label,check\nc1,pass,tone\n", "its labels are for tone"),
         ("case,label,repeat\nc1,pass,x\n", "`repeat` needs a whole number"),
-        ("case,label,format\nc1,pass,2\n", "newer genevals"),
+        ("case,label,format\nc1,pass,3\n", "newer genevals"),
     ],
 )
 def test_bad_labels(bench, content, message):

@@ -9,6 +9,7 @@ import pytest
 
 from genevals.report import wording
 from genevals.report.html import packing
+from genevals.stats import Estimate
 
 SUITES = Path(__file__).parents[2] / "suites"
 SLIDER_METRICS = ("accuracy", "precision", "recall", "f1", "false_positive_rate")
@@ -62,7 +63,7 @@ def core_shows(figures):
     return [counts[row][column] for row in order for column in order], [
         ["–", f"undefined: {each['reason']}"]
         if each["value"] is None
-        else [wording.number(each["value"]), wording.interval(each), str(each["n"])]
+        else [wording.number(each["value"]), wording.interval(Estimate(**each)), str(each["n"])]
         for each in estimates
     ]
 
@@ -267,7 +268,7 @@ def test_a_case_shows_each_fault_at_its_place(project, report):
 def test_a_figure_is_rounded_as_in_the_terminal(project, report):
     project.write("cases.jsonl", [{"output": "ab"[at >= 9]} for at in range(16)])
     shown = report(project.run({"cases": "cases.jsonl", "checks": [{"equals": "a"}]}))
-    assert shown.text(".big") == wording.number(9 / 16, "pass_rate") == "56.2%"
+    assert shown.text(".big") == wording.number(9 / 16, "percent") == "56.2%"
 
 
 def test_the_first_screen_says_why_and_how_much_was_run(project, report):

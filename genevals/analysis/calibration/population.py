@@ -18,6 +18,7 @@ from genevals.store import Result, RunFolder
 
 Key = tuple[str, int]
 """A case's id and the repeat."""
+PREFERENCES = {"win": 1.0, "tie": 0.5, "loss": 0.0}
 
 
 def digest(*parts: object) -> str:
@@ -25,6 +26,8 @@ def digest(*parts: object) -> str:
 
 
 class Item(Struct, frozen=True):
+    """One output, and the check's verdict on it."""
+
     key: Key
     hash: str
     """Of all that a rater is shown as the output: with its tool calls, and with the output that it is compared to."""
@@ -39,10 +42,14 @@ class Item(Struct, frozen=True):
     """Each judge's name, value and cost."""
     occasion: str = ""
     """A hash of what the output answers: the prompt, the case's fields, the sources and the earlier replies."""
+    hash_in_format_1: str = ""
+    """Of a conversation's last reply alone."""
 
 
 @dataclass
 class Population:
+    """The outputs that one check scored for one target."""
+
     info: CheckInfo
     target: str
     items: dict[Key, Item] = field(default_factory=dict)
@@ -76,10 +83,10 @@ def populations(run: RunFolder, checks: Collection[str]) -> dict[tuple[str, str]
     for result, check in verdicts(run, checks):
         population, key = found[check.name, result.target], (result.case, result.repeat)
         places[result.case] = result.index
-        if manifest.format == 1:  # Its labels are bound to the last reply alone.
+        if manifest.format == 1:  # Its labels and draws are bound to the last reply alone.
             result = replace(result, messages=None)
         if check.status == "error":
-            population.errors[key] = _hash(result, outputs_of(result, check))
+            population.errors[key] = _hash(result, check)
         elif check.status != "skip":
             population.items[key] = _item(result, check)
     for population in found.values():
@@ -92,7 +99,7 @@ def verdicts(run: RunFolder, checks: Collection[str]) -> Iterator[tuple[Result, 
 
 
 def judge_details(check: CheckResult) -> dict[str, Any]:
-    """The details of `judge` and `pairwise`; any other check's may be of any form."""
+    """The details of a check that holds the output to a rubric; any other check's may be of any form."""
     details = check.details or {}
     return details if {"rubric", "material"} <= details.keys() and details.keys() & {"votes", "reply"} else {}
 
@@ -103,7 +110,8 @@ def outputs_of(result: Result, check: CheckResult) -> list[str]:
     return [output] if against is None else [output, against]
 
 
-def _hash(result: Result, outputs: list[str]) -> str:
+def _hash(result: Result, check: CheckResult) -> str:
+    outputs = outputs_of(result, check)
     return digest(*outputs) if outputs[1:] or result.tool_calls or result.messages else result.output_hash
 
 
@@ -111,7 +119,7 @@ def _item(result: Result, check: CheckResult) -> Item:
     output, *others = outputs_of(result, check)
     return Item(
         (result.case, result.repeat),
-        _hash(result, [output, *others]),
+        _hash(result, check),
         f"cluster {result.cluster}" if result.cluster else f"case {result.case}",
         check.status == "pass",
         check.score,
@@ -120,6 +128,7 @@ def _item(result: Result, check: CheckResult) -> Item:
         check.ratings,
         [(vote["judge"], vote["value"], vote["cost"]) for vote in judge_details(check).get("votes", ())],
         digest(json.dumps([result.prompt, result.vars, result.sources, result.messages or ()], sort_keys=True)),
+        _hash(replace(result, messages=None), check) if result.messages else "",
     )
 
 
@@ -127,6 +136,11 @@ def would_pass(info: CheckInfo, score: float) -> bool:
     """The check's verdict on a score."""
     is_within = (info.min is None or score >= info.min) and (info.max is None or score <= info.max)
     return is_within != info.negated
+
+
+def rating_scale(info: CheckInfo) -> tuple[float, float] | None:
+    """The check's scale, if people can rate on it too."""
+    return None if info.traits.scale == (0, 1) else info.traits.scale
 
 
 def own_minimum(info: CheckInfo) -> float | None:

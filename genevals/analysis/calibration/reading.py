@@ -6,16 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from genevals.analysis.calibration.population import Item, Population, own_minimum
+from genevals.analysis.calibration.population import Item, Population, own_minimum, rating_scale
 from genevals.checks.records import CheckInfo
 from genevals.config.files import read_rows
 from genevals.model.errors import InvalidInput, Place, Problem, suggest
 from genevals.model.values import as_number, as_text, as_truth, excerpt, is_blank, is_missing
 from genevals.store.labels import FORMAT, Label
 
-PREFERENCES = {"win": 1.0, "tie": 0.5, "loss": 0.0}
 MAX_PROBLEMS = 20
 
 _COLUMNS = ("case", "label", "check", "target", "repeat", "rater", "note")
@@ -25,12 +24,7 @@ _SPELLINGS = {
     **dict.fromkeys(("loss", "lose", "b", "2", "2.0", "0", "0.0", "worse"), "loss"),
 }
 Row = Mapping[str, Any]
-
-
-class LabelFile(NamedTuple):
-    path: Path
-    sheet: str | None
-    encoding: str
+Rows = Iterator[tuple[Place, Row]]
 
 
 class Unmatched(Exception):
@@ -38,19 +32,19 @@ class Unmatched(Exception):
 
 
 def read_labels(
-    files: Sequence[LabelFile], populations: Mapping[str, Population], others: Sequence[str], lowest: float | None
+    files: Mapping[Path, Rows], populations: Mapping[str, Population], others: Sequence[str], lowest: float | None
 ) -> tuple[list[Label], list[Problem]]:
     """The labels on these targets' outputs, and the rows that match none. `others` are targets to pass over."""
     reader = _Reader(populations, lowest)
     labels: dict[object, Label] = {}
     unmatched, problems = [], []
-    for file in files:
-        rows = [(place, row) for place, row in _rows(file) if _cell(row, "target") not in others]
+    for path, labelled in files.items():
+        rows = [(place, row) for place, row in labelled if _cell(row, "target") not in others]
         ours = [(place, row) for place, row in rows if _cell(row, "check") in ("", reader.info.name)]
         if not ours:
             named = sorted({_cell(row, "check") for _, row in rows})
             hint = f"; its labels are for {', '.join(named[:10])}" if named else ""
-            raise InvalidInput(f"has no label for `{reader.info.name}`{hint}", Place(str(file.path)))
+            raise InvalidInput(f"has no label for `{reader.info.name}`{hint}", Place(str(path)))
         are_verdicts = reader.are_verdicts([row for _, row in ours])
         for place, row in ours:
             try:
@@ -66,12 +60,12 @@ def read_labels(
     return list(labels.values()), unmatched
 
 
-def _rows(file: LabelFile) -> Iterator[tuple[Place, Row]]:
-    """Those with a label: an empty cell is an output that nobody rated."""
+def labelled_rows(path: Path, sheet: str | None, encoding: str) -> Rows:
+    """A file's rows that have a label: an empty cell is an output that nobody rated."""
     first: tuple[Place, Row] | None = None
     has_column = False
-    for line, row in read_rows(file.path, _COLUMNS, file.sheet, file.encoding):
-        place = Place(str(file.path), line)
+    for line, row in read_rows(path, _COLUMNS, sheet, encoding):
+        place = Place(str(path), line)
         first, has_column = first or (place, row), has_column or "label" in row
         if not is_missing(row.get("label")):
             if is_blank(row.get("case")):
@@ -96,6 +90,8 @@ def _whole(row: Row, name: str) -> int | None:
 
 
 class _Reader:
+    """Makes a label of each row."""
+
     def __init__(self, populations: Mapping[str, Population], lowest: float | None) -> None:
         self.populations = populations
         self.info: CheckInfo = next(iter(populations.values())).info
@@ -149,9 +145,15 @@ class _Reader:
             if target in ("", name) and repeat in (None, item.key[1])
         ]
         if not found:
-            raise Unmatched(f"the check has no verdict on a case `{case}`" + f", repeat {repeat}" * bool(repeat))
+            raise Unmatched(f"the check has no verdict on a case `{case}`" + (f", repeat {repeat}" if repeat else ""))
         if rated := _cell(row, "output_hash"):
-            if not (found := [(name, item) for name, item in found if rated == item.hash]):
+            is_old = (_whole(row, "format") or 1) == 1
+            found = [
+                (name, item)
+                for name, item in found
+                if rated == item.hash or (is_old and rated == item.hash_in_format_1)
+            ]
+            if not found:
                 raise Unmatched(f"case `{case}` has another output than the one that was rated")
         elif len({name for name, _ in found}) > 1:
             raise ValueError("a label rates one output, and the run has several targets: add `target`, or use --target")
@@ -161,7 +163,7 @@ class _Reader:
 
     def _value(self, row: Row, target: str, are_verdicts: bool) -> tuple[str | float, float | None]:
         info, text = self.info, _cell(row, "label")
-        if info.kind == "pairwise":
+        if is_preference := info.traits.rating == "preference":
             winners = {target: "win"} | dict.fromkeys(info.traits.targets, "loss")
             if first := _cell(row, "a_is"):  # A sheet shows each pair in a random order.
                 text = {"a": first, "b": "loss" if first == "win" else "win"}.get(text.casefold(), text)
@@ -171,10 +173,10 @@ class _Reader:
             rating = as_number(text)
         except ValueError:
             rating = None
-        if rating is None or are_verdicts or info.kind == "pairwise":
+        if rating is None or are_verdicts or is_preference:
             with suppress(ValueError):
                 return "pass" if as_truth(text) else "fail", None
-            forms = "win, tie, loss or the better target's name" if info.kind == "pairwise" else "a rating"
+            forms = "win, tie, loss or the better target's name" if is_preference else "a rating"
             raise ValueError(f"`label` needs pass or fail, or {forms}, and got {excerpt(text)}")
         lowest = as_number(row["min"]) if _cell(row, "min") else self.given
         if lowest is None and (scale := rating_scale(info)):
@@ -184,8 +186,3 @@ class _Reader:
         if lowest is None:
             raise ValueError("the labels are ratings: say with --min which is the lowest that passes")
         return rating, lowest
-
-
-def rating_scale(info: CheckInfo) -> tuple[float, float] | None:
-    """The check's scale, if people can rate on it too."""
-    return None if info.traits.scale == (0, 1) else info.traits.scale

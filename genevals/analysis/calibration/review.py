@@ -1,33 +1,74 @@
-"""What a person is shown to rate an output: all that the check saw, and nothing of what it said."""
+"""Which outputs people are to rate, and what they are shown: all that the check saw, and nothing of what it said."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
-from genevals.analysis.calibration.drawing import Urn
 from genevals.analysis.calibration.population import (
+    Key,
+    Population,
     digest,
     judge_details,
     outputs_of,
     own_minimum,
     populations,
+    rating_scale,
     verdicts,
 )
-from genevals.analysis.calibration.reading import rating_scale
 from genevals.checks.records import CheckInfo, CheckResult
 from genevals.model.values import as_text
+from genevals.stats.correction import allocate, stratify
 from genevals.store import Result, RunFolder
-from genevals.store.labels import DEFAULT_SIZE, Draw, LabelStore
+from genevals.store.labels import DEFAULT_SIZE, Draw, Drawn, LabelStore
+
+ROUND = 25
+"""A rater in the terminal gets this many at a time, so that the labels so far steer the rest of the draw."""
+
+
+class Sampler:
+    """The outputs in their strata and in a random order, which depends only on the outputs and the seed."""
+
+    def __init__(self, population: Population, seed: int = 0) -> None:
+        items = population.items.values()
+        strata = stratify([item.passed for item in items], [item.score or 0 for item in items])
+        self.population, self.strata = population, dict(zip(population.items, strata, strict=True))
+        self.id = f"{population.digest}-{digest(strata, seed)[:8]}"
+        self.order = sorted(self.strata, key=lambda key: digest(population.digest, seed, key))
+
+    def draw(self, n: int, earlier: Draw | None = None, verdicts: Mapping[Key, bool] = {}) -> Draw:
+        """A sample of `n` that begins with the earlier one. `verdicts` are people's, on what is already rated."""
+        keys = [(drawn.case, drawn.repeat) for drawn in earlier.outputs] if earlier and earlier.id == self.id else []
+        strata, sizes = self.strata, Counter(self.strata.values())
+        have = Counter(strata[key] for key in keys)
+        wanted = allocate(sizes, have, [(strata[key], verdicts[key]) for key in keys if key in verdicts], n)
+        seen: Counter[int] = Counter()
+        added = []
+        for key in self.order:
+            seen[strata[key]] += 1
+            if have[strata[key]] < seen[strata[key]] <= wanted[strata[key]]:
+                added.append(key)
+        # Shuffled anew: in the sampler's order, the strata that are drawn most densely would come last.
+        keys += sorted(added, key=lambda key: digest(self.id, key))
+        outputs = tuple(
+            Drawn(*key, self.population.items[key].hash, at := strata[key], sizes[at], wanted[at] / sizes[at])
+            for key in keys
+        )
+        return Draw(id=self.id, check=self.population.info.name, target=self.population.target, outputs=outputs)
 
 
 class Choice(TypedDict):
+    """An answer that a rater may give."""
+
     label: str
     key: str
     text: str
 
 
 class ToRate(TypedDict):
+    """One output as a rater sees it."""
+
     rubric: str
     material: dict[str, str]
     outputs: list[str]
@@ -39,6 +80,8 @@ class ToRate(TypedDict):
 
 
 class Review(TypedDict):
+    """A sample to rate. It is plain data, for the page and for `draw_sample`."""
+
     check: str
     target: str
     question: str
@@ -49,11 +92,13 @@ class Review(TypedDict):
 def samples_to_rate(run: RunFolder, n: int = DEFAULT_SIZE) -> list[Review]:
     """For each judged check and target, its recorded draw, or else a draw of `n`. Nothing is written."""
     recorded, checks = LabelStore(run.path).draws(), run.manifest.checks
-    wanted = {name for name, info in checks.items() if info.traits.judges and info.kind != "relation"}
+    wanted = {name for name, info in checks.items() if info.traits.judges and not info.traits.varies_input}
     if run.manifest.state != "finished" or not (wanted or recorded):
         return []
     found = populations(run, wanted)
-    return reviews(run, ({key: Urn(found[key]).draw(n) for key in found.keys() - recorded.keys()} | recorded).values())
+    return reviews(
+        run, ({key: Sampler(found[key]).draw(n) for key in found.keys() - recorded.keys()} | recorded).values()
+    )
 
 
 def reviews(run: RunFolder, draws: Iterable[Draw]) -> list[Review]:
@@ -65,50 +110,47 @@ def reviews(run: RunFolder, draws: Iterable[Draw]) -> list[Review]:
         for result, check in verdicts(run, {draw.check for draw in draws})
         if (key := (check.name, result.target, result.case, result.repeat)) in rows
     }
-    return [
-        Review(
-            check=draw.check,
-            target=draw.target,
-            question=_asked(run.manifest.checks[draw.check])[0],
-            choices=_asked(run.manifest.checks[draw.check])[1],
-            items=[items[draw.check, draw.target, one.case, one.repeat] for one in draw.outputs],
-        )
-        for draw in draws
-    ]
+    found = []
+    for draw in draws:
+        question, choices = _asked(run.manifest.checks[draw.check])
+        ours = [items[draw.check, draw.target, one.case, one.repeat] for one in draw.outputs]
+        found.append(Review(check=draw.check, target=draw.target, question=question, choices=choices, items=ours))
+    return found
 
 
 def _asked(info: CheckInfo) -> tuple[str, list[Choice]]:
     question, words = "Should this output pass?", ["pass", "fail"]
     scale = rating_scale(info) if own_minimum(info) is not None else None
-    if info.kind == "pairwise":
+    if info.traits.rating == "preference":
         question, words = "Which output meets the rubric better?", ["a", "b", "tie"]
-    elif info.kind == "judge" and scale and set(scale) <= set(range(10)):
+    elif info.traits.rating == "rubric" and scale and set(scale) <= set(range(10)):
         question, words = "Which score does the output earn?", [*map(str, range(int(scale[0]), int(scale[1]) + 1))]
-    elif info.kind == "judge" and not scale:
-        question = (
-            "It passes if it does NOT meet the rubric. Does it pass?" if info.negated else "Does it meet the rubric?"
-        )
+    elif info.traits.rating == "rubric" and not scale:
+        question = "Does it meet the rubric?"
+        if info.negated:
+            question = "It passes if it does NOT meet the rubric. Does it pass?"
     return question, [Choice(label=word, key=word[0], text=word) for word in words]
 
 
 def _to_rate(info: CheckInfo, result: Result, check: CheckResult, row: dict[str, Any]) -> ToRate:
     details, outputs = judge_details(check), outputs_of(result, check)
     labels = {choice["label"]: choice["label"] for choice in _asked(info)[1]}
-    if info.kind == "pairwise":
+    if info.traits.rating == "preference":
         is_swapped = int(digest(row), 16) % 2
         outputs = outputs[::-1] if is_swapped else outputs
         labels |= {"a": "loss", "b": "win"} if is_swapped else {"a": "win", "b": "loss"}
     elif "pass" not in labels:
         row = row | {"min": own_minimum(info)}
     rubric = details.get("rubric") or f"Is this a good output, in the respect that `{info.name}` stands for?"
-    return ToRate(
-        rubric=rubric, material=details.get("material", _inputs(info, result)), outputs=outputs, labels=labels, row=row
-    )
+    material = details.get("material", _inputs(info, result))
+    return ToRate(rubric=rubric, material=material, outputs=outputs, labels=labels, row=row)
 
 
 def _inputs(info: CheckInfo, result: Result) -> dict[str, str]:
     """The prompt and the case's texts, but for numbers and for the fields that may hold a verdict."""
-    verdict_fields = as_text([info.options.get(name) for name in ("gold", "score", "value" * (info.kind == "score"))])
+    verdict_fields = as_text(
+        [value for name, value in info.options.items() if name in ("gold", info.traits.recorded_option)]
+    )
     prompt = as_text(result.prompt)
     fields = {
         name: value

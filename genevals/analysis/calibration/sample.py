@@ -1,28 +1,70 @@
-"""The labelled outputs of one check and target, and whether they are a random sample of all."""
+"""The labelled outputs of one check: how it agrees with them, the rate that people would give, and if it is fit."""
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, get_args
 
-from genevals.analysis.calibration.population import Item, Key, Population, own_minimum, would_pass
-from genevals.analysis.calibration.reading import PREFERENCES
-from genevals.analysis.columns import Numbering
+from genevals import stats
+from genevals.analysis.calibration.population import (
+    PREFERENCES,
+    Item,
+    Key,
+    Population,
+    own_minimum,
+    populations,
+    would_pass,
+)
+from genevals.analysis.columns import Column, Numbering
+from genevals.analysis.metrics import agreement_metrics, agreement_table
 from genevals.checks.gold import Combine, passes
 from genevals.checks.records import CheckInfo
+from genevals.stats import Estimate, formulas
 from genevals.stats.correction import Design
-from genevals.store.labels import Draw, Label
+from genevals.store import RunFolder
+from genevals.store.labels import Draw, Label, LabelStore
+from genevals.store.summary import ConfusionTable, Estimates, Fit
 
 ENOUGH_ALONE = 30
 """So many labels of the best kind are used alone, even if there are more that were picked or are of another run."""
+FIT_KAPPA = 0.6
+"""The kappa that makes a check fit, unless its gate names another."""
+MOST_MORE_LABELS = 2000
+NOT_RANDOM = "the labels are not known to be a random sample: draw one with `genevals label`, or set `sampling: random`"
 
+Sampling = Literal["unknown", "drawn", "random", "all"]
+"""From the weakest to the strongest."""
 Membership = dict[Key, tuple[int, int]]
 """For each output of a random sample, its stratum and how many outputs that has."""
 
 
+def _margins(tp: Any, fp: Any, fn: Any, tn: Any) -> formulas.Margins:
+    return formulas.Margins((tp, tn), (tp + fn, fp + tn), (tp + fp, fn + tn))
+
+
+def kappa_of_cells(tp: Any, fp: Any, fn: Any, tn: Any) -> formulas.Ratio:
+    return _margins(tp, fp, fn, tn).kappa()
+
+
+_BY_DESIGN: dict[str, tuple[formulas.Formula, tuple[int, int, int, int]]] = {
+    "accuracy": (lambda tp, fp, fn, tn: (tp + tn, 1), (1, -1, -1, 1)),
+    "precision": (formulas.precision, (1, -1, 0, 0)),
+    "recall": (formulas.recall, (1, -1, -1, 1)),
+    "f1": (formulas.f1, (1, -1, -1, 1)),
+    "specificity": (formulas.specificity, (1, -1, -1, 1)),
+    "false_positive_rate": (formulas.false_positive_rate, (-1, 1, 1, -1)),
+    "kappa": (kappa_of_cells, (1, -1, -1, 1)),
+    "mcc": (lambda *cells: _margins(*cells).mcc(), (1, -1, -1, 1)),
+}
+
+
 class Vote(NamedTuple):
+    """What one rater said."""
+
     value: float
     min: float | None = None
     """The lowest value that passes; None for a verdict."""
@@ -33,6 +75,8 @@ class Vote(NamedTuple):
 
 
 class Rated(NamedTuple):
+    """An output, and what people said of it."""
+
     target: str
     item: Item
     votes: dict[str, Vote]
@@ -45,23 +89,54 @@ class Rated(NamedTuple):
 
 @dataclass(frozen=True)
 class Sample:
+    """The labelled outputs that a check's agreement is measured on."""
+
+    info: CheckInfo
     rated: list[Rated]
-    """What agreement is measured on."""
     design: Design | None = None
     """None if no labels are known to be random."""
-    sampling: str = "unknown"
-    """Of `rated`: `all`, `random`, `drawn` or `unknown`."""
+    sampling: Sampling = "unknown"
     left_out: int = 0
     """How many labelled outputs are outside the random sample."""
 
     @property
     def units(self) -> list[int]:
-        return units_of(self.rated)
+        return _units_of(self.rated)
 
     @property
     def weights(self) -> list[float] | None:
         weights = [one.weight for one in self.rated]
         return weights if len(set(weights)) > 1 else None
+
+    @cached_property
+    def _gold(self) -> Column:
+        column = Column(3)
+        for row, one in enumerate(self.rated):
+            score = math.nan if one.item.score is None else one.item.score
+            column.add(row, (not one.passed, not one.item.passed, score))
+        return column
+
+    @cached_property
+    def agreement(self) -> Estimates:
+        """The metrics, under their plain names."""
+        metrics = agreement_metrics(self._gold, self.units, self.info, self.info.judged, self.weights)
+        if self.design and self.sampling == "drawn" and self.info.judged:
+            # Weights alone do not know that one mistake more, in a thinly drawn stratum, would count for many.
+            for name, (formula, favoured) in _BY_DESIGN.items():
+                if metrics[name].low is not None:
+                    metrics[name] = self.design.estimate(formula, favoured, "")
+        return metrics
+
+    @property
+    def confusion(self) -> ConfusionTable:
+        return agreement_table(self._gold, self.weights)
+
+    @cached_property
+    def corrected(self) -> Estimate:
+        """The share of all the outputs that people would pass."""
+        if self.sampling == "all":
+            return stats.share([one.passed for one in self.rated], None, self.units)
+        return stats.corrected_rate(self.design) if self.design else Estimate.undefined(NOT_RANDOM)
 
     def notes(self) -> Iterator[str]:
         if self.weights:
@@ -71,9 +146,18 @@ class Sample:
             yield f"{self.left_out:,} labelled outputs are outside the random sample, and are left out."
 
 
-def units_of(rated: Iterable[Rated]) -> list[int]:
+def _units_of(rated: Iterable[Rated]) -> list[int]:
     numbers: Numbering[str] = Numbering()
     return [numbers[one.item.unit] for one in rated]
+
+
+def labelled_samples(run: RunFolder, also: Iterable[str] = ()) -> dict[tuple[str, str], tuple[Population, Sample]]:
+    """By check and target, for the checks that have labels in the run's folder, and `also` for these."""
+    store = LabelStore(run.path)
+    labels, draws = store.labels(), store.draws()
+    wanted = {label.check for label in labels} & run.manifest.checks.keys() | set(also)
+    found = populations(run, wanted) if wanted else {}
+    return {key: (population, sample_of(population, labels, draws.get(key))) for key, population in found.items()}
 
 
 def sample_of(population: Population, labels: Iterable[Label], draw: Draw | None = None) -> Sample:
@@ -81,11 +165,8 @@ def sample_of(population: Population, labels: Iterable[Label], draw: Draw | None
     by_key: dict[Key, list[Label]] = defaultdict(list)
     for label in labels:
         item = population.items.get((label.case, label.repeat))
-        if item and (label.check, label.target, label.output_hash) == (
-            population.info.name,
-            population.target,
-            item.hash,
-        ):
+        is_ours = (label.check, label.target) == (population.info.name, population.target)
+        if is_ours and item and label.output_hash == item.hash:
             by_key[item.key].append(label)
     rated = {
         key: _rated(population, item, by_key.get(key, ()))
@@ -93,23 +174,23 @@ def sample_of(population: Population, labels: Iterable[Label], draw: Draw | None
         if key in by_key or item.gold is not None
     }
     candidates = _random_samples(population, rated, by_key, draw)
-    sampling, members = max(candidates, key=lambda candidate: len(candidate[1]), default=("unknown", {}))
-    if not members:
-        return Sample(list(rated.values()))
+    if not any(members for _, members in candidates):
+        return Sample(population.info, list(rated.values()))
+    sampling, members = max(candidates, key=lambda candidate: len(candidate[1]))
     chosen = [one for key, one in rated.items() if key in members]
     design = _design(population, chosen, members)
     if len(chosen) < min(ENOUGH_ALONE, len(rated) - len(chosen)):
-        return Sample(list(rated.values()), design)
+        return Sample(population.info, list(rated.values()), design)
     if sampling == "drawn":
         labelled = Counter(members.values())
         weights = {stratum: stratum[1] / count for stratum, count in labelled.items()}
         chosen = [one._replace(weight=weights[members[one.item.key]]) for one in chosen]
-    return Sample(chosen, design, sampling, len(rated) - len(chosen))
+    return Sample(population.info, chosen, design, sampling, len(rated) - len(chosen))
 
 
 def _random_samples(
     population: Population, rated: Mapping[Key, Rated], labels: Mapping[Key, list[Label]], draw: Draw | None
-) -> list[tuple[str, Membership]]:
+) -> list[tuple[Sampling, Membership]]:
     sizes = Counter(item.passed for item in population.items.values())
     by_verdict = {key: (int(one.item.passed), sizes[one.item.passed]) for key, one in rated.items()}
     if len(rated) == len(population.items):
@@ -123,7 +204,7 @@ def _random_samples(
     # Labels from elsewhere count for a draw only if they complete it: which ones are missing may be no accident.
     if draw and all((one.case, one.repeat) in rated for one in draw.outputs):
         draws[draw.id] |= {(one.case, one.repeat): (one.stratum, one.stratum_size) for one in draw.outputs}
-    found = [("drawn", members) for members in draws.values()]
+    found: list[tuple[Sampling, Membership]] = [("drawn", members) for members in draws.values()]
     if population.info.sampling == "random":
         undrawn = {key for key, given in labels.items() if not all(label.draw for label in given)}
         undrawn.update(key for key, one in rated.items() if one.item.gold is not None)
@@ -141,7 +222,7 @@ def _design(population: Population, chosen: Sequence[Rated], members: Membership
         [strata.index(members[one.item.key]) for one in chosen],
         [not one.passed for one in chosen],
         [not one.item.passed for one in chosen],
-        units_of(chosen),
+        _units_of(chosen),
         population.independence,
     )
 
@@ -151,8 +232,8 @@ def _rated(population: Population, item: Item, labels: Sequence[Label]) -> Rated
     votes = {rater: Vote(rating, info.gold_min) for rater, rating in (item.ratings or {}).items()}
     if item.gold is not None and not votes:
         votes["gold"] = Vote(item.gold)
-    votes |= {label.rater: vote_of(label, info) for label in labels}
-    combine: Combine = "median" if info.kind == "pairwise" else info.gold_combine
+    votes |= {label.rater: _vote_of(label, info) for label in labels}
+    combine: Combine = "median" if info.traits.rating == "preference" else info.gold_combine
     if item.gold is not None and not labels:
         passed = item.gold
     elif len(bars := {vote.min for vote in votes.values()}) == 1:
@@ -162,10 +243,60 @@ def _rated(population: Population, item: Item, labels: Sequence[Label]) -> Rated
     return Rated(population.target, item, votes, passed, [label.note for label in labels if label.note])
 
 
-def vote_of(label: Label, info: CheckInfo) -> Vote:
+def _vote_of(label: Label, info: CheckInfo) -> Vote:
     if not isinstance(label.label, str):
         return Vote(label.label, label.min)
     if (preference := PREFERENCES.get(label.label)) is None:
         return Vote(label.label == "pass")
     lowest = own_minimum(info)
     return Vote(would_pass(info, preference)) if lowest is None else Vote(preference, lowest)
+
+
+def carried(design: Design, fit: Fit, rate: float, n: int) -> Estimate:
+    """The corrected rate of `n` other outputs than the labelled ones, which the check passes at this `rate`."""
+    if fit == "unfit":
+        return Estimate.undefined("no rate is carried over from a check that is not fit for use; label this run", n)
+    return stats.carried_rate(design, rate, n)
+
+
+def pooled(samples: Sequence[Sample]) -> Sample:
+    """Several targets' labels as one sample, in which each target weighs as much as it has labels."""
+    if len(samples) == 1:
+        return samples[0]
+    rated = []
+    for sample in samples:
+        mean = math.fsum(one.weight for one in sample.rated) / len(sample.rated) if sample.weights else None
+        rated += [one._replace(weight=one.weight / mean if mean else 1.0) for one in sample.rated]
+    sampling = min((sample.sampling for sample in samples), key=get_args(Sampling).index)
+    return Sample(samples[0].info, rated, None, sampling, sum(sample.left_out for sample in samples))
+
+
+class Fitness(NamedTuple):
+    """Whether a check can stand in for people, in a word and in a sentence."""
+
+    fit: Fit
+    conclusion: str
+    more_labels: int | None = None
+
+
+def fitness(kappa: Estimate, labels: int, info: CheckInfo) -> Fitness:
+    """Fit if the whole interval of kappa reaches the bar, and unfit if none of it does."""
+    need = info.requirement(info.agreement_name("kappa"))
+    bar = FIT_KAPPA if need is None or need.min is None else need.min
+    if kappa.value is None or kappa.low is None or kappa.high is None:
+        more = max(labels, 30)
+        advice = f"Add about {more:,} more"
+        return Fitness("too_few", f"Too few labels: {kappa.reason}, so kappa is unknown. {advice}.", more)
+    found = f"kappa with people is {kappa.value:z.2f} (95%: {kappa.low:z.2f} to {kappa.high:z.2f})"
+    if kappa.low >= bar:
+        return Fitness("fit", f"Fit for use: {found}, above {bar:g}.")
+    if kappa.high < bar:
+        chance = " and no better than chance" if kappa.low <= 0 else ""
+        return Fitness("unfit", f"Not fit for use: {found}, below {bar:g}{chance}.")
+    reach = kappa.value - kappa.low if kappa.value >= bar else kappa.high - kappa.value
+    needed = labels * (reach / max(abs(kappa.value - bar), 1e-9)) ** 2  # An interval narrows with the root of n.
+    more = min(10 * math.ceil(max(needed - labels, 1) / 10), MOST_MORE_LABELS)
+    advice = f"About {more:,} more would settle it"
+    if more == MOST_MORE_LABELS:
+        advice = f"So near the bar, it would take over {more:,} more"
+    return Fitness("too_few", f"Too few labels: {found}, which may be above or below {bar:g}. {advice}.", more)

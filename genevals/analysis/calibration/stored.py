@@ -8,31 +8,49 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from genevals.analysis.calibration.population import digest
-from genevals.analysis.calibration.sample import ENOUGH_ALONE
+from genevals.analysis.calibration.population import Population, digest
+from genevals.analysis.calibration.sample import ENOUGH_ALONE, Sample
 from genevals.checks.records import CheckInfo
 from genevals.model.errors import InvalidInput, Place
 from genevals.stats import Estimate
 from genevals.stats.correction import Design
-from genevals.store import Manifest, TargetInfo, write_json
-from genevals.store.labels import writing
+from genevals.store import Manifest, write_json, writing
+from genevals.store.summary import ConfusionTable, Estimates
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has neither `outputs` nor `corrected`, and is read as it is."""
 
 
 class TargetCalibration(Struct, frozen=True, kw_only=True):
+    """What the labels on one target's outputs showed."""
+
     kind: str
     model: str | None
     signature: str
     labels: int
-    metrics: dict[str, Estimate]
-    confusion: dict[str, Any] | None
+    metrics: Estimates
+    confusion: ConfusionTable | None
     design: Design | None
     """None if the labels were not a random sample."""
     outputs: str | None = None
-    """The identity of the outputs that the labels were drawn from. Early files do not have it."""
+    """The identity of the outputs that the labels were drawn from."""
     corrected: Estimate | None = None
     """The share of those outputs that people pass."""
+
+    @classmethod
+    def of(cls, manifest: Manifest, population: Population, sample: Sample) -> TargetCalibration:
+        target, judged = manifest.targets[population.target], population.info.judged
+        return cls(
+            kind=target.kind,
+            model=target.model,
+            signature=digest(target.signature, target.prompt),
+            labels=len(sample.rated),
+            metrics=sample.agreement,
+            confusion=sample.confusion if judged else None,
+            design=sample.design if judged else None,
+            outputs=population.identity,
+            corrected=sample.corrected if judged else None,
+        )
 
     def outweighs(self, new: TargetCalibration, is_trusted: bool) -> bool:
         """Whether it has more labels, and serves the outputs of the `new` one as well as that would."""
@@ -48,6 +66,8 @@ class TargetCalibration(Struct, frozen=True, kw_only=True):
 
 
 class Calibration(Struct, frozen=True, kw_only=True):
+    """The file."""
+
     format: int = FORMAT
     check: str
     signature: str
@@ -58,8 +78,7 @@ class Calibration(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, manifest: Manifest, info: CheckInfo, targets: dict[str, TargetCalibration]) -> Calibration:
-        names = [name or next(iter(manifest.judges)) for name in info.traits.judges]
-        judges = {name: manifest.judges[name].signature for name in names}
+        judges = {name: manifest.judges[name].signature for name in manifest.judges_of(info)}
         # Upgrading genevals does not by itself make a calibration stale.
         method = info.traits.signature and info.traits.signature.partition("|genevals:")[0]
         return cls(check=info.name, signature=digest(info.signature, method), judges=judges, targets=targets)
@@ -72,10 +91,6 @@ class Calibration(Struct, frozen=True, kw_only=True):
 
 class NotApplicable(Exception):
     """Why a check's calibration says nothing of this run."""
-
-
-def target_signature(target: TargetInfo) -> str:
-    return digest(target.signature, target.prompt)
 
 
 def applicable(manifest: Manifest, info: CheckInfo, target: str) -> TargetCalibration:
@@ -116,7 +131,6 @@ def save(calibration: Calibration, path: Path, is_trusted: bool) -> list[str]:
                 calibration = msgspec.structs.replace(calibration, targets=targets)
             elif earlier.check != calibration.check:
                 raise InvalidInput(f"is the calibration of `{earlier.check}`; name another file", Place(str(path)))
-        path.parent.mkdir(parents=True, exist_ok=True)
         write_json(path, calibration)
     return list(better)
 

@@ -1,72 +1,88 @@
-"""Two targets side by side: which of their cases and checks pair, and the numbers of those that do."""
+"""Two targets side by side. A case or check that was added, removed or edited is named, and never paired."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from genevals.analysis.comparison.matching import Match, match_cases
-from genevals.analysis.comparison.measures import ALL_CHECKS, PASS_RATE, Change, Metric, Table, change
-from genevals.analysis.comparison.samples import chance_of_passing_all, share_passing_all
-from genevals.analysis.comparison.snapshot import CheckRecord, Snapshot, TargetRecord
+from genevals.analysis.columns import ALL_CHECKS
+from genevals.analysis.comparison.measures import CaseTable, Change, change
+from genevals.analysis.comparison.snapshot import CHECKSUM, OWN_CHECKS, CheckRecord, Digit, Snapshot, TargetRecord
+from genevals.analysis.metrics import statistic_of
 from genevals.model.errors import InvalidInput, suggest
+from genevals.model.metric import PASS_RATE, Metric
+from genevals.store.summary import Edits
 
 
-@dataclass(frozen=True)
 class Pair:
     """A target of one run, and a target of the same or a later run."""
 
-    earlier: Snapshot
-    later: Snapshot
-    names: tuple[str, str]
-
-    def __post_init__(self) -> None:
-        for run, name in zip((self.earlier, self.later), self.names, strict=True):
+    def __init__(self, earlier: Snapshot, later: Snapshot, names: tuple[str, str]) -> None:
+        for run, name in zip((earlier, later), names, strict=True):
             if name not in run.targets:
                 raise InvalidInput(f"the run of `{run.suite}` has no target `{name}`{suggest(name, run.targets)}")
+        self.earlier, self.later, self.names = earlier, later, names
+        self.before, self.after = earlier.targets[names[0]], later.targets[names[1]]
+        self.edited_fields: list[str] = []
+        self.ignored_fields: list[str] = []
+        """They differ, and were not taken as edits."""
+        self._match_cases()
 
-    @property
-    def before(self) -> TargetRecord:
-        return self.earlier.targets[self.names[0]]
-
-    @property
-    def after(self) -> TargetRecord:
-        return self.later.targets[self.names[1]]
-
-    @cached_property
-    def match(self) -> Match:
+    def _match_cases(self) -> None:
+        before, after = self.before, self.after
         inputs = {*self.earlier.inputs, *self.later.inputs}
-        return match_cases(self.before, self.after, inputs, {*self.earlier.ratings, *self.later.ratings} - inputs)
+        ratings = {*self.earlier.ratings, *self.later.ratings} - inputs
+        places = {case: place for place, case in enumerate(before.cases)}
+        found = np.array([places.get(case, -1) for case in after.cases], np.intp)
+        new = np.flatnonzero(found >= 0)
+        old, edited = found[new], np.zeros(len(new), bool)
+        # A field that only one side has is mostly the other side's recorded output.
+        for name in sorted(before.fields.keys() & after.fields.keys() - ratings | {OWN_CHECKS}):
+            was, now = _checksums(before, name), _checksums(after, name)
+            differs = was[old] != now[new]
+            if differs.any() and (name in inputs or _identifies(was, now)):
+                edited |= differs
+                self.edited_fields.append(name)
+            elif differs.any():
+                self.ignored_fields.append(name)
+        self.old, self.new = old[~edited], new[~edited]
+        """The positions of the paired cases on each side."""
+        kept, is_whole = set(after.cases), self.later.whole and self.later.finished
+        self.cases = Edits(
+            added=[case for case in after.cases if case not in places],
+            removed=[case for case in before.cases if case not in kept and is_whole],
+            edited=[after.cases[place] for place in new[edited]],
+        )
 
     @cached_property
-    def checks(self) -> dict[str, list[str]]:
-        """By what became of them: `same`, `added`, `removed` or `edited`."""
+    def shared(self) -> dict[str, PairedCheck]:
+        """The checks that are the same on both sides."""
         old, new = self.before.checks, self.after.checks
-        same = [name for name in new if name in old and old[name].signature == new[name].signature]
-        same = [name for name in same if self.check(name).metrics]
-        return {
-            "same": same,
-            "added": [name for name in new if name not in old],
-            "removed": [name for name in old if name not in new and name not in self.later.unselected_checks],
-            "edited": [name for name in new if name in old and name not in same],
-        }
+        alike = (PairedCheck(self, name, old[name], new[name]) for name in new if name in old)
+        return {one.name: one for one in alike if one.before.signature == one.after.signature and one.metrics}
 
-    def check(self, name: str) -> PairedCheck:
-        return PairedCheck(self, name, self.before.checks[name], self.after.checks[name])
+    @property
+    def checks(self) -> Edits:
+        old, new = self.before.checks, self.after.checks
+        return Edits(
+            added=[name for name in new if name not in old],
+            removed=[name for name in old if name not in new and name not in self.later.unselected_checks],
+            edited=[name for name in new if name in old and name not in self.shared],
+        )
 
     def all_checks(self) -> PairedCheck | None:
         """Passing every shared check, as if that were one. Losses that are spread thinly over many show only here."""
-        names = [name for name in self.checks["same"] if PASS_RATE in self.check(name).metrics]
-        if len(names) < 2:
+        checks = [check for check in self.shared.values() if PASS_RATE in check.metrics]
+        if len(checks) < 2:
             return None
-        sides = self.before, self.after
+        old, new = [check.before for check in checks], [check.after for check in checks]
         # Where one side allows only the estimate, both get it, so that they stay comparable.
-        estimated = any(_lacks_samples(side, names) and _is_flaky(side, names) for side in sides)
-        before, after = (_passing_all(side, names, estimated) for side in sides)
-        return PairedCheck(self, ALL_CHECKS, before, after)
+        estimated = any(_lacks_samples(side) and _is_flaky(side) for side in (old, new))
+        before, after = _passing_all(self.before, old, estimated), _passing_all(self.after, new, estimated)
+        return PairedCheck(self, ALL_CHECKS.name, before, after)
 
 
 class PairedCheck(NamedTuple):
@@ -83,39 +99,17 @@ class PairedCheck(NamedTuple):
         known, ours = {metric.name for metric in self.before.metrics}, self.after.metrics
         return [metric for metric in ours if metric.name in known and ours[0].name in known]
 
-    def tables(self, metric: Metric) -> tuple[Table, Table]:
+    def tables(self, metric: Metric) -> tuple[CaseTable, CaseTable]:
         """The rows of the paired cases."""
-        match = self.pair.match
-        return self.before.tables[metric.table][match.before], self.after.tables[metric.table][match.after]
+        return self.before.table(metric)[self.pair.old], self.after.table(metric)[self.pair.new]
 
-    def changes(self) -> list[Change]:
-        pair, record = self.pair, self.after
-        units = pair.match.after
-        for side, places in ((pair.before, pair.match.before), (pair.after, pair.match.after)):
+    def change(self, metric: Metric) -> Change:
+        pair, statistic = self.pair, statistic_of(metric, self.after.kind, self.after.settings)
+        units = pair.new
+        for side, places in ((pair.before, pair.old), (pair.after, pair.new)):
             units = np.asarray(side.clusters)[places] if side.clusters else units
-        repeats = _usual_repeats(pair.before), _usual_repeats(pair.after)
-        return [change(m, *self.tables(m), units, record.kind, record.settings, repeats) for m in self.metrics]
-
-
-def _usual_repeats(side: TargetRecord) -> float:
-    return float(np.mean(side.repeats)) if side.repeats else 1
-
-
-def _lacks_samples(side: TargetRecord, checks: list[str]) -> bool:
-    return not all(side.checks[name].samples for name in checks)
-
-
-def _is_flaky(side: TargetRecord, checks: list[str]) -> bool:
-    return any((side.checks[name].tables[PASS_RATE.table] % 1 > 0).any() for name in checks)
-
-
-def _passing_all(side: TargetRecord, checks: list[str], estimated: bool) -> CheckRecord:
-    records = [side.checks[name] for name in checks]
-    if estimated or _lacks_samples(side, checks):
-        table = chance_of_passing_all([record.tables[PASS_RATE.table] for record in records])
-    else:
-        table = share_passing_all([record.samples for record in records], side.repeats or [1] * len(side.cases))
-    return CheckRecord(ALL_CHECKS, "", [PASS_RATE], {PASS_RATE.table: table})
+        before, after = (float(np.mean(side.repeats or 1)) for side in (pair.before, pair.after))
+        return change(metric, statistic, *self.tables(metric), units, (before, after))
 
 
 def pair_up(earlier: Snapshot, later: Snapshot) -> list[Pair]:
@@ -126,3 +120,38 @@ def pair_up(earlier: Snapshot, later: Snapshot) -> list[Pair]:
     if len(old) == len(new) == 1 and new[0] not in names:
         names = {new[0]: old[0]} | names
     return [Pair(earlier, later, (before, after)) for after, before in names.items()]
+
+
+def _checksums(target: TargetRecord, field: str) -> Any:
+    return np.frombuffer(target.fields.get(field, bytes(CHECKSUM.itemsize * len(target.cases))), CHECKSUM)
+
+
+def _identifies(was: Any, now: Any) -> bool:
+    """Whether a field that the suite never names is an input all the same, like a recorded answer's question.
+
+    Such a field tells the cases apart, unlike a flag or a model's name, and mostly stays, unlike a timestamp.
+    Leaving out the cases whose flag changed would hide the very changes that are asked about.
+    """
+    distinct = len(np.unique(now)) >= 0.8 * len(now) and len(np.unique(was)) >= 0.8 * len(was)
+    return distinct and 2 * len(np.intersect1d(was, now)) >= min(len(np.unique(was)), len(np.unique(now)))
+
+
+def _lacks_samples(checks: Sequence[CheckRecord]) -> bool:
+    return not all(check.samples for check in checks)
+
+
+def _is_flaky(checks: Sequence[CheckRecord]) -> bool:
+    return any((check.table(PASS_RATE) % 1 > 0).any() for check in checks)
+
+
+def _passing_all(side: TargetRecord, checks: Sequence[CheckRecord], estimated: bool) -> CheckRecord:
+    """For each case, the share of its scored results that pass every one of these checks."""
+    if estimated or _lacks_samples(checks):  # The product is exact unless two checks are flaky on one case.
+        rates = np.hstack([check.table(PASS_RATE) for check in checks])
+        shares = np.where(np.isnan(rates).all(axis=1), np.nan, np.nanprod(rates, axis=1))
+    else:
+        digits = np.max([np.frombuffer(check.samples.encode(), np.uint8) for check in checks], axis=0) - ord("0")
+        case = np.repeat(np.arange(len(side.cases)), side.repeats or 1)
+        passed, failed = (np.bincount(case, digits == digit, len(side.cases)) for digit in (Digit.PASS, Digit.FAIL))
+        shares = passed / np.where(passed + failed, passed + failed, np.nan)
+    return CheckRecord("", "", [PASS_RATE], [PASS_RATE.name], {"status": shares[:, None]})

@@ -7,6 +7,7 @@ import os
 import zlib
 from collections import defaultdict
 from collections.abc import Mapping
+from enum import IntEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,30 +15,32 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from genevals.analysis.columns import Observed, ObservedTarget, observe
-from genevals.analysis.comparison.measures import Metric, Positions, Table, case_table, cases_of, metrics_of
-from genevals.analysis.comparison.samples import samples_of
-from genevals.analysis.fields import check_fields, prompt_fields
-from genevals.checks.records import CheckInfo
+from genevals.analysis.columns import STATUSES, Observed, ObservedTarget
+from genevals.analysis.comparison.measures import CaseTable, case_table, cases_of
+from genevals.analysis.study import Study
 from genevals.config.parser import signature
 from genevals.model.errors import InvalidInput, Place
+from genevals.model.metric import MEAN, Metric
 from genevals.model.values import as_text
-from genevals.store import (
-    MANIFEST,
-    REPORT,
-    RESULTS,
-    SUMMARY,
-    Manifest,
-    RunFolder,
-    is_folder_of_runs,
-    newest_passed,
-    write_whole,
-)
-from genevals.store.folder import stored_format
+from genevals.stats.observations import Indices
+from genevals.store import MANIFEST, Manifest, RunFolder, write_whole
+from genevals.store.folder import BASELINE, baseline_source, stored_format
+from genevals.store.migrations.baseline import baseline_from_1
+from genevals.store.recorder import OWN_FILES
+from genevals.targets.base import TargetRole
 
-FORMAT = 1
+FORMAT = 2
 OWN_CHECKS = "(its own checks)"
 CHECKSUM = np.dtype("<u4")
+
+
+class Digit(IntEnum):
+    """A status in a check's `samples`. Of several on one result, the highest holds."""
+
+    SKIP = 0
+    PASS = 1
+    ERROR = 2
+    FAIL = 3
 
 
 class CheckRecord(Struct, frozen=True, omit_defaults=True):
@@ -46,16 +49,25 @@ class CheckRecord(Struct, frozen=True, omit_defaults=True):
     kind: str
     signature: str
     metrics: list[Metric]
-    tables: dict[str, Table]
+    """The main one is first."""
+    deciding: list[str]
+    """A change in one of these metrics is a change in the check."""
+    tables: dict[str, CaseTable]
     settings: dict[str, Any] = {}
     samples: Annotated[str, Meta(pattern="^[0-3]*$")] = ""
-    """For a check with a pass rate, a `samples.Outcome` for each of the target's results. A file may lack them."""
+    """A `Digit` for each result, by case and repeat: case means do not show whether one result passed all checks.
+
+    A check without a pass rate has none, and nor has a file of format 1.
+    """
+
+    def table(self, metric: Metric) -> CaseTable:
+        return self.tables[str(metric.column)]
 
 
 class TargetRecord(Struct, frozen=True, omit_defaults=True):
     """One target's cases, in the suite's order, and what the checks said."""
 
-    kind: str
+    role: TargetRole
     gated: bool
     cases: list[str]
     fields: dict[str, bytes]
@@ -71,7 +83,7 @@ class TargetRecord(Struct, frozen=True, omit_defaults=True):
         if len(sizes | {len(sums) / CHECKSUM.itemsize for sums in self.fields.values()}) > 1:
             raise ValueError("its columns differ in length")
         for check in self.checks.values():
-            if not check.metrics or any(metric.table not in check.tables for metric in check.metrics):
+            if not check.metrics or any(metric.column not in check.tables for metric in check.metrics):
                 raise ValueError("a check lacks its figures")
             if len(check.samples) not in (0, self.results):
                 raise ValueError("its columns differ in length")
@@ -79,7 +91,7 @@ class TargetRecord(Struct, frozen=True, omit_defaults=True):
     @property
     def is_under_test(self) -> bool:
         """False for a target that is only there to be beaten."""
-        return self.gated or self.kind != "baseline"
+        return self.gated or self.role != "baseline"
 
     @property
     def results(self) -> int:
@@ -105,32 +117,31 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     """These are in the suite, and a selection left them out."""
 
     @classmethod
-    def of(cls, run: RunFolder, observed: Mapping[str, ObservedTarget] | None = None) -> Snapshot:
-        manifest = run.manifest
-        observed = observe(run) if observed is None else observed
+    def of(cls, study: Study) -> Snapshot:
+        manifest, observed = study.manifest, study.targets
         cases = {
             name: _Cases(target.overall)
             for name, target in observed.items()
             if manifest.targets[name].role != "in_sample"
         }
-        for result in run.results():
+        for result in study.run.results():
             if result.target in cases:
                 own = {OWN_CHECKS: result.own_checks} if result.own_checks else {}
                 cases[result.target].add(result.index, result.case, result.repeat, result.vars | own)
         fields = {name for found in cases.values() for name in found.checksums}
-        expecting, ratings = check_fields(manifest)
+        expecting, ratings = study.check_fields()
         # Beside recorded outputs, the other fields may as well describe the recording.
         infos = manifest.targets.values()
         sees_all = all(info.live for info in infos) and any(info.reads_case for info in infos)
-        arranging = {"tags", manifest.settings.get("split"), *manifest.settings.get("by", ())}
+        arranging = {"tags", study.settings.split, *study.settings.by}
         unnamed = fields - ratings - arranging if sees_all else set()
-        inputs = fields & (expecting | prompt_fields(manifest) | unnamed | {OWN_CHECKS})
+        inputs = fields & (expecting | study.prompt_fields() | unnamed | {OWN_CHECKS})
         ran = {check for target in observed.values() for check in target.checks}
         return cls(
             FORMAT,
             manifest.suite,
             manifest.started,
-            finished=manifest.state == "finished" and not manifest.shard,
+            finished=manifest.is_complete,
             whole=manifest.has_every_case,
             inputs=sorted(inputs),
             ratings=sorted(fields & ratings - inputs),
@@ -143,16 +154,17 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     def load(cls, source: str | os.PathLike[str]) -> Snapshot:
         """From a saved file, or from anything that `RunFolder.open` takes."""
         path = Path(source)
-        in_a_run = path.name in (MANIFEST, RESULTS, SUMMARY, REPORT) and (path.parent / MANIFEST).is_file()
+        in_a_run = path.name in OWN_FILES and path.name != BASELINE and (path.parent / MANIFEST).is_file()
         if not path.exists():
             raise InvalidInput("no such run or baseline file", Place(str(path)))
         if in_a_run or not path.is_file():
-            return cls.of(RunFolder.open(path))
+            return cls.of(Study(RunFolder.open(path)))
         try:
             content = path.read_bytes()
-            stored_format(content, FORMAT, Place(str(path)))
+            if stored_format(content, FORMAT, Place(str(path))) == 1:
+                content = msgspec.json.encode(baseline_from_1(msgspec.json.decode(content)))
             return msgspec.json.decode(content, type=cls, dec_hook=_read_table)
-        except (msgspec.DecodeError, UnicodeDecodeError, OSError) as error:
+        except (msgspec.DecodeError, UnicodeDecodeError, LookupError, TypeError, AttributeError, OSError) as error:
             raise InvalidInput(f"is not a baseline from `genevals baseline`: {error}", Place(str(path))) from None
 
     @staticmethod
@@ -165,12 +177,6 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
 
     def write(self, path: Path) -> None:
         write_whole(path, _lines(msgspec.to_builtins(self, enc_hook=_written_table)) + b"\n")
-
-
-def baseline_source(path: str | os.PathLike[str]) -> Path:
-    """The run or file that a path means as a baseline."""
-    path = Path(path)
-    return newest_passed(path) if is_folder_of_runs(path) else path
 
 
 def load_baseline(path: str | os.PathLike[str]) -> Snapshot:
@@ -208,39 +214,51 @@ def _target(manifest: Manifest, name: str, observed: ObservedTarget, cases: _Cas
     info, units = manifest.targets[name], np.asarray(observed.rows.unit)[cases.rows]
     repeats = np.bincount(np.asarray(observed.rows.index, np.intp))[cases.indexes]
     return TargetRecord(
-        info.kind,
+        info.role,
         info.gated,
         cases.ids,
         {field: checksums.tobytes() for field, checksums in sorted(cases.checksums.items())},
-        {
-            check: _check(manifest, described, observed.checks[check], observed.overall, cases.indexes)
-            for check, described in manifest.checks.items()
-            if check in observed.checks
-        },
-        clusters=units.tolist() if manifest.settings.get("cluster") else None,
+        {name: _check(manifest, check, observed.overall, cases.indexes) for name, check in observed.checks.items()},
+        clusters=units.tolist() if manifest.settings.cluster else None,
         repeats=repeats.tolist() if (repeats > 1).any() else None,
     )
 
 
-def _check(manifest: Manifest, info: CheckInfo, observed: Observed, overall: Observed, cases: Positions) -> CheckRecord:
-    metrics, traits = metrics_of(info, observed), info.traits
-    settings = traits.settings if any(metric.formula == "corpus" for metric in metrics) else {}
+def _check(manifest: Manifest, observed: Observed, overall: Observed, cases: Indices) -> CheckRecord:
+    info, metrics = observed.info, observed.case_metrics()
+    settings = info.traits.settings if any(metric.formula == "corpus" for metric in metrics) else {}
     # Another judge is another instrument, though the check reads the same.
-    judges = [manifest.judges[name or next(iter(manifest.judges))].signature for name in traits.judges]
-    names = dict.fromkeys(metric.table for metric in metrics)
-    tables = {name: case_table(observed, name, cases, traits.positive) for name in names}
-    samples = samples_of(observed, overall) if "status" in tables else ""
-    return CheckRecord(info.kind, signature([info.signature, judges, settings]), metrics, tables, settings, samples)
+    judges = [manifest.judges[name].signature for name in manifest.judges_of(info)]
+    gated = [metrics[0].name, *(need.metric for need in info.requirements if need.role == "quality")]
+    # Time, cost and length drift from run to run as a whole, which pairing cannot tell from a change.
+    steady = [metric for metric in metrics if metric.sign and not (metric.name == MEAN.name and info.traits.unit)]
+    return CheckRecord(
+        info.kind,
+        signature([info.signature, judges, settings]),
+        metrics,
+        [metric.name for metric in steady if metric.name in gated],
+        {str(metric.column): case_table(observed, metric, cases) for metric in metrics},
+        settings,
+        _samples(observed, overall) if observed.has_pass_rate else "",
+    )
 
 
-def _written_table(table: Table) -> list[list[float]]:
+def _samples(check: Observed, overall: Observed) -> str:
+    by_status = np.array([Digit[name.upper()] for name in STATUSES], np.uint8)
+    statuses, in_order = check.columns["status"], np.asarray(overall.columns["status"].rows)
+    digits = np.zeros(len(in_order), np.uint8)
+    np.maximum.at(digits, np.asarray(statuses.rows), by_status[np.asarray(statuses.values)])
+    return bytes(digits[in_order] + ord("0")).decode()
+
+
+def _written_table(table: CaseTable) -> list[list[float]]:
     """By columns. NaN is written as null."""
     return [
         [int(value) if value % 1 == 0 and abs(value) < 1e15 else value for value in part] for part in table.T.tolist()
     ]
 
 
-def _read_table(_: type, columns: Any) -> Table:
+def _read_table(_: type, columns: Any) -> CaseTable:
     table = np.array(columns, float).T
     if table.ndim != 2:
         raise ValueError("a table is not a list of columns")

@@ -1,5 +1,1 @@
 """What the scores say to do: where to cut, which target to pick, and whether it will hold on new cases."""
-
-from genevals.analysis.decisions.findings import section
-
-__all__ = ["section"]

@@ -1,60 +1,21 @@
-"""Finds the held-out cases that nearly repeat a training case, without comparing every two."""
+"""Finds the texts that nearly repeat a known one, without comparing every two."""
 
 from __future__ import annotations
 
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import Indel
 
-from genevals.analysis.columns import Numbering
-from genevals.analysis.decisions.layout import Layout
-from genevals.analysis.decisions.leakage import FEWEST_WORDS
-from genevals.analysis.fields import check_fields, prompt_fields
-from genevals.analysis.sections import Study
 from genevals.stats.estimate import SEED
 from genevals.stats.observations import Indices
-from genevals.text.tokens import words
 
 SIMILAR = 0.85
 """The share of their words that two texts have in common, in order."""
 BANDS, FROM_EACH_BAND, VERIFIED = 32, 4, 32
-
-
-def across_split(study: Study, layout: Layout) -> list[dict[str, Any]]:
-    assert layout.parts
-    ids: dict[int, str] = {}
-    vocabulary: Numbering[str] = Numbering()
-    # For each field and part, the cases' texts, with one character for each word.
-    texts: dict[str, dict[str, dict[int, str]]] = defaultdict(lambda: defaultdict(dict))
-    for result in study.run.results():
-        part = result.slices.get(layout.split or "")
-        if result.index in ids or part not in layout.parts:
-            continue
-        ids[result.index] = result.case
-        for name, value in result.vars.items():
-            is_prose = isinstance(value, str) and (" " in value or not value.isascii())
-            if is_prose and len(found := words(value)) >= FEWEST_WORDS:
-                texts[name][part][result.index] = "".join([chr(vocabulary[word] % sys.maxunicode) for word in found])
-    # A field with few values is a setting or a class, and says nothing of which case it is.
-    varied = {name for name, parts in texts.items() if _is_varied([t for p in parts.values() for t in p.values()])}
-    varied -= {study.manifest.settings.get("time")}
-    expecting, ratings = check_fields(study.manifest)
-    leaks: dict[int, dict[str, Any]] = {}
-    for name in sorted(varied & prompt_fields(study.manifest) or varied - expecting - ratings or varied):
-        train, test = (dict(sorted(texts[name][part].items())) for part in layout.parts)
-        trained, tested = list(train), list(test)
-        for at, like, similarity in near_duplicates(list(test.values()), list(train.values())):
-            leak = {"case": ids[tested[at]], "like": ids[trained[like]], "field": name, "similarity": similarity}
-            leaks.setdefault(tested[at], leak)
-    return [leaks[index] for index in sorted(leaks)]
-
-
-def _is_varied(values: Sequence[str]) -> bool:
-    return 4 * len(set(values)) > len(values) and (len(set(values)) > 1 or len(values) == 2)
 
 
 def near_duplicates(texts: Sequence[str], known: Sequence[str]) -> Iterator[tuple[int, int, float]]:

@@ -2,95 +2,86 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Literal
 
-from msgspec.structs import asdict
+from msgspec.structs import astuple
 
 from genevals import stats
-from genevals.analysis.decisions.layout import Layout, figure, on_check, spread
-from genevals.analysis.sections import Study
+from genevals.analysis.metrics import in_a_note
+from genevals.analysis.study import Study, over_folds
 from genevals.checks.records import CheckInfo
-from genevals.cross_validation import FOLD, IN_SAMPLE
-
-Figures = Mapping[str, Any]
+from genevals.cross_validation import FOLD, IN_SAMPLE, Parts
+from genevals.model.metric import MEAN, PASS_RATE, Metric
+from genevals.stats import Estimate
+from genevals.store.summary import ByFold, CheckSummary, OnPart, SplitGap, Summary
 
 FEWEST_TO_UNDERFIT = 20
 LITTLE_SKILL = 0.2
 """A share of the way from a baseline to a perfect score."""
 
 
-def findings(study: Study, layout: Layout) -> Iterator[dict[str, Any]]:
-    targets = study.summary["targets"]
-    if layout.split and not layout.parts and not study.summary["selection"]:
-        yield {"notes": [f"No gap is shown: `{layout.split}` needs two parts, such as `train` and `test`."]}
-    for target in layout.contenders:
-        for check, figures in targets[target]["checks"].items():
-            metric = next((name for name in ("pass_rate", "mean") if name in figures["metrics"]), None)
-            if metric and not figures["unit"] and figures["kind"] != "relation":
-                yield on_check(target, check, _by_fold(figures, metric))
-                if layout.parts:
-                    yield on_check(target, check, _by_part(study, layout, target, check, metric))
+def add_gaps(summary: Summary, study: Study) -> None:
+    if study.settings.split and not study.parts and not summary.selection:
+        summary.notes.append(f"No gap is shown: `{study.settings.split}` needs two parts, such as `train` and `test`.")
+    for target, check, observed in study.contested():
+        figures, info = summary.targets[target].checks[check], observed.info
+        name = next((name for name in (PASS_RATE.name, MEAN.name) if name in figures.metrics), None)
+        if name and not (info.traits.unit or info.traits.varies_input):
+            _add_folds(figures, name)
+            if study.parts:
+                _add_split(summary, study, study.parts, target, info, info.metric(name))
 
 
-def _by_fold(figures: Figures, metric: str) -> dict[str, Any]:
-    folds = {int(name): part for name, part in figures["slices"].get(FOLD, {}).items() if name.isdigit()}
-    values = [folds[number]["metrics"].get(metric, {}).get("value") for number in sorted(folds)]
-    if (found := spread(values))["sd"] is None:
-        return {}
-    note = f"over {len(values)} folds, {metric} is {found['mean']:.3f} with a standard deviation of {found['sd']:.3f}."
-    return {"cross_validation": {"metric": metric, "by_fold": values, **found}, "notes": [note]}
+def _add_folds(figures: CheckSummary, metric: str) -> None:
+    folds = {int(name): part for name, part in figures.slices.get(FOLD, {}).items() if name.isdigit()}
+    estimates = [folds[number].metrics.get(metric) for number in sorted(folds)]
+    values = [estimate.value if estimate else None for estimate in estimates]
+    if (found := over_folds(values)).sd is not None:
+        figures.cross_validation = ByFold(found.mean, found.sd, metric, values)
+        spread = f"{found.mean:.3f} with a standard deviation of {found.sd:.3f}"
+        figures.notes.append(f"over {len(values)} folds, {metric} is {spread}.")
 
 
-def _by_part(study: Study, layout: Layout, target: str, check: str, metric: str) -> dict[str, Any]:
-    from genevals.analysis.comparison.measures import metrics_of
-
-    assert layout.parts
-    info, parts = study.manifest.checks[check], layout.parts
-
-    def of(name: str, part: str, wanted: str = metric) -> Figures | None:
-        slices = study.summary["targets"].get(name, {}).get("checks", {}).get(check, {}).get("slices", {})
-        estimate = slices.get(layout.split, {}).get(part, {}).get("metrics", {}).get(wanted)
-        return estimate if estimate and estimate["value"] is not None else None
+def _add_split(summary: Summary, study: Study, parts: Parts, target: str, info: CheckInfo, metric: Metric) -> None:
+    def of(owner: str, part: str, name: str = metric.name) -> Estimate | None:
+        try:
+            estimate = summary.targets[owner].checks[info.name].slices[str(study.settings.split)][part].metrics[name]
+        except KeyError:
+            return None
+        return None if estimate.value is None else estimate
 
     train, test = of(target + IN_SAMPLE, parts.train) or of(target, parts.train), of(target, parts.test)
     if not (train and test):
-        return {}
-    gap = asdict(stats.unpaired(stats.Estimate(**test), stats.Estimate(**train)))
-    described = next(m for m in metrics_of(info, study.observed[target].checks[check]) if m.name == metric)
-    sign, diagnosis, why = described.sign, None, ""
-    if gap["low"] is not None and min(sign * gap["low"], sign * gap["high"]) > 0:
+        return
+    rivals = [of(name, parts.train) for name in study.baselines] if info.traits.reads_output else []
+    rivals += [of(target, parts.train, "baseline_accuracy")] if info.traits.classifies else []
+    gap, why = stats.unpaired(test, train), None
+    diagnosis: Literal["overfitting", "underfitting"] = "underfitting"
+    if gap.low is not None and gap.high is not None and min(metric.sign * gap.low, metric.sign * gap.high) > 0:
         diagnosis, why = "overfitting", "it does clearly worse on the cases that it was not tuned on"
-    elif sign:
-        rivals = [of(name, parts.train) for name, other in study.manifest.targets.items() if other.role == "baseline"]
-        rivals = [
-            *rivals * info.traits.reads_output,
-            of(target, parts.train, "baseline_accuracy") if info.traits.classifies else None,
-        ]
-        perfect = described.bounds[sign > 0] if described.bounds else None
-        if any(rival and _is_near(train, rival["value"], perfect, sign) for rival in rivals):
-            diagnosis, why = "underfitting", f"even on `{parts.train}` it does about as well as its baseline, or worse"
-        elif _misses_gate(train, info, metric):
-            diagnosis, why = "underfitting", f"even on `{parts.train}` it clearly misses its gate"
-    note = (
-        f"{metric} is {train['value']:.3f} on `{parts.train}` and {test['value']:.3f} on `{parts.test}`, "
-        f"a gap of {figure(gap)}.{f' That suggests {diagnosis}: {why}.' if diagnosis else ''}"
+    elif metric.sign and any(_is_near(train, rival, metric) for rival in rivals if rival):
+        why = f"even on `{parts.train}` it does about as well as its baseline, or worse"
+    elif metric.sign and _misses_gate(train, info, metric):
+        why = f"even on `{parts.train}` it clearly misses its gate"
+    figures, sides = summary.targets[target].checks[info.name], zip((train, test), parts, strict=True)
+    on_train, on_test = (OnPart(*astuple(estimate), name=name) for estimate, name in sides)
+    figures.split = SplitGap(metric.name, on_train, on_test, gap, diagnosis if why else None)
+    found = f"{metric.name} is {train.value:.3f} on `{parts.train}` and {test.value:.3f} on `{parts.test}`"
+    figures.notes.append(
+        f"{found}, a gap of {in_a_note(gap)}." + (f" That suggests {diagnosis}: {why}." if why else "")
     )
-    sides = {"train": {"name": parts.train, **train}, "test": {"name": parts.test, **test}}
-    return {"split": {"metric": metric, **sides, "gap": gap, "diagnosis": diagnosis}, "notes": [note]}
 
 
-def _is_near(train: Figures, baseline: float, perfect: float | None, sign: int) -> bool:
-    if train["n"] < FEWEST_TO_UNDERFIT or baseline == perfect:
+def _is_near(train: Estimate, baseline: Estimate, metric: Metric) -> bool:
+    perfect = metric.bounds[metric.sign > 0] if metric.bounds else None
+    if train.value is None or baseline.value is None or train.n < FEWEST_TO_UNDERFIT or baseline.value == perfect:
         return False
-    allowed = 0 if perfect is None else LITTLE_SKILL * abs(perfect - baseline)
-    return bool(sign * (train["value"] - baseline) <= allowed)
+    allowed = 0 if perfect is None else LITTLE_SKILL * abs(perfect - baseline.value)
+    return metric.sign * (train.value - baseline.value) <= allowed
 
 
-def _misses_gate(train: Figures, info: CheckInfo, metric: str) -> bool:
-    names = (metric, "accuracy") if info.traits.classifies else (metric,)
-    return train["low"] is not None and any(
-        (need.min is not None and train["high"] < need.min) or (need.max is not None and train["low"] > need.max)
-        for need in (info.gate.requirements if info.gate else ())
-        if need.metric in names
-    )
+def _misses_gate(train: Estimate, info: CheckInfo, metric: Metric) -> bool:
+    if train.low is None or train.high is None:
+        return False
+    names = (metric.name, "accuracy") if info.traits.classifies else (metric.name,)
+    return any(need.rules_out(train.low, train.high) for need in info.requirements if need.metric in names)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from genevals.analysis.decisions.layout import Layout
-from genevals.analysis.fields import names_in
-from genevals.analysis.sections import Study
+from genevals.analysis.columns import Numbering
+from genevals.analysis.study import Study, names_in
+from genevals.cross_validation import Parts
 from genevals.model.values import texts_in
-from genevals.store import Result
+from genevals.store.summary import Leak, Leaks, Summary
 from genevals.text.tokens import words
 
 FEWEST_WORDS = 3
@@ -23,21 +24,19 @@ NAMED = 5
 _EXAMPLES = re.compile("example|shot|demo", re.IGNORECASE)
 
 
-def findings(study: Study, layout: Layout) -> Iterator[dict[str, Any]]:
-    if leaks := _in_prompts(study, layout):
-        yield _finding("prompt", leaks, "the prompt's examples", [leak["case"] for leak in leaks])
-    if layout.parts:
-        from genevals.analysis.decisions.duplicates import across_split
+def add_leakage(summary: Summary, study: Study) -> None:
+    if leaks := _in_prompts(study):
+        summary.leakage["prompt"] = Leaks(len(leaks), leaks[:LISTED])
+        summary.notes.append(_note([leak.case for leak in leaks], "the prompt's examples"))
+    if study.parts and (leaks := _across_split(study, study.parts)):
+        summary.leakage["split"] = Leaks(len(leaks), leaks[:LISTED])
+        named = [f"{leak.case} (like {leak.like})" for leak in leaks]
+        summary.notes.append(_note(named, f"`{study.parts.train}`, nearly word for word"))
 
-        if leaks := across_split(study, layout):
-            named = [f"{leak['case']} (like {leak['like']})" for leak in leaks]
-            yield _finding("split", leaks, f"`{layout.parts.train}`, nearly word for word", named)
 
-
-def _finding(kind: str, leaks: list[dict[str, Any]], where: str, named: list[str]) -> dict[str, Any]:
-    subject = "1 test case also stands" if len(leaks) == 1 else f"{len(leaks):,} test cases also stand"
-    note = f"Possible leakage: {subject} in {where}: {', '.join(named[:NAMED])}{', …' if named[NAMED:] else '.'}"
-    return {"leakage": {kind: {"count": len(leaks), "cases": leaks[:LISTED]}}, "notes": [note]}
+def _note(cases: list[str], where: str) -> str:
+    subject = "1 test case also stands" if len(cases) == 1 else f"{len(cases):,} test cases also stand"
+    return f"Possible leakage: {subject} in {where}: {', '.join(cases[:NAMED])}{', …' if cases[NAMED:] else '.'}"
 
 
 class _Prompt:
@@ -53,16 +52,12 @@ class _Prompt:
 
     def repeated_in(self, fields: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         """Each input that the examples hold too, and its words."""
-        inserted = (
-            _spaced(words(" ".join(texts_in([fields.get(name) for name in self.examples])))) if self.examples else ""
-        )
+        examples = texts_in([fields.get(name) for name in self.examples])
+        inserted = _spaced(words(" ".join(examples))) if self.examples else ""
+        longest = 3 * (len(self.text) + len(inserted))
         for name in self.inputs:
             value = fields.get(name)
-            if (
-                isinstance(value, str)
-                and len(value) <= 3 * (len(self.text) + len(inserted))
-                and len(found := words(value)) >= FEWEST_WORDS
-            ):
+            if isinstance(value, str) and len(value) <= longest and len(found := words(value)) >= FEWEST_WORDS:
                 text = _spaced(found)
                 if text in inserted or (tuple(found[:3]) in self.openings and text in self.text):
                     yield name, text
@@ -72,26 +67,51 @@ def _spaced(found: list[str]) -> str:
     return f" {' '.join(found)} "
 
 
-def _in_prompts(study: Study, layout: Layout) -> list[dict[str, Any]]:
-    templates = {name: study.manifest.targets[name].prompt for name in layout.contenders}
-    prompts = {name: _Prompt(template) for name, template in templates.items() if template}
-    prompts = {
-        name: prompt for name, prompt in prompts.items() if prompt.inputs and (prompt.openings or prompt.examples)
-    }
-
-    def is_tested(result: Result) -> bool:
-        return not (layout.parts and result.slices.get(layout.split or "") == layout.parts.train)
-
+def _in_prompts(study: Study) -> list[Leak]:
+    every = {name: _Prompt(study.manifest.targets[name].prompt) for name in study.contenders}
+    prompts = {name: prompt for name, prompt in every.items() if prompt.inputs and (prompt.openings or prompt.examples)}
+    if not prompts:
+        return []
     sharing: dict[str, dict[int, tuple[str, str, str]]] = defaultdict(dict)
-    for result in study.run.results() if prompts else ():
-        if result.target in prompts and not result.repeat and is_tested(result):
+    for result in study.run.results():
+        is_trained_on = study.parts and result.slices.get(str(study.settings.split)) == study.parts.train
+        if result.target in prompts and not result.repeat and not is_trained_on:
             for field, text in prompts[result.target].repeated_in(result.vars):
                 leak = (result.case, result.target, field)
                 sharing[text][result.index] = min(leak, sharing[text].get(result.index, leak))
-    leaks = {
-        index: leak
-        for _, cases in sorted(sharing.items())
-        if len(cases) <= MOST_SHARING
-        for index, leak in cases.items()
-    }
-    return [dict(zip(("case", "target", "field"), leaks[index], strict=True)) for index in sorted(leaks)]
+    rare = [cases for _, cases in sorted(sharing.items()) if len(cases) <= MOST_SHARING]
+    leaks = {index: Leak(case, field, target) for cases in rare for index, (case, target, field) in cases.items()}
+    return [leaks[index] for index in sorted(leaks)]
+
+
+def _across_split(study: Study, parts: Parts) -> list[Leak]:
+    from genevals.analysis.decisions.duplicates import near_duplicates  # Only a split pays for importing numpy.
+
+    ids: dict[int, str] = {}
+    vocabulary: Numbering[str] = Numbering()
+    # For each field and part, the cases' texts, with one character for each word.
+    texts: dict[str, dict[str, dict[int, str]]] = defaultdict(lambda: defaultdict(dict))
+    for result in study.run.results():
+        part = result.slices.get(str(study.settings.split))
+        if result.index in ids or part not in parts:
+            continue
+        ids[result.index] = result.case
+        for name, value in result.vars.items():
+            is_prose = isinstance(value, str) and (" " in value or not value.isascii())
+            if is_prose and len(found := words(value)) >= FEWEST_WORDS:
+                texts[name][part][result.index] = "".join([chr(vocabulary[word] % sys.maxunicode) for word in found])
+    varied = {name for name, by_part in texts.items() if name != study.settings.time and _is_varied(by_part)}
+    expecting, ratings = study.check_fields()
+    leaks: dict[int, Leak] = {}
+    for name in sorted(varied & study.prompt_fields() or varied - expecting - ratings or varied):
+        train, test = (dict(sorted(texts[name][part].items())) for part in parts)
+        trained, tested = list(train), list(test)
+        for at, like, similarity in near_duplicates(list(test.values()), list(train.values())):
+            leaks.setdefault(tested[at], Leak(ids[tested[at]], name, like=ids[trained[like]], similarity=similarity))
+    return [leaks[index] for index in sorted(leaks)]
+
+
+def _is_varied(by_part: Mapping[str, Mapping[int, str]]) -> bool:
+    """A field with few values is a setting or a class, and says nothing of which case it is."""
+    values = [text for texts in by_part.values() for text in texts.values()]
+    return 4 * len(set(values)) > len(values) and (len(set(values)) > 1 or len(values) == 2)

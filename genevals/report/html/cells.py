@@ -7,9 +7,9 @@ from typing import Any
 
 from genevals.analysis.metrics import VERDICTS
 from genevals.checks.records import CheckResult
-from genevals.report.wording import Figures
 from genevals.store import BASELINE, RunFolder
 
+Figures = dict[str, Any]
 Moves = tuple[tuple[str, str, str], ...]
 
 
@@ -25,16 +25,12 @@ def relation_cells(verdict: CheckResult, figures: Figures) -> tuple[tuple[str, s
 
 def labelled_outputs(run: RunFolder) -> Iterator[dict[str, Any]]:
     """For each check and target with labels, the outputs that agreement is measured on, and if people pass them."""
-    if not any(run.path.glob("labels*")):
+    if not run.has_labels:
         return
-    from genevals.analysis.calibration.population import populations
-    from genevals.analysis.calibration.sample import sample_of
-    from genevals.store.labels import LabelStore
+    from genevals.analysis.calibration.sample import labelled_samples
 
-    store = LabelStore(run.path)
-    labels, draws = store.labels(), store.draws()
-    for key, population in populations(run, {label.check for label in labels} & run.manifest.checks.keys()).items():
-        rated = sample_of(population, labels, draws.get(key)).rated
+    for key, (_, sample) in labelled_samples(run).items():
+        rated = sample.rated
         yield {"check": key[0], "target": key[1], "outputs": [(*one.item.key, one.passed) for one in rated]}
 
 
@@ -46,12 +42,13 @@ def unpaired_cases(run: RunFolder, summary: Figures) -> dict[str, list[str]]:
     from genevals.analysis.comparison.measures import is_scored
     from genevals.analysis.comparison.pairs import Pair
     from genevals.analysis.comparison.snapshot import Snapshot
+    from genevals.analysis.study import Study
 
-    earlier, later, found = Snapshot.load(run.path / BASELINE), Snapshot.of(run), {}
+    earlier, later, found = Snapshot.load(run.path / BASELINE), Snapshot.of(Study(run)), {}
     for key, change in wanted.items():
         pair = Pair(earlier, later, tuple(change["targets"]))
-        check = pair.check(change["check"])
+        check = pair.shared[change["check"]]
         before, _ = check.tables(check.metrics[0])
-        paired = set(pair.match.after[is_scored(before)].tolist())
+        paired = set(pair.new[is_scored(before)].tolist())
         found[key] = [case for place, case in enumerate(pair.after.cases) if place not in paired]
     return found

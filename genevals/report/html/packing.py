@@ -16,8 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from genevals.analysis.columns import Numbering
-from genevals.report.html.cells import Moves, relation_cells
-from genevals.report.wording import Figures
+from genevals.report.html.cells import Figures, Moves, relation_cells
 from genevals.store import RESULTS, Result, RunFolder, encode
 
 TEXT_BUDGET = 32 * 2**20
@@ -104,7 +103,7 @@ def pack_results(run: RunFolder, summary: Figures) -> tuple[dict[str, Packer], i
 
 def _rows(run: RunFolder, summary: Figures, texts: _Texts) -> Iterator[_Row]:
     decode, count = msgspec.json.Decoder(_Row).decode, 0
-    relations = {name for name, info in run.manifest.checks.items() if info.kind == "relation"}
+    relations = {name for name, info in run.manifest.checks.items() if info.traits.varies_input}
     with (run.path / RESULTS).open("rb") as file:
         for line in file:
             try:

@@ -9,11 +9,13 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from genevals.report import wording
-from genevals.report.html.cells import labelled_outputs, unpaired_cases
+from genevals.report.html.cells import Figures, labelled_outputs, unpaired_cases
 from genevals.report.html.packing import Packer, pack_results, shortened
-from genevals.report.wording import Figures
 from genevals.store import REPORT, RunFolder, encode, write_whole
+from genevals.store.summary import Summary
 from genevals.text.printable import printable
 
 # The scripts share one scope, so each comes after those whose constants it reads as it loads.
@@ -45,6 +47,7 @@ style-src {style_hash}; img-src data:; base-uri 'none'; form-action 'none'; requ
 
 
 def write_report(run: RunFolder, summary: Figures) -> None:
+    findings = msgspec.convert(summary, Summary)
     script, style = _joined("script", SCRIPTS, "js"), _joined("style", STYLES, "css")
     head = _PAGE.format(
         script_hash=_hash(script),
@@ -54,22 +57,22 @@ def write_report(run: RunFolder, summary: Figures) -> None:
         status=summary["status"],
         outcome=wording.OUTCOMES[summary["status"]].capitalize(),
         reason=_text(summary["reason"]),
-        rows="".join(_plain_rows(summary)),
+        rows="".join(_plain_rows(findings)),
     )
     about, (results, kept) = Packer(), pack_results(run, summary)
-    about.add(encode(_about(run, summary) | {"kept": kept}))
+    about.add(encode(_about(run, summary, findings) | {"kept": kept}))
     parts = [head.encode()]
     for name, packer in {"about": about, **results}.items():
         parts += [f'<script type="text/plain" id="{name}">'.encode(), packer.finish(), b"</script>\n"]
     write_whole(run.path / REPORT, b"".join([*parts, f'<script type="module">{script}</script>\n'.encode()]))
 
 
-def _about(run: RunFolder, summary: Figures) -> dict[str, Any]:
+def _about(run: RunFolder, summary: Figures, findings: Summary) -> dict[str, Any]:
     return {
         "manifest": run.manifest,
         "summary": summary,
-        "notes": wording.note_lines(summary),
-        "spending": wording.spending_lines(summary),
+        "notes": wording.note_lines(findings),
+        "spending": wording.spending_lines(findings),
         "samples": _samples(run),
         "unpaired": unpaired_cases(run, summary),
         "labelled": list(labelled_outputs(run)),
@@ -77,23 +80,22 @@ def _about(run: RunFolder, summary: Figures) -> dict[str, Any]:
 
 
 def _samples(run: RunFolder) -> list[dict[str, Any]]:
-    if not (any(info.traits.judges for info in run.manifest.checks.values()) or any(run.path.glob("labels*"))):
+    if not (any(info.traits.judges for info in run.manifest.checks.values()) or run.has_labels):
         return []
     from genevals.analysis.calibration.review import samples_to_rate
 
     return [{**sample, "items": list(map(shortened, sample["items"]))} for sample in samples_to_rate(run)]
 
 
-def _plain_rows(summary: Figures) -> Iterator[str]:
-    for target, described in summary["targets"].items():
-        for name, figures in described["checks"].items():
-            result = ""
-            if metric := wording.headline_metric(figures):
-                estimate = figures["metrics"][metric]
-                result = f"{metric} {wording.with_interval(estimate, metric)}, n = {estimate['n']:,}"
-            shown = name + " (uncalibrated)" * bool(figures.get("uncalibrated"))
-            cells = (shown, target, *(f"{figures[key]:,}" for key in ("passed", "failed", "errors")), result)
-            yield "\n<tr>" + "".join(f"<td>{_text(cell)}" for cell in cells)
+def _plain_rows(summary: Summary) -> Iterator[str]:
+    for target, name, figures in summary.each_check():
+        result = ""
+        if metric := wording.headline_metric(figures, figures.declared):
+            estimate = figures.metrics[metric.name]
+            result = f"{metric.name} {wording.with_interval(estimate, metric.format)}, n = {estimate.n:,}"
+        shown = f"{name} (uncalibrated)" if figures.uncalibrated else name
+        cells = (shown, target, *(f"{count:,}" for count in (figures.passed, figures.failed, figures.errors)), result)
+        yield "\n<tr>" + "".join(f"<td>{_text(cell)}" for cell in cells)
 
 
 def _text(text: str) -> str:

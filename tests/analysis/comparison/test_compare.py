@@ -161,7 +161,7 @@ def test_the_gate_fails_on_a_real_regression_and_survives_a_rebuild(project):
     first = run(project, rows_of([1] * 40))
     assert project.cli("baseline", first.folder, "--out", "ci/main.json").exit_code == 0
     saved = (project.folder / "ci/main.json").read_text()
-    assert json.loads(saved)["format"] == 1 and "What is" not in saved and "right" not in saved
+    assert json.loads(saved)["format"] == 2 and "What is" not in saved and "right" not in saved
     two_broken = rows_of([0] * 2 + [1] * 38)
     assert run(project, two_broken, "--baseline", "ci/main.json").exit_code == 3
     assert run(project, two_broken, "--baseline", "ci/main.json", regression="significant").exit_code == 0
@@ -209,7 +209,7 @@ def test_a_bad_baseline_is_refused_before_the_run(project):
     done = run(project, rows_of([1] * 10))
     shard = run(project, rows_of([1] * 10), "--shard", "1/2").folder
     saved = genevals.save_baseline(done.folder, "good.json").read_text()
-    project.write("newer.json", saved.replace('"format": 1', '"format": 2'))
+    project.write("newer.json", saved.replace('"format": 2', '"format": 3'))
     project.write("cut.json", saved.replace('"c0",', ""))
     project.write("other.json", '{"format": 1}')
     causes = {shard: "partial", "none.json": "no such", "newer.json": "newer", "cut.json": "differ in length"}

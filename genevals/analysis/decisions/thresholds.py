@@ -14,12 +14,11 @@ import numpy as np
 
 from genevals import stats
 from genevals.analysis.columns import Observed, Rows
-from genevals.analysis.decisions.layout import Layout, on_check, spread
-from genevals.analysis.metrics import as_json, table_as_json
-from genevals.analysis.sections import Study
+from genevals.analysis.study import Study, over_folds
 from genevals.checks.records import CheckInfo
 from genevals.stats import formulas
 from genevals.stats.observations import Flags, Floats, Indices
+from genevals.store.summary import AtThreshold, ConfusionTable, CurvePoints, Estimates, Summary, ThresholdSummary
 
 MOST_POINTS = 300
 SHOWN = ("precision", "recall", "f1", "false_positive_rate", "accuracy")
@@ -39,8 +38,8 @@ class Scores:
     """The positive class, then the other."""
 
     @classmethod
-    def find(cls, info: CheckInfo, observed: Observed) -> Scores | None:
-        positive = info.traits.positive
+    def find(cls, observed: Observed) -> Scores | None:
+        info, positive = observed.info, observed.info.traits.positive
         if not (column := observed.columns.get("classes" if info.traits.classifies else "gold")):
             return None
         truth, _, values = np.asarray(column.values).reshape(-1, 3).T
@@ -53,9 +52,8 @@ class Scores:
             number, sign, labels = observed.labels.get(positive, -1), 1, (positive, other)
         if not (kept := ~np.isnan(values)).any():
             return None
-        return cls(
-            info, observed.of, np.asarray(column.rows)[kept], truth[kept] == number, sign * values[kept], sign, labels
-        )
+        rows = np.asarray(column.rows)[kept]
+        return cls(info, observed.of, rows, truth[kept] == number, sign * values[kept], sign, labels)
 
     @property
     def units(self) -> Indices:
@@ -70,11 +68,8 @@ class Scores:
 
     @property
     def current(self) -> float | None:
-        return (
-            self.info.traits.settings.get("threshold")
-            if self.option == "threshold"
-            else getattr(self.info, self.option)
-        )
+        info = self.info
+        return {"threshold": info.traits.settings.get("threshold"), "min": info.min, "max": info.max}[self.option]
 
     @property
     def flags_the_bound(self) -> bool:
@@ -102,25 +97,32 @@ class Scores:
         return float(self.sign * value + 0.0)
 
 
-def findings(study: Study, layout: Layout) -> Iterator[dict[str, Any]]:
-    for target in layout.contenders:
-        for name, observed in study.observed[target].checks.items():
-            scores = Scores.find(study.manifest.checks[name], observed)
-            if scores and scores.truth.any() and not scores.truth.all():
-                yield on_check(target, name, {"curves": curves(scores)})
-                with suppress(ValueError):  # `genevals threshold` says why there is none.
-                    yield on_check(target, name, {"threshold": choose(scores, layout, stats.FBeta())})
+class ThresholdReport(ThresholdSummary):
+    """What `threshold --json` prints."""
+
+    check: str
+    target: str
+    place: str
+    prevalence: float | None
+    volume: float | None
+    notes: list[str]
 
 
-def curves(scores: Scores) -> dict[str, Any]:
+def add_thresholds(summary: Summary, study: Study) -> None:
+    for target, check, observed in study.contested():
+        figures, scores = summary.targets[target].checks[check], Scores.find(observed)
+        if scores and scores.truth.any() and not scores.truth.all():
+            figures.curves = _curves(scores)
+            with suppress(ValueError):  # `genevals threshold` says why there is none.
+                figures.threshold = choose(scores, study, stats.FBeta())
+
+
+def _curves(scores: Scores) -> CurvePoints:
     curve = stats.curves(scores.truth, scores.values)
     recall, cuts = curve.along(formulas.recall), scores.sign * curve.thresholds + 0.0
-    return {
-        "positive": scores.labels[0],
-        "prevalence": float(scores.truth.mean()),
-        "roc": [[0.0, 0.0, None], *_thinned(curve.along(formulas.false_positive_rate), recall, cuts)],
-        "precision_recall": _thinned(recall, curve.along(formulas.precision), cuts),
-    }
+    roc = [[0.0, 0.0, None], *_thinned(curve.along(formulas.false_positive_rate), recall, cuts)]
+    precision_recall = _thinned(recall, curve.along(formulas.precision), cuts)
+    return CurvePoints(scores.labels[0], float(scores.truth.mean()), roc, precision_recall)
 
 
 def _thinned(x: Floats, y: Floats, cuts: Floats) -> list[Any]:
@@ -135,17 +137,17 @@ def _thinned(x: Floats, y: Floats, cuts: Floats) -> list[Any]:
 
 def choose(
     scores: Scores,
-    layout: Layout,
+    study: Study,
     goal: stats.Goal,
     prevalence: float | None = None,
     volume: float | None = None,
     folds: int | None = None,
-) -> dict[str, Any]:
+) -> ThresholdSummary:
     """The best threshold, and what choosing that way earns on other cases. Raises ValueError."""
     info, truth, values, units = scores.info, scores.truth, scores.values, scores.units
     if info.min is not None and info.max is not None:
         raise ValueError("it has both `min` and `max`, and a threshold is one cut")
-    validation = layout.validation(scores.of, scores.rows.data, truth.data, folds)
+    validation = study.validation(scores.of, scores.rows.data, truth.data, folds)
     seen = np.asarray(validation.seen)
     if truth[seen].all() or not truth[seen].any():
         raise ValueError("choosing needs both `{}` and `{}` cases".format(*scores.labels))
@@ -154,73 +156,71 @@ def choose(
         raise ValueError(f"no threshold gives {in_words(goal)}")
     setting = scores.setting(cut)
 
-    def figures(at: Indices, flagged: Flags, metrics: dict[str, stats.Estimate] | None = None) -> dict[str, Any]:
+    def earned(at: Indices, flagged: Flags, metrics: Estimates | None = None) -> AtThreshold:
         metrics = metrics or stats.classification(truth[at], flagged, 2, 1, units[at])
         table = stats.Confusion.of(truth[at].tolist(), flagged.tolist(), (True, False))
-        return {
-            "metrics": as_json({name: metrics[name] for name in SHOWN}),
-            "confusion": table_as_json(table, scores.labels[0]) | {"labels": list(scores.labels)},
-            **_in_use(metrics, goal, prevalence, volume, float(truth[at].mean())),
-        }
+        shown = {name: metrics[name] for name in SHOWN}
+        found = AtThreshold(shown, ConfusionTable.of(table, scores.labels[0], scores.labels))
+        _add_real_use(found, goal, prevalence, volume, float(truth[at].mean()))
+        return found
 
-    by_fold: list[dict[str, Any]] = []
+    by_fold: list[dict[str, float | None]] = []
     if len(validation.folds) == 1:
         tested = np.asarray(validation.folds[0].test)
-        out_of_fold = figures(tested, scores.flagged(setting)[tested])
+        out_of_fold = earned(tested, scores.flagged(setting)[tested])
     else:
         choice = stats.choose_threshold(truth.tolist(), values.data, goal, validation.folds, prevalence, units)
         assert choice is not None
-        tested, out_of_fold = choice.tested, figures(choice.tested, choice.flagged, choice.metrics)
+        tested, out_of_fold = choice.tested, earned(choice.tested, choice.flagged, choice.metrics)
         by_fold = [
             {"threshold": None if own is None else scores.setting(own), **{m: getattr(table, m)() for m in SHOWN}}
             for own, table in zip(choice.fold_thresholds, choice.by_fold, strict=True)
         ]
     now = scores.current
-    return {
-        "goal": in_words(goal),
-        "positive": scores.labels[0],
-        "option": scores.option,
-        "threshold": setting,
-        "current": now,
-        "method": validation.method,
-        "at_current": None if now is None else figures(tested, scores.flagged(now)[tested]),
-        "in_sample": figures(seen, scores.flagged(setting)[seen]),
-        "out_of_fold": out_of_fold,
-        "folds": by_fold,
-        "spread": {name: spread([fold[name] for fold in by_fold]) for name in ("threshold", *SHOWN) if by_fold},
-        "yaml": f"{scores.option}: {np.format_float_positional(setting, trim='-')}",
-    }
+    return ThresholdSummary(
+        goal=in_words(goal),
+        positive=scores.labels[0],
+        option=scores.option,
+        threshold=setting,
+        current=now,
+        method=validation.method,
+        at_current=None if now is None else earned(tested, scores.flagged(now)[tested]),
+        in_sample=earned(seen, scores.flagged(setting)[seen]),
+        out_of_fold=out_of_fold,
+        folds=by_fold,
+        spread={name: over_folds([fold[name] for fold in by_fold]) for name in ("threshold", *SHOWN) if by_fold},
+        yaml=f"{scores.option}: {np.format_float_positional(setting, trim='-')}",
+    )
 
 
-def _in_use(
-    metrics: dict[str, stats.Estimate], goal: stats.Goal, prevalence: float | None, volume: float | None, seen: float
-) -> dict[str, Any]:
+def _add_real_use(
+    found: AtThreshold, goal: stats.Goal, prevalence: float | None, volume: float | None, seen: float
+) -> None:
     """What to expect at the real prevalence, which is by default the one `seen` in the cases."""
-    recall, alarms = metrics["recall"], metrics["false_positive_rate"]
-    found: dict[str, Any] = {}
+    recall, alarms = found.metrics["recall"], found.metrics["false_positive_rate"]
     if recall.value is not None and alarms.value is not None:
         table = stats.project(recall.value, alarms.value, prevalence or seen)
         if isinstance(goal, stats.Cost):
-            found["cost_per_case"] = goal.miss * table.fn + goal.false_alarm * table.fp
+            found.cost_per_case = goal.miss * table.fn + goal.false_alarm * table.fp
         elif isinstance(goal, stats.FBeta):
-            found["f_beta"] = table.f_beta(goal.beta)
+            found.f_beta = table.f_beta(goal.beta)
     if prevalence is not None:
         projected = stats.projection(recall, alarms, prevalence, volume or 1)
-        found["projection"] = as_json(projected if volume else {"precision": projected["precision"]})
-    return found
+        found.projection = projected if volume else {"precision": projected["precision"]}
 
 
-def cautions(chosen: dict[str, Any], goal: stats.Goal) -> Iterator[str]:
+def cautions(chosen: ThresholdSummary, goal: stats.Goal) -> Iterator[str]:
     """Where the choice does not live up to its goal on new cases."""
-    tested, now = chosen["out_of_fold"], chosen["at_current"] or {}
+    tested, now = chosen.out_of_fold, chosen.at_current
     if isinstance(goal, stats.RecallFloor | stats.PrecisionFloor):
         name = "recall" if isinstance(goal, stats.RecallFloor) else "precision"
-        reached = (tested["metrics"] | tested.get("projection", {}))[name]["value"]
+        reached = (tested.metrics | (tested.projection or {}))[name].value
         if reached is not None and reached < goal.least:
             yield f"On new cases {name} is {reached:.3f}, below the floor; ask for more to leave a margin."
-    for key, sign in (("cost_per_case", -1), ("f_beta", 1)):
-        if key in now and chosen["threshold"] != chosen["current"] and sign * (tested[key] - now[key]) <= 0:
-            yield f"On new cases, tuning does no better than the present {chosen['current']:g}; it can stay."
+    if now and chosen.threshold != chosen.current:
+        for gain, loss in ((now.cost_per_case, tested.cost_per_case), (tested.f_beta, now.f_beta)):
+            if gain is not None and loss is not None and gain <= loss:
+                yield f"On new cases, tuning does no better than the present {chosen.current:g}; it can stay."
 
 
 def in_words(goal: stats.Goal) -> str:
