@@ -53,10 +53,10 @@ def writing(run):
     times = []
     for _ in range(3):
         start = time.process_time()
-        write_report(run.folder, run.summary)
+        write_report(run.folder, run.findings)
         times.append(time.process_time() - start)
     tracemalloc.start()
-    write_report(run.folder, run.summary)
+    write_report(run.folder, run.findings)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return min(times), peak

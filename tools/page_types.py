@@ -5,8 +5,8 @@ import json
 from msgspec import inspect
 
 from genevals.model.evidence import Evidence, Pointer
-from genevals.report.html.about import About
 from genevals.report.html.packing import IndexedVerdict
+from genevals.report.html.page import About
 from genevals.store import Result
 
 PLAIN = {

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 from genevals.analysis.summary import summarize
 from genevals.model.errors import InvalidInput, Place
 from genevals.report.html import write_report
-from genevals.store import BASELINE, REPORT, SUMMARY, Result, RunFolder, as_json, builtins, write_json
+from genevals.store import BASELINE, REPORT, SUMMARY, Result, RunFolder, as_json, write_json
 from genevals.store.summary import Record, Summary
 
 if TYPE_CHECKING:
@@ -91,14 +91,14 @@ class Run:
         return pandas.DataFrame(rows, columns=list(dict.fromkeys([*first, *(rows[0] if rows else ())])))
 
 
-def conclude(folder: RunFolder, baseline: Snapshot | None = None) -> Run:
+def conclude(folder: RunFolder, baseline: Snapshot | None = None, marks_all: bool = False) -> Run:
     """Analyses a run's results, and writes its summary and report."""
     try:
         if baseline is not None:  # Kept, so that a rebuilt summary has its gate too.
             baseline.write(folder.path / BASELINE)
         findings = summarize(folder)
         write_json(folder.path / SUMMARY, findings)
-        write_report(folder, builtins(findings))
+        write_report(folder, findings, marks_all)
     except OSError as error:
         cause = f"cannot write the summary and report: {error.strerror}; the results are kept for `genevals report`"
         raise InvalidInput(cause, Place(str(folder.path))) from None

@@ -24,7 +24,7 @@ def report(run: Path, open_: bool, junit: Path | None, markdown: Path | None) ->
 
     RUN is a run's folder, or a folder of runs, which stands for its newest.
     """
-    rebuilt = api.conclude(RunFolder.open(run))
+    rebuilt = api.conclude(RunFolder.open(run), marks_all=True)
     print_summary(console(), rebuilt.findings, rebuilt.report, exiting=False)
     write_ci_files([rebuilt], junit, markdown)
     if open_:

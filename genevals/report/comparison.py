@@ -10,7 +10,7 @@ from rich.text import Text
 
 from genevals.model.metric import Format
 from genevals.report.widgets import figure, heading, line, table, text
-from genevals.report.wording import counted, number
+from genevals.report.wording import counted, number, p_value, signed
 from genevals.stats import Estimate
 from genevals.store.summary import CheckChange, MetricChange, RunComparison
 
@@ -36,14 +36,10 @@ def print_comparison(out: Console, comparison: RunComparison) -> None:
 
 
 def _difference(difference: Estimate, form: Format) -> str:
-    """A change in a percentage is in points."""
-
-    def signed(value: float) -> str:
-        size = f"{abs(value) * 100:.1f}" if form == "percent" else number(abs(value))
-        return ("+" if value > 0 else "-" if value < 0 else "") + size
-
-    ends = [signed(end) for end in (difference.low, difference.high) if end is not None]
-    return "–" if difference.value is None else f"{signed(difference.value)} ({' to '.join(ends) or 'no interval'})"
+    ends = [signed(end, form) for end in (difference.low, difference.high) if end is not None]
+    return (
+        "–" if difference.value is None else f"{signed(difference.value, form)} ({' to '.join(ends) or 'no interval'})"
+    )
 
 
 def _verdict(change: MetricChange) -> str:
@@ -62,13 +58,11 @@ def _print_changes(out: Console, checks: Mapping[str, CheckChange]) -> None:
     for name, check in checks.items():
         for position, (key, change) in enumerate(check.metrics.items()):
             style, form = "" if change.deciding or not position else "dim", check.declared[key].format
-            p_value = change.adjusted_p_value
-            chance = "–" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
             cells = (
                 number(change.before, form),
                 number(change.after, form),
                 _difference(change.difference, form),
-                chance,
+                p_value(change.adjusted_p_value),
             )
             verdict = text(_verdict(change), _STYLES.get(change.verdict, style))
             names = text("" if position else name), text(check.declared[key].label, style)

@@ -27,6 +27,16 @@ def number(value: float | None, form: Format = "decimal") -> str:
     return f"{value:.3f}" if 0.01 <= abs(value) < 10 or not value else f"{value:.3g}"
 
 
+def signed(change: float, form: Format) -> str:
+    """A change in a percentage is in points."""
+    size = f"{abs(change) * 100:.1f}" if form == "percent" else number(abs(change))
+    return ("+" if change > 0 else "-" if change < 0 else "") + size
+
+
+def p_value(chance: float | None) -> str:
+    return "–" if chance is None else "<0.001" if chance < 0.001 else f"{chance:.3f}"
+
+
 def interval(estimate: Estimate, form: Format = "decimal") -> str:
     return "" if estimate.low is None else f"{number(estimate.low, form).rstrip('%')} to {number(estimate.high, form)}"
 

@@ -32,8 +32,9 @@ def test_errors_and_then_failures_keep_their_text(project, monkeypatch):
 def test_long_outputs_are_cut_and_held_one_at_a_time(project):
     project.write("cases.jsonl", [{"output": "x" * 2_000_000}] * 12)
     done = project.run({"cases": "cases.jsonl", "checks": [{"contains": "x"}]})
+    run = RunFolder.open(done.folder)
     tracemalloc.start()
-    write_report(RunFolder.open(done.folder), done.summary)
+    write_report(run, run.summary())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 12_000_000
@@ -55,8 +56,8 @@ def test_a_line_cut_short_by_a_crash_is_left_out(project, cli):
 def test_writing_a_report_imports_nothing_heavy(project):
     done = project.run({"cases": [{"vars": {"output": "a"}}], "checks": [{"equals": "a"}]})
     program = (
-        "import json, sys; from genevals.report.html import write_report; from genevals.store import RunFolder;"
-        "write_report(RunFolder.open(sys.argv[1]), json.load(open(sys.argv[1] + '/summary.json', 'rb')));"
+        "import sys; from genevals.report.html import write_report; from genevals.store import RunFolder;"
+        "run = RunFolder.open(sys.argv[1]); write_report(run, run.summary());"
         "print(*{'numpy', 'scipy', 'pandas', 'jinja2', 'rich'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", program, done.folder], text=True) == "\n"

@@ -62,7 +62,7 @@ _BY_DESIGN: dict[str, tuple[formulas.Formula, tuple[int, int, int, int]]] = {
 }
 
 
-class Vote(NamedTuple):
+class PanelVote(NamedTuple):
     """What one rater said."""
 
     value: float
@@ -79,7 +79,7 @@ class Rated(NamedTuple):
 
     target: str
     item: Item
-    votes: dict[str, Vote]
+    votes: dict[str, PanelVote]
     passed: bool
     """By the raters together."""
     notes: list[str]
@@ -229,9 +229,9 @@ def _design(population: Population, chosen: Sequence[Rated], members: Membership
 
 def _rated(population: Population, item: Item, labels: Sequence[Label]) -> Rated:
     info = population.info
-    votes = {rater: Vote(rating, info.gold_min) for rater, rating in (item.ratings or {}).items()}
+    votes = {rater: PanelVote(rating, info.gold_min) for rater, rating in (item.ratings or {}).items()}
     if item.gold is not None and not votes:
-        votes["gold"] = Vote(item.gold)
+        votes["gold"] = PanelVote(item.gold)
     votes |= {label.rater: _vote_of(label, info) for label in labels}
     combine: Combine = "median" if info.traits.rating == "preference" else info.gold_combine
     if item.gold is not None and not labels:
@@ -243,13 +243,13 @@ def _rated(population: Population, item: Item, labels: Sequence[Label]) -> Rated
     return Rated(population.target, item, votes, passed, [label.note for label in labels if label.note])
 
 
-def _vote_of(label: Label, info: CheckInfo) -> Vote:
+def _vote_of(label: Label, info: CheckInfo) -> PanelVote:
     if not isinstance(label.label, str):
-        return Vote(label.label, label.min)
+        return PanelVote(label.label, label.min)
     if (preference := PREFERENCES.get(label.label)) is None:
-        return Vote(label.label == "pass")
+        return PanelVote(label.label == "pass")
     lowest = own_minimum(info)
-    return Vote(would_pass(info, preference)) if lowest is None else Vote(preference, lowest)
+    return PanelVote(would_pass(info, preference)) if lowest is None else PanelVote(preference, lowest)
 
 
 def carried(design: Design, fit: Fit, rate: float, n: int) -> Estimate:

@@ -15,7 +15,7 @@ RUN_BUDGET = 500_000
 """How many characters the report of a run marks. Marking a text takes longer than scoring it."""
 
 
-class Marker:
+class DiffMarker:
     def __init__(self, budget: float) -> None:
         self._room = budget
 

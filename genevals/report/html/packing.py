@@ -1,7 +1,7 @@
 """Packs a run's results for the page, in one pass.
 
 `index` has a few columns on every result, so that counts, filters and matrix cells are always whole.
-`texts` has the lines of `results.jsonl` as they are, as many as fit a budget. Both are gzipped JSON Lines in base64.
+`texts` has the lines of `results.jsonl`, as many as fit a budget. Both are gzipped JSON Lines in base64.
 """
 
 from __future__ import annotations
@@ -16,8 +16,11 @@ import msgspec
 from msgspec import Struct
 
 from genevals.analysis.columns import Numbering
-from genevals.report.html.cells import Figures, Moves, relation_cells
+from genevals.model.verdict import Status
+from genevals.report.html.cells import Moves, relation_cells
+from genevals.report.html.marking import DiffMarker
 from genevals.store import RESULTS, Result, RunFolder, encode
+from genevals.store.summary import Summary
 
 TEXT_BUDGET = 32 * 2**20
 """Bytes of results whose text is in the page, before compression."""
@@ -36,6 +39,16 @@ class _Verdict(Struct, gc=False):
     classes: tuple[str, str | None] | None = None
     gold: bool | None = None
     moves: Moves = ()
+
+
+class IndexedVerdict(Struct, frozen=True, gc=False):
+    """What the index has of a verdict, besides its score."""
+
+    name: str
+    status: Status
+    classes: tuple[str, str | None] | None
+    gold: bool | None
+    moves: Moves
 
 
 class _Row(Struct, gc=False):
@@ -82,42 +95,35 @@ class _Texts:
     def __len__(self) -> int:
         return sum(map(len, self._kept.values()))
 
-    def packed(self) -> dict[str, Packer]:
+    def packed(self, marked: DiffMarker) -> dict[str, Packer]:
         """`kept` says which row each line of `texts` is."""
         rows, texts = Packer(), Packer()
         rows.add(encode([row for kept in self._kept.values() for row, _ in kept]))
         for kept in self._kept.values():
             for start in range(0, len(kept), _BLOCK):
-                texts.add(b"".join([line for _, line in kept[start : start + _BLOCK]]))
+                texts.add(b"".join([marked(line) for _, line in kept[start : start + _BLOCK]]))
         return {"kept": rows, "texts": texts}
 
 
-def pack_results(run: RunFolder, summary: Figures) -> tuple[dict[str, Packer], int]:
+def pack_results(run: RunFolder, summary: Summary, marker: DiffMarker) -> tuple[dict[str, Packer], int]:
     """The parts by name, and how many results have their text among them."""
     index, texts = Packer(), _Texts()
     rows = _rows(run, summary, texts)
     while block := list(islice(rows, _BLOCK)):
         index.add(encode(_columns(block)) + b"\n")
-    return {"index": index, **texts.packed()}, len(texts)
+    return {"index": index, **texts.packed(marker)}, len(texts)
 
 
-def _rows(run: RunFolder, summary: Figures, texts: _Texts) -> Iterator[_Row]:
-    decode, count = msgspec.json.Decoder(_Row).decode, 0
+def _rows(run: RunFolder, summary: Summary, texts: _Texts) -> Iterator[_Row]:
     relations = {name for name, info in run.manifest.checks.items() if info.traits.varies_input}
-    with (run.path / RESULTS).open("rb") as file:
-        for line in file:
-            try:
-                row = decode(line)
-            except (msgspec.DecodeError, UnicodeDecodeError):
-                continue  # Blank, or cut short by a crash. The summary has refused any other damage.
-            if relations:
-                known = summary["targets"][row.target]["checks"]
-                for brief, whole in zip(row.checks, msgspec.json.decode(line, type=Result).checks, strict=True):
-                    if brief.name in relations:
-                        brief.classes, brief.moves = relation_cells(whole, known.get(brief.name, {}))
-            texts.offer(count, row.status, line if line[-1] == 10 else line + b"\n")
-            count += 1
-            yield row
+    with_matrix = {(target, name) for target, name, figures in summary.each_check() if figures.confusion}
+    for number, (row, line) in enumerate(run.lines(_Row)):
+        if relations:
+            for brief, whole in zip(row.checks, msgspec.json.decode(line, type=Result).checks, strict=True):
+                if brief.name in relations:
+                    brief.classes, brief.moves = relation_cells(whole, (row.target, brief.name) in with_matrix)
+        texts.offer(number, row.status, line if line.endswith(b"\n") else line + b"\n")
+        yield row
 
 
 def _columns(block: list[_Row]) -> dict[str, Any]:
@@ -135,7 +141,7 @@ def _columns(block: list[_Row]) -> dict[str, Any]:
         "verdict": [verdicts[check.name, check.status, check.classes, check.gold, check.moves] for check in checks],
         "score": [check.score for check in checks],
         "kinds": list(kinds),
-        "verdicts": list(verdicts),
+        "verdicts": [IndexedVerdict(*verdict) for verdict in verdicts],
     }
 
 

@@ -6,24 +6,23 @@ import hashlib
 from base64 import b64encode
 from collections.abc import Iterator
 from html import escape
+from math import inf
 from pathlib import Path
 from typing import Any
 
-import msgspec
+from msgspec import Struct
 
+from genevals.model.metric import GENERIC, Metric
 from genevals.report import wording
-from genevals.report.html.cells import Figures, labelled_outputs, unpaired_cases
+from genevals.report.html import marking
+from genevals.report.html.cells import LabelledOutputs, labelled_outputs, unpaired_cases
+from genevals.report.html.figures import cost_lines, worded_summary
+from genevals.report.html.linking import linked
 from genevals.report.html.packing import Packer, pack_results, shortened
-from genevals.store import REPORT, RunFolder, encode, write_whole
+from genevals.store import REPORT, Manifest, RunFolder, encode, write_whole
 from genevals.store.summary import Summary
 from genevals.text.printable import printable
 
-# The scripts share one scope, so each comes after those whose constants it reads as it loads.
-SCRIPTS = (
-    *("dom", "format", "data", "router", "figures", "matrix", "charts", "measures", "threshold", "decisions"),
-    *("overview", "check", "filters", "cases", "marks", "evidence", "case", "calibration", "comparison", "review"),
-    "main",
-)
 STYLES = ("base", "controls", "tables", "figures", "cases", "phone", "print")
 
 _HERE = Path(__file__).parent
@@ -46,37 +45,58 @@ style-src {style_hash}; img-src data:; base-uri 'none'; form-action 'none'; requ
 """
 
 
-def write_report(run: RunFolder, summary: Figures) -> None:
-    findings = msgspec.convert(summary, Summary)
-    script, style = _joined("script", SCRIPTS, "js"), _joined("style", STYLES, "css")
+class About(Struct):
+    """All that the page knows of a run, besides its results."""
+
+    manifest: Manifest
+    summary: Summary
+    generic: dict[str, Metric]
+    """The metrics that no check has to declare."""
+    notes: list[str]
+    spending: list[str]
+    cost: list[str]
+    samples: list[dict[str, Any]]
+    unpaired: dict[str, list[str]]
+    labelled: list[LabelledOutputs]
+    kept: int
+    """How many results have their text in the page."""
+
+
+def write_report(run: RunFolder, summary: Summary, marks_all: bool = False) -> None:
+    script = linked(_HERE / "script/main.js")
+    style = "\n".join((_HERE / f"style/{name}.css").read_text(encoding="utf-8") for name in STYLES)
     head = _PAGE.format(
         script_hash=_hash(script),
         style_hash=_hash(style),
         style=style,
-        suite=_text(summary["suite"]),
-        status=summary["status"],
-        outcome=wording.OUTCOMES[summary["status"]].capitalize(),
-        reason=_text(summary["reason"]),
-        rows="".join(_plain_rows(findings)),
+        suite=_text(summary.suite),
+        status=summary.status,
+        outcome=wording.OUTCOMES[summary.status].capitalize(),
+        reason=_text(summary.reason),
+        rows="".join(_plain_rows(summary)),
     )
-    about, (results, kept) = Packer(), pack_results(run, summary)
-    about.add(encode(_about(run, summary, findings) | {"kept": kept}))
+    results, kept = pack_results(run, summary, marking.DiffMarker(inf if marks_all else marking.RUN_BUDGET))
+    about = Packer()
+    about.add(encode(_about(run, summary, kept)))
     parts = [head.encode()]
     for name, packer in {"about": about, **results}.items():
         parts += [f'<script type="text/plain" id="{name}">'.encode(), packer.finish(), b"</script>\n"]
     write_whole(run.path / REPORT, b"".join([*parts, f'<script type="module">{script}</script>\n'.encode()]))
 
 
-def _about(run: RunFolder, summary: Figures, findings: Summary) -> dict[str, Any]:
-    return {
-        "manifest": run.manifest,
-        "summary": summary,
-        "notes": wording.note_lines(findings),
-        "spending": wording.spending_lines(findings),
-        "samples": _samples(run),
-        "unpaired": unpaired_cases(run, summary),
-        "labelled": list(labelled_outputs(run)),
-    }
+def _about(run: RunFolder, summary: Summary, kept: int) -> About:
+    return About(
+        manifest=run.manifest,
+        summary=worded_summary(summary),
+        generic=GENERIC,
+        notes=wording.note_lines(summary),
+        spending=wording.spending_lines(summary),
+        cost=cost_lines(summary),
+        samples=_samples(run),
+        unpaired=unpaired_cases(run, summary),
+        labelled=list(labelled_outputs(run)),
+        kept=kept,
+    )
 
 
 def _samples(run: RunFolder) -> list[dict[str, Any]]:
@@ -100,10 +120,6 @@ def _plain_rows(summary: Summary) -> Iterator[str]:
 
 def _text(text: str) -> str:
     return escape(printable(text))
-
-
-def _joined(folder: str, names: tuple[str, ...], suffix: str) -> str:
-    return "\n".join((_HERE / folder / f"{name}.{suffix}").read_text(encoding="utf-8") for name in names)
 
 
 def _hash(source: str) -> str:

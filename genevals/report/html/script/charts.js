@@ -42,7 +42,8 @@ export function scoreAxis(scores) {
   [least, most] = [Math.floor(least / unit) * unit, Math.ceil(most / unit) * unit];
   if (least === most) most += unit;
   const exact = (value) => Number(value.toPrecision(12));
-  return { least: exact(least), most: exact(most), step: exact(unit / (most - least > 5 * unit ? 10 : 100)), bins: 40 };
+  const step = exact(unit / (most - least > 5 * unit ? 10 : 100));
+  return { least: exact(least), most: exact(most), step, bins: 40, discrete: false };
 }
 
 /** One strip of bars. Heights follow the square root of the count, so that a few stray cases still show. */

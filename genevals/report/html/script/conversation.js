@@ -4,6 +4,7 @@ import { folded, h, passage } from "./dom.js";
 import { status } from "./figures.js";
 import { asText, clipped } from "./format.js";
 
+/** @param {Py.ToolCall} call */
 export function callText({ name, arguments: given }) {
   return `${name}(${typeof given === "string" ? given : JSON.stringify(given ?? {})})`;
 }

@@ -89,8 +89,8 @@ export const loadLines = once(async () => {
 /** A whole number too long for JavaScript, such as an id, stays as it was written. */
 function parseExactly(line) {
   if (!/\d{16}/.test(line)) return JSON.parse(line);
-  return JSON.parse(line, (_, value, { source } = { source: "" }) =>
-    /^-?\d{16,}$/.test(source) && JSON.rawJSON ? JSON.rawJSON(source) : value,
+  return JSON.parse(line, (_, value, { source = "" } = {}) =>
+    /^-?\d{16,}$/.test(source) && "rawJSON" in JSON ? JSON.rawJSON(source) : value,
   );
 }
 

@@ -76,7 +76,7 @@ export function rangeOf(metric, estimates) {
 }
 
 /** A dot for the value, a band for its interval, and a tick for each bound. */
-function bar(estimate, [least, most], bounds = []) {
+function bar(estimate, [least, most], bounds) {
   const at = (value) => `${100 * Math.min(1, Math.max(0, (value - least) / (most - least)))}%`;
   return h(
     "div.bar",
@@ -89,7 +89,7 @@ function bar(estimate, [least, most], bounds = []) {
 }
 
 /** The cells under ESTIMATE_HEADERS. @param {Py.Estimate | undefined} estimate */
-export function estimateCells(estimate, range, bounds) {
+export function estimateCells(estimate, range, bounds = []) {
   if (estimate?.value == null) {
     const reason = estimate ? `undefined: ${estimate.reason}` : "nothing to measure";
     return [h("td.number.value", "–"), h("td.muted.reason", { colspan: 3 }, reason)];

@@ -83,7 +83,8 @@ export function standing(row, check) {
 }
 
 /** A test for the rows of one cell of a change's matrix. With repeats, a case passes if all of them do. */
-function changeTest({ change: key, row: before, column: after }, rows) {
+function changeTest(filter, rows) {
+  const { change: key, row: before, column: after } = filter;
   const change = summary.comparison?.checks[key];
   if (!change?.confusion) return () => false;
   if (before !== after) {
@@ -122,7 +123,7 @@ export async function filtered(filter) {
     disputed && ((row) => disputed.has(row.index)),
     changed,
     filter.q && searchTest(filter.q, await loadLines()),
-  ].filter(Boolean);
+  ].filter((test) => typeof test === "function");
   const rows = all.filter((row) => tests.every((test) => test(row)));
   const key = SORT_KEYS[filter.sort ?? "worst"];
   if (!key) return rows;

@@ -73,10 +73,9 @@ export function measure(observations, isFlagged) {
     f1: { ...jaccard, value, low, high },
     false_positive_rate: share(fp, added(fp, tn), "no case is truly negative"),
   };
-  for (const [name, estimate] of Object.entries(metrics)) {
-    metrics[name] = written(manifest.settings.cluster ? ofClusters(estimate) : estimate);
-  }
-  return { counts: [[tp, fn].map(sum), [fp, tn].map(sum)], metrics };
+  const finished = (estimate) => written(manifest.settings.cluster ? ofClusters(estimate) : estimate);
+  const entries = Object.entries(metrics).map(([name, estimate]) => [name, finished(estimate)]);
+  return { counts: [[tp, fn].map(sum), [fp, tn].map(sum)], metrics: Object.fromEntries(entries) };
 }
 
 /** An estimate with its text, as the summary's have it. */

@@ -195,7 +195,7 @@ function checksTable() {
       estimateCells(
         figures.metrics[metric],
         rangeOf(declared(figures, metric), peers),
-        info && boundsOf(check, metric),
+        info ? boundsOf(check, metric) : [],
       ),
       main
         ? [tallyCells(figures, { check: name, target }), h("td.gate", info && gateMark(check))]

@@ -6,6 +6,7 @@ import { titleOf } from "./figures.js";
 import { asText, capitalized } from "./format.js";
 import { go, shortcuts } from "./router.js";
 
+const STEPS = { j: 1, ArrowRight: 1, k: -1, ArrowLeft: -1 };
 const REVIEW_KEY = `genevals review ${manifest.id}`;
 
 /** Ratings by item, and the rater's name. They are in the browser's storage, if it allows that. */
@@ -95,12 +96,8 @@ export function reviewView(parameters) {
         capitalized(text),
       ),
     );
-    const steps = [
-      ["Previous", "k", -1],
-      ["Next", "j", 1],
-    ].map(([text, key, step]) =>
-      h("button", { disabled: !items[at + step], onclick: () => move(at + step) }, text, " ", keyHint(key)),
-    );
+    const step = (text, key, to) =>
+      h("button", { disabled: !items[to], onclick: () => move(to) }, text, " ", keyHint(key));
     const dot = (each, place) =>
       h(isRated(each) ? "button.rated" : "button", {
         tabindex: -1,
@@ -144,7 +141,7 @@ export function reviewView(parameters) {
         ),
         h("div.row", buttons),
         h("label.control.grow", h("span", "Note ", keyHint("n")), note),
-        h("div.row", steps),
+        h("div.row", step("Previous", "k", at - 1), step("Next", "j", at + 1)),
       ),
     );
   }
@@ -161,13 +158,7 @@ export function reviewView(parameters) {
   }
 
   for (const { key, label } of choices) if (key) shortcuts.set(key, () => rate(label));
-  for (const [key, step] of [
-    ["j", 1],
-    ["ArrowRight", 1],
-    ["k", -1],
-    ["ArrowLeft", -1],
-  ])
-    shortcuts.set(key, () => move(at + step));
+  for (const [key, step] of Object.entries(STEPS)) shortcuts.set(key, () => move(at + step));
   show(at);
   const rater = h("input", {
     name: "rater",

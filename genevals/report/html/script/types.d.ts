@@ -17,7 +17,7 @@ type Row = {
 /** The case list's parameters, as in the address. */
 type Filter = Record<string, string | null | undefined>;
 
-/** What figures.py adds to the summary. */
+/** What figures.py adds to the summary, and packing.py to a result. */
 declare namespace Py {
   type Worded = { text: Record<string, string> };
   interface Estimate extends Worded {}
@@ -25,10 +25,13 @@ declare namespace Py {
   interface ByFold extends Worded {}
   interface AgainstBaseline extends Worded {}
   interface MetricChange extends Worded {}
-  interface Figures { headline: string }
-  interface CheckSummary { headline: string }
-}
-
-interface JSON {
-  rawJSON?(text: string): unknown;
+  interface Result {
+    shortened?: true;
+  }
+  interface Figures {
+    headline: string;
+  }
+  interface CheckSummary {
+    headline: string;
+  }
 }
