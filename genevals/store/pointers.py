@@ -46,5 +46,8 @@ def _is_pointer(data: Any) -> bool:
 
 
 def followed(text: Any, record: dict[str, Any]) -> str:
-    """A text of a stored result's evidence, which may be a pointer."""
-    return str(reduce(getitem, text["at"], record) if _is_pointer(text) else text)
+    """A text of a stored result's evidence. A pointer leads to nothing if the record was cut short."""
+    try:
+        return str(reduce(getitem, text["at"], record) if _is_pointer(text) else text)
+    except (LookupError, TypeError):
+        return ""

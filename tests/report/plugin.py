@@ -23,7 +23,7 @@ class Hedging(Check):
         evidence = [
             Spans(text, [each.span() for each in found], title="Hedges"),
             Diff({"As written": text, "Without them": pattern.sub("", text)}),
-            Table(["Word", "Place", "Allowed"], [(each[0], each.start(), False) for each in found]),
+            Table(["Word", "#", "Allowed"], [(each[0], each.start(), False) for each in found]),
             Votes([Vote("The style guide", "no", "Say it or leave it out.")]),
             Code(self.words, title="The pattern", folded=True),
         ]

@@ -39,10 +39,14 @@ def test_a_case_shows_each_fault_at_its_place(project, report):
             {"json": {"name": "dots", "extract": "json", "expected": {"a.b": 0, "a": {"b": 2}}}},
         ),
         case("cites", "Cats purr [2]. Dogs fly [7].", "citations", sources=["Fish swim.", "All cats purr."]),
+        case("late", "[" + "1, " * 100_000 + "?]", {"json": {"name": "syntax"}}),
+        case("short", "[1, ", {"json": {"name": "syntax"}}),
         case("either", "{oops}", {"any_of": ["json", {"equals": "a"}]}),
     ]
     shown = report(project.run({"cases": cases}))
     assert texts(shown.show("case?id=syntax"), "mark.fault") == [";"]
+    assert texts(shown.show("case?id=late"), "mark.fault") == ["?"]
+    assert texts(shown.show("case?id=short"), "mark.fault") == [""]
     assert texts(shown.show("case?id=schema"), "mark.fault") == ['"two"']
     assert "12345678901234567891" in shown.text(".verdict pre")
     assert texts(shown.show("case?id=dots"), "mark.fault") == ["1"]
@@ -85,6 +89,14 @@ def test_a_line_has_each_long_text_once_even_after_a_merge(project, cli, report)
     assert [line.count(LONG) for line in Path("whole/results.jsonl").read_text().splitlines()] == [2, 2]
     shown = report(SimpleNamespace(exit_code=0, folder=project.folder / "whole"), "case?id=b")
     assert texts(shown, ".evidence .passage") == [LONG + "!", LONG] * 2
+
+
+def test_a_source_that_the_page_cuts_off_leaves_the_rest_whole(project, report):
+    sources = [f"{number} {LONG * 8}" for number in range(600)]
+    cases = [case("a", "It ends [1]. It closes [600].", "citations", sources=sources)]
+    shown = report(project.run({"cases": cases}), "case?id=a")
+    assert texts(shown, ".evidence .passage") == ["It ends [1].", sources[0], "It closes [600].", "No text"]
+    assert "cut short" in shown.text(".notice")
 
 
 def test_a_large_run_marks_failures_first_and_its_rebuilt_report_marks_all(project, cli, report, monkeypatch):
@@ -192,6 +204,7 @@ def test_a_plugin_has_its_own_metric_and_drawn_evidence(project, report):
     shown.show("case?id=0")
     assert texts(shown, "mark.fault") == ["maybe", "perhaps", "maybe"]
     assert [text.strip() for text in texts(shown, "del")] == ["maybe", "perhaps", "maybe"]
+    assert texts(shown, ".found th") == ["Word", "#", "Allowed"]
     assert texts(shown, ".found tbody tr:first-child td") == ["maybe", "8", "fail"]
     assert "The style guide says: no\nSay it or leave it out." in shown.text(".verdict")
     assert "maybe|perhaps" not in shown.text(".verdict")

@@ -27,7 +27,8 @@ def firefox():
         address = re.search(r"127\.0\.0\.1:\d+", driver.stdout.readline())[0]
 
         def call(path, body=None, method="POST"):
-            request = Request(f"http://{address}/session{path}", json.dumps(body or {}).encode(), method=method)
+            content, headers = json.dumps(body or {}).encode(), {"Content-Type": "application/json"}
+            request = Request(f"http://{address}/session{path}", content, headers, method=method)
             with build_opener(ProxyHandler({})).open(request, timeout=90) as reply:
                 return json.load(reply)["value"]
 

@@ -43,6 +43,7 @@ _MEASURES = {
 }
 _SHOWN = 20
 """How many differing fields a verdict names."""
+_AROUND = 500
 
 
 def _json_data(value: Any) -> Any:
@@ -201,8 +202,10 @@ def json_evidence(text: str | None, details: Mapping[str, Any], is_wrong: Callab
 
 
 def syntax_evidence(text: str, details: Mapping[str, Any]) -> list[Evidence]:
-    at = details["position"]
-    return [Code(text, [(at, min(at + 1, len(text)))], title=f"Line {details['line']}, column {details['column']}")]
+    """The text around the place where it stops being JSON."""
+    start, title = max(0, details["position"] - _AROUND), f"Line {details['line']}, column {details['column']}"
+    at = details["position"] - start
+    return [Code(text[start : start + at + _AROUND], [(at, at + 1)], title=title)]
 
 
 def _comparable(path: Path) -> Path:

@@ -19,7 +19,8 @@ _DIFFERENCES = ("difference", "gap")
 def worded_summary(summary: Summary) -> Any:
     worded = _worded(summary, GENERIC)
     for check, pick in summary.best.items():
-        worded["best"][check] = _worded(pick, summary.targets[pick.target].checks[check].declared)
+        if figures := summary.targets[pick.target].checks.get(check):  # Else it is of passing all checks.
+            worded["best"][check] = _worded(pick, figures.declared)
     return worded
 
 

@@ -12,14 +12,16 @@ export function callText({ name, arguments: given }) {
 /** @param {Py.Result} result */
 export function conversation({ prompt, messages, output, reasoning, tool_calls, error }, isCode) {
   const opening = typeof prompt === "string" ? [{ role: "user", content: prompt }] : (prompt ?? []);
+  // A conversation is shown from the message that the target first answered.
+  const given = messages ? opening.slice(0, -1) : opening;
   const calls = (messages ?? opening).flatMap((each) => each.tool_calls ?? []);
   const turn = (message) =>
     h(message.role === "assistant" ? "div.turn.own" : "div.turn", turnHead(message, calls), parts(message));
   const reply = { content: output, reasoning, tool_calls: tool_calls?.map((call) => ({ function: call })) };
   return [
-    opening.length > 0 && folded("Prompt, as sent", h("div.stack", opening.map(turn))),
+    given.length > 0 && folded("Prompt, as sent", h("div.stack", given.map(turn))),
     error && h("p", status("error", "No answer:"), " ", error),
-    messages?.slice(opening.length).map(turn) ??
+    messages?.slice(given.length).map(turn) ??
       (!error && parts(reply, isCode ? "pre.passage.output" : "div.passage.output")),
   ];
 }

@@ -51,7 +51,7 @@ export function section(title, remark, ...content) {
 /** A header that starts with `#` stands over numbers. Past `limit` rows, a button shows more. */
 export function table(selector, headers, items, draw, limit = 40) {
   const head = headers.map((header) =>
-    header.startsWith("#") ? h("th.number", { scope: "col" }, header.slice(1)) : h("th", { scope: "col" }, header),
+    header.startsWith?.("#") ? h("th.number", { scope: "col" }, header.slice(1)) : h("th", { scope: "col" }, header),
   );
   const body = h("tbody");
   const more = h("button.more", { onclick: () => show(500) });

@@ -2,6 +2,7 @@
 
 import { folded, h, labelled, passage, table } from "./dom.js";
 import { status } from "./figures.js";
+import { asText } from "./format.js";
 
 /** @param {Py.Evidence} form */
 export function evidence(form) {
@@ -20,7 +21,7 @@ function body(form) {
     case "diff":
       return diff(form);
     case "table":
-      return form.rows.length > 0 && table("table.found", form.columns, form.rows, (row) => h("tr", row.map(cell)));
+      return form.rows.length > 0 && grid(form);
     case "votes":
       return form.votes.map(({ voter, choice, reason }) => labelled(`${voter} says: ${choice}`, reason));
   }
@@ -37,8 +38,14 @@ function diff({ texts, show, marks }) {
   return h("div.pair", sides, isUnmarked && h("i.muted", "In a run this large, `genevals report` marks the words."));
 }
 
+/** @param {Py.Table} form */
+function grid({ columns, rows }) {
+  const headers = columns.map((name) => h("span", name));
+  return table("table.found", headers, rows, (row) => h("tr", row.map(cell)));
+}
+
 function cell(value) {
-  return h("td", typeof value === "boolean" ? status(value ? "pass" : "fail") : passage(value));
+  return h("td", typeof value === "boolean" ? status(value ? "pass" : "fail") : passage(asText(value ?? "")));
 }
 
 /** Spans count code points, as Python does. @param {string} text @param {number[][] | undefined} spans */
