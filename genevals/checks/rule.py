@@ -301,9 +301,15 @@ def record(name: str, verdict: Verdict) -> CheckResult:
     )
 
 
-def _readable(evidence: Sequence[Evidence]) -> list[Evidence]:
+class _Forms(msgspec.Struct):
+    """A struct's types are prepared once, and a bare list's at every call."""
+
+    evidence: tuple[Evidence, ...]
+
+
+def _readable(evidence: Sequence[Evidence]) -> Sequence[Evidence]:
     """As it will be read back. A struct does not check what a plugin puts into it, and one bad line damages a run."""
     try:
-        return msgspec.convert(msgspec.to_builtins(evidence, enc_hook=str), list[Evidence], strict=False)
+        return msgspec.convert({"evidence": msgspec.to_builtins(evidence, enc_hook=str)}, _Forms, strict=False).evidence
     except (msgspec.ValidationError, TypeError) as error:
         raise InstrumentError(f"the check's `evidence` is no list of evidence: {error}", "bad_evidence") from None

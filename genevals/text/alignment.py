@@ -33,15 +33,19 @@ def changed_spans(before: str, after: str) -> list[tuple[Span, Span]]:
     return changes
 
 
-def shared_spans(text: str, others: Sequence[str]) -> list[Span]:
-    """The runs of words that stand in one of the others too, in any order and case."""
-    pattern = compile_pattern(WORD)
-    known = {word for other in others for word in pattern.findall(other.casefold())}
+def shared_spans(first: str, *others: str) -> list[list[Span]]:
+    """In the first text, the runs of words that another has too, in any order and case; in each other, the first's."""
+    own, *rest = (compile_pattern(f"({WORD})").split(text) for text in (first, *others))
+    theirs = [word for pieces in rest for word in pieces[1::2]]
+    return [_runs(own, theirs), *(_runs(pieces, own[1::2]) for pieces in rest)]
+
+
+def _runs(pieces: Sequence[str], words: Sequence[str]) -> list[Span]:
+    """Every second piece is a word."""
+    known, ends = set(map(str.casefold, words)), list(accumulate(map(len, pieces)))
     spans: list[Span] = []
-    for word in pattern.finditer(text):
-        if word[0].casefold() in known:
-            start, end = word.span()
-            if spans and text[spans[-1][1] : start] in ("", " ", "'", "’", "-"):
-                start, _ = spans.pop()
-            spans.append((start, end))
+    for at in range(1, len(pieces), 2):
+        if pieces[at].casefold() in known:
+            is_joined = spans and spans[-1][1] == ends[at - 2] and pieces[at - 1] in ("", " ", "'", "’", "-")
+            spans.append((spans.pop()[0] if is_joined else ends[at - 1], ends[at]))
     return spans

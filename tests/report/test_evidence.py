@@ -91,6 +91,12 @@ def test_a_line_has_each_long_text_once_even_after_a_merge(project, cli, report)
     assert texts(shown, ".evidence .passage") == [LONG + "!", LONG] * 2
 
 
+def test_a_text_under_a_key_that_is_no_text_is_found_again(project, report):
+    cases = [case("a", "The tunnel", {"rouge": {"reference": LONG, "min": 1}}, by_answer={2: LONG})]
+    shown = report(project.run({"cases": cases}), "case?id=a")
+    assert texts(shown, "mark") == ["The tunnel", "The tunnel"]
+
+
 def test_a_source_that_the_page_cuts_off_leaves_the_rest_whole(project, report):
     sources = [f"{number} {LONG * 8}" for number in range(600)]
     cases = [case("a", "It ends [1]. It closes [600].", "citations", sources=sources)]

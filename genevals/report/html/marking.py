@@ -11,7 +11,7 @@ from genevals.store import encode
 from genevals.store.pointers import followed
 from genevals.text.alignment import changed_spans, shared_spans
 
-RUN_BUDGET = 500_000
+RUN_BUDGET = 200_000
 """How many characters the report of a run marks. Marking a text takes longer than scoring it."""
 
 
@@ -35,6 +35,6 @@ class DiffMarker:
 def _marks(texts: Sequence[str], show: str | None) -> list[list[Span]]:
     first, *others = texts
     if show == "shared":
-        return [shared_spans(first, others), *(shared_spans(other, [first]) for other in others)]
+        return shared_spans(first, *others)
     changes = [changed_spans(first, other) for other in others]
     return [[old for each in changes for old, _ in each], *([new for _, new in each] for each in changes)]
