@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 
-class Pointer(Struct, frozen=True):
+class Pointer(Struct, frozen=True, gc=False):
     """In a stored result, it stands for a text that the result already has: `at` is the keys that lead there."""
 
     at: tuple[str | int, ...]
@@ -20,11 +20,11 @@ Span = tuple[int, int]
 """The start and the end of a part of a text, as in a slice."""
 
 
-class _Form(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=str.lower):
-    title: Shown | None = None
+class _Form(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False, tag=str.lower):
+    title: str | None = None
     passed: bool | None = None
     """Marks the title as a pass or a failure."""
-    note: Shown | None = None
+    note: str | None = None
     folded: bool = False
     """Only its title shows until the reader opens it."""
 
@@ -56,13 +56,13 @@ class Diff(_Form, frozen=True):
 class Table(_Form, frozen=True):
     """Rows under column names. A cell that is true or false is drawn as a pass or a failure."""
 
-    columns: Sequence[Shown]
+    columns: Sequence[str]
     rows: Sequence[Sequence[Shown | bool | int | float | None]]
 
 
 class Vote(Struct, frozen=True, omit_defaults=True):
-    voter: Shown
-    choice: Shown
+    voter: str
+    choice: str
     reason: Shown | None = None
 
 

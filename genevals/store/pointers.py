@@ -2,66 +2,73 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import reduce
 from operator import getitem
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
-from genevals.store.encoding import encode
+from genevals.model.evidence import Diff, Evidence, Pointer, Table, Votes
 from genevals.store.records import Result
 
 SHORTEST = 50
 """A shorter text takes less room than its pointer."""
 DEEPEST = 8
 
-_HOMES = ("output", "vars", "sources", "prompt", "messages")
-
 Keys = tuple[str | int, ...]
 
 
-def with_pointers(result: Result) -> Result | dict[str, Any]:
+def with_pointers(result: Result) -> Result:
     if not any(check.evidence for check in result.checks):
         return result
-    record: dict[str, Any] = msgspec.json.decode(encode(result))  # With the keys that a reader will find.
-    homes: dict[str, Keys] = {}
-    _find_homes({field: record[field] for field in _HOMES if field in record}, (), homes)
-    for number, check in enumerate(record["checks"]):
-        if "evidence" in check:
-            _find_homes({"details": check["details"]}, ("checks", number), homes)
-            check["evidence"] = _pointing(check["evidence"], ("checks", number, "evidence"), homes)
-    return record
+    homes, checks = _Homes(), list(result.checks)
+    homes.add({"output": result.output, "vars": result.vars, "sources": result.sources, "messages": result.messages})
+    for number, check in enumerate(checks):
+        if check.evidence:
+            homes.add(check.details or {}, ("checks", number, "details"))
+            forms = [homes.pointing(form, ("checks", number, "evidence", at)) for at, form in enumerate(check.evidence)]
+            checks[number] = replace(check, evidence=tuple(forms))
+    return replace(result, checks=checks)
 
 
-def _find_homes(data: Any, keys: Keys, homes: dict[str, Keys]) -> None:
-    items = data.items() if isinstance(data, dict) else enumerate(data)
-    for key, item in items:
-        if isinstance(item, str):
-            if len(item) >= SHORTEST:
-                homes.setdefault(item, (*keys, key))
-        elif isinstance(item, (dict, list)) and len(keys) < DEEPEST:
-            _find_homes(item, (*keys, key), homes)
+class _Homes(dict[str, Keys]):
+    """Where each long text of a result first stands."""
 
+    def add(self, data: dict[Any, Any] | list[Any], keys: Keys = ()) -> None:
+        items: Iterable[tuple[Any, Any]] = enumerate(data) if isinstance(data, list) else data.items()
+        for key, item in items:
+            if isinstance(data, dict) and type(key) is not str:
+                continue  # JSON spells such a key in another way.
+            if type(item) is str:
+                if len(item) >= SHORTEST:
+                    self.setdefault(item, (*keys, key))
+            elif isinstance(item, (dict, list)) and len(keys) < DEEPEST:
+                self.add(item, (*keys, key))
 
-def _pointing(data: Any, keys: Keys, homes: dict[str, Keys]) -> Any:
-    """The data with a pointer for each text that has a home. Any other text gets its home here."""
-    if isinstance(data, str):
-        home = homes.setdefault(data, keys) if len(data) >= SHORTEST else keys
-        return data if home is keys else {"at": home}
-    if isinstance(data, dict):
-        return data if _is_pointer(data) else {key: _pointing(data[key], (*keys, key), homes) for key in data}
-    if isinstance(data, list):
-        return [_pointing(item, (*keys, place), homes) for place, item in enumerate(data)]
-    return data
+    def pointing(self, form: Evidence, keys: Keys) -> Evidence:
+        def stored(text: Any, *place: str | int) -> Any:
+            if not isinstance(text, str) or len(text) < SHORTEST:
+                return text
+            here = keys + place
+            home = self.setdefault(text, here)
+            return text if home is here else Pointer(home)
 
-
-def _is_pointer(data: Any) -> bool:
-    return isinstance(data, dict) and isinstance(data.get("at"), list)
+        match form:
+            case Diff():
+                return replace(form, texts={label: stored(text, "texts", label) for label, text in form.texts.items()})
+            case Table():
+                rows = [[stored(cell, "rows", n, at) for at, cell in enumerate(row)] for n, row in enumerate(form.rows)]
+                return replace(form, rows=rows)
+            case Votes():
+                votes = [replace(v, reason=stored(v.reason, "votes", n, "reason")) for n, v in enumerate(form.votes)]
+                return replace(form, votes=votes)
+        return replace(form, text=stored(form.text, "text"))
 
 
 def followed(text: Any, record: dict[str, Any]) -> str:
     """A text of a stored result's evidence. A pointer leads to nothing if the record was cut short."""
     try:
-        return str(reduce(getitem, text["at"], record) if _is_pointer(text) else text)
+        return text if isinstance(text, str) else str(reduce(getitem, text["at"], record))
     except (LookupError, TypeError):
         return ""

@@ -11,7 +11,7 @@ from genevals.store import encode
 from genevals.store.pointers import followed
 from genevals.text.alignment import changed_spans, shared_spans
 
-RUN_BUDGET = 200_000
+RUN_BUDGET = 150_000
 """How many characters the report of a run marks. Marking a text takes longer than scoring it."""
 
 
