@@ -11,7 +11,17 @@ from msgspec.structs import replace
 
 from genevals.checks.base import Traits
 from genevals.checks.gold import Combine
-from genevals.model.metric import CORRECTED, MEAN, OF_A_CLASSIFIER, PASS_RATE, Direction, Metric, Role, generic_metric
+from genevals.model.metric import (
+    CORRECTED,
+    MEAN,
+    OF_A_CLASSIFIER,
+    PASS_RATE,
+    Direction,
+    Metric,
+    Role,
+    generic_metric,
+    mean_score,
+)
 from genevals.model.verdict import Status
 
 
@@ -122,9 +132,7 @@ class CheckInfo(Struct, frozen=True, omit_defaults=True, kw_only=True):
             is_of_the_score = measure.formula == "corpus" and not measure.lower_is_better and traits.scored == "always"
             return measure.named(name).turned(self._score_direction) if is_of_the_score else measure.named(name)
         if name == MEAN.name:
-            bounds, direction = traits.scale if traits.scored == "always" else None, self._score_direction
-            form = "decimal" if bounds == (0, 1) else "amount"
-            return replace(MEAN, direction=direction, bounds=bounds, format=form, counts_unanswered=bool(bounds))
+            return mean_score(self._score_direction, traits.scale if traits.scored == "always" else None)
         if plain in OF_A_CLASSIFIER and name == self.agreement_name(plain):
             return replace(OF_A_CLASSIFIER[plain], name=name, formula=None, column=None, role="agreement")
         if name in OF_A_CLASSIFIER and traits.positive is None:  # An average over the classes.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -93,7 +94,6 @@ ERROR_RATE = Metric("error_rate", "error rate", direction="lower", format="perce
 CORRECTED = Metric("corrected_pass_rate", "corrected pass rate", format="percent", counts_unanswered=True)
 """The pass rate that people would give."""
 MEAN = Metric("mean", "mean score", "mean", "score")
-"""Each check gives it the direction and the bounds of its own score."""
 
 OF_CLASSES = _by_name(
     Metric("accuracy", "accuracy", counts_unanswered=True),
@@ -126,6 +126,13 @@ OF_NOISE = _by_name(
     ),
 )
 GENERIC = _by_name(PASS_RATE, ERROR_RATE, CORRECTED, MEAN) | OF_A_CLASSIFIER | OF_NOISE
+
+
+def mean_score(direction: Direction | None, bounds: Sequence[float] | None) -> Metric:
+    """The mean of a check's scores. An output with no answer gets the worst score, if there is one."""
+    span = (bounds[0], bounds[1]) if bounds else None
+    form: Format = "decimal" if span == (0, 1) else "amount"
+    return replace(MEAN, direction=direction, bounds=span, format=form, counts_unanswered=span is not None)
 
 
 def generic_metric(name: str) -> Metric:

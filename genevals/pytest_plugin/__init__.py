@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import gettempdir
 from typing import Any
 
 import pytest
 
-SPOOL = "GENEVALS_SPOOL"
+from genevals.pytest_plugin.spool import name_spool, spool_of
+
 _SUITE_KEY = re.compile(rb"""(?:^|[{,]\s*)["']?(?:cases|checks|relations|targets)["']?\s*:""", re.MULTILINE)
-_spool = pytest.StashKey[Path]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -29,16 +27,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """Names the folder through which xdist's workers and assertions share their runs. It is made on first use."""
-    if not (hasattr(config, "workerinput") and SPOOL in os.environ):
-        environment = pytest.MonkeyPatch()
-        environment.setenv(SPOOL, str(Path(gettempdir(), f"genevals-{os.urandom(12).hex()}")))
-        config.add_cleanup(environment.undo)
-    config.stash[_spool] = Path(os.environ[SPOOL])
-
-
-def spool_of(config: pytest.Config) -> Path:
-    return config.stash[_spool]
+    name_spool(config)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

@@ -14,7 +14,7 @@ from genevals import api
 from genevals.api.running import REPORTS
 from genevals.config.parser import signature
 from genevals.model.errors import InvalidInput
-from genevals.pytest_plugin import spool_of
+from genevals.pytest_plugin.spool import spool_of
 from genevals.runner import Means
 from genevals.store import Manifest, Result, RunFolder, folder_name
 from genevals.suite import Selection, Suite

@@ -14,8 +14,8 @@ from genevals import api
 from genevals.api.asserting import SUITE_NAME, gather_assertions
 from genevals.api.running import REPORTS
 from genevals.model.errors import InvalidInput
-from genevals.pytest_plugin import spool_of
 from genevals.pytest_plugin.runs import begun, out_folder
+from genevals.pytest_plugin.spool import spool_of
 from genevals.report.terminal import print_summary
 
 PIPED_WIDTH = 140

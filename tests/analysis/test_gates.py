@@ -6,6 +6,7 @@ import pytest
 from statsmodels.stats.proportion import proportion_confint
 
 from genevals import load_run
+from tests.samples import SAMPLES
 
 
 def run(project, check, outputs, *arguments, **settings):
@@ -191,3 +192,78 @@ def test_failed_extractions_never_flatter_a_mean(project):
 def test_the_last_line_names_the_error_behind_an_undefined_rate(project):
     done = run(project, contains(gate={"pass_rate": 0.5}), [{"output": None}])
     assert "1 error, the first: `recorded` is null" in done.output.splitlines()[-1]
+
+
+def kinds(done):
+    return [(gate["kind"], gate["status"]) for gate in done.summary["gates"]]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "gate"),
+    [
+        ("pairwise", {}, {"position_bias": {"max": 0.3}}),
+        ("pairwise", {}, {"first_position_rate": {"max": 0.6}}),
+        ("pairwise", {}, {"tie_rate": {"max": 1}}),
+        ("judge", {"judge": ["main", "second"]}, {"disagreement_rate": {"max": 0.2}}),
+        ("label", {}, {"baseline_accuracy": 0.5}),
+    ],
+)
+def test_a_gate_on_the_instrument_or_the_data_adds_to_the_default_gate(project, kind, options, gate):
+    sample = SAMPLES[kind]
+    for name, content in sample.files.items():
+        project.write(name, content)
+    judges = sample.judges and sample.judges | {"second": sample.judges["main"]}
+    rows = [sample.fields | answer for answer in (sample.passing, sample.failing)]
+    check = {kind: sample.check[kind] | options | {"gate": gate}}
+    assert kinds(run(project, check, rows, judges=judges)) == [("every_case", "fail"), ("requirement", "pass")]
+    assert run(project, check, rows[:1], judges=judges).exit_code == 0
+
+
+CITED = {"citations": {"sources": ["It rains."], "support": "overlap"}}
+SPAM = {"label": {"expected": "{{ truth }}", "positive": "spam"}}
+SORTED = [{"truth": truth, "output": truth} for truth in ("spam", "ham")]
+NO_SPAM, NO_HAM = ([*SORTED, {"truth": truth, "output": ""}] for truth in ("spam", "ham"))
+FIELDS = {"json": {"expected": {"a": 1}, "extract": "json"}}
+
+
+@pytest.mark.parametrize(
+    ("check", "outputs", "gate", "code"),
+    [
+        (CITED, ["It rains [1].", ""], {"dangling_rate": {"max": 0.05}}, 3),
+        (CITED, ["It rains [1].", ""], {"supported_share": 0.9, "cited_share": 0.9}, 3),
+        (CITED, ["It rains [1].", ""], {"dangling_rate": {"max": 0.05}, "pass_rate": 0.5}, 0),
+        (CITED, ["It rains [1].", ""], {"dangling_rate": {"max": 0.05}, "mean": 0.5}, 0),
+        (CITED, ["It rains [7].", ""], {"dangling_rate": {"max": 0.05}}, 1),
+        (CITED, ["It rains [1]."], {"dangling_rate": {"max": 0.05}}, 0),
+        (SPAM, NO_SPAM, {"precision": 0.9}, 3),
+        (SPAM, NO_SPAM, {"precision": 0.9, "recall": 0.5}, 0),
+        (SPAM, NO_HAM, {"false_positive_rate": {"max": 0.1}, "recall": 0.9}, 3),
+        (SPAM, NO_HAM, {"false_positive_rate": {"max": 0.1}, "accuracy": 0.5}, 0),
+        (FIELDS, ['{"a": 1}', "No."], {"precision": 0.9}, 3),
+        (FIELDS, ['{"a": 1}', '{"a": 1} or {"a": 2}'], {"precision": 0.9}, 3),
+        (FIELDS, ['{"a": 1}', "No."], {"f1": 0.5}, 0),
+        (contains(), ["b", ""], {"pass_rate": {"max": 0.1}}, 3),
+        (contains(accept="empty"), ["b", ""], {"pass_rate": {"max": 0.1}}, 0),
+        (contains(), ["b", ""], {"pass_rate": {"min": 0, "max": 0.1}}, 0),
+    ],
+)
+def test_a_missing_answer_must_count_against_some_gated_metric(project, check, outputs, gate, code):
+    done = run(project, check | {"gate": gate}, outputs)
+    assert done.exit_code == code, done.output
+    assert ("add a minimum `pass_rate`" in done.summary["reason"]) is (code == 3)
+
+
+@pytest.mark.parametrize("selection", [("--limit", 2), ("-k", "1")])
+@pytest.mark.parametrize(
+    ("check", "code"),
+    [
+        ({"rouge": {"reference": "z", "gate": {"mean": 0.5}}}, 3),
+        ({"rouge": {"reference": "a", "min": 0.5, "gate": {"mean": 0.5}}}, 0),
+        ({"rouge": {"reference": "z", "gate": False}}, 0),
+        ({"rouge": {"reference": "z", "when": "output == 'b'", "gate": {"mean": 0.5}}}, 0),
+        (contains(gate={"pass_rate": {"max": 0.1}}), 3),
+    ],
+)
+def test_a_selection_is_green_only_if_something_stands_in_for_each_rate(project, selection, check, code):
+    done = run(project, check, ["a", "a", "b"], *selection, checks=["no_secrets", check])
+    assert done.exit_code == code, done.output

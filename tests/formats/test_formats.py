@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import genevals
+from genevals.store import RunFolder
 
 
 @pytest.fixture
@@ -85,3 +86,56 @@ def test_labels_on_a_stored_conversation_still_count(project, conversations):
 def test_the_cached_steps_of_a_conversation_are_not_bought_again(conversations):
     spending = genevals.run("suite.yaml", offline=True).summary["spending"]
     assert [spending[target]["cached"] for target in ("chat", "service")] == [16, 16]
+
+
+def is_within(stored, loaded):
+    """Whether all that was stored is there, with the same value."""
+    if isinstance(stored, dict):
+        return all(key in loaded and is_within(value, loaded[key]) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(stored) == len(loaded) and all(map(is_within, stored, loaded))
+    return stored == loaded
+
+
+@pytest.mark.parametrize("folder", ["run", "conversations/run"])
+def test_a_stored_summary_opens_as_it_was(folder):
+    path = Path(__file__).with_name("1") / folder
+    stored, loaded = json.loads((path / "summary.json").read_text()), genevals.load_run(path).summary
+    assert is_within(stored | {"format": 2}, loaded)
+    assert RunFolder.open(path).summary() is not None, "it was read, not computed again"
+    for target in loaded["targets"].values():
+        assert all(list(each["declared"]) == list(each["metrics"]) for each in (target, *target["checks"].values()))
+
+
+def test_what_went_by_a_kinds_name_is_declared_as_in_a_new_run(conversations):
+    def declarations(run):
+        checks = run.summary["targets"]["chat"]["checks"]
+        modes = {
+            name: (info.traits.rating, info.traits.varies_input) for name, info in run.folder.manifest.checks.items()
+        }
+        return modes, {name: checks[name]["declared"] for name in checks if name != "polite"}
+
+    assert declarations(genevals.load_run("run")) == declarations(genevals.run("suite.yaml", offline=True))
+
+
+def test_a_stored_gate_on_the_instrument_gets_the_default_gate_back(project, conversations):
+    manifest = json.loads(Path("run/run.json").read_text())
+    manifest["checks"]["pairwise"]["gate"] = {"requirements": [{"metric": "tie_rate", "role": "quality", "max": 1}]}
+    Path("run/run.json").write_text(json.dumps(manifest))
+    project.cli("report", "run")
+    gates = [gate for gate in genevals.load_run("run").summary["gates"] if gate["check"] == "pairwise"]
+    assert [gate["kind"] for gate in gates[:2]] == ["every_case", "requirement"]
+
+
+def test_labels_on_the_last_replies_apply_to_a_new_run_of_the_conversations(project, conversations):
+    suite = Path("suite.yaml").read_text().replace("- judge: {name: polite, rubric: tone,", "- json: {name: polite,")
+    run = genevals.run(project.write("suite.yaml", suite), offline=True)
+    found = genevals.calibrate(run, "polite", "run/labels.collected.jsonl")
+    assert (found["labels"], found["unmatched"]) == (2, [])
+
+
+def test_a_stored_baseline_is_compared_and_can_be_replaced(stored):
+    change = genevals.compare("baseline.json", "run")["checks"]["chrf"]
+    assert (change["metric"], change["paired"], change["difference"]["value"]) == ("corpus", 8, pytest.approx(0))
+    assert genevals.compare("run", "baseline.json")["checks"]["chrf"]["declared"] == change["declared"]
+    assert json.loads(genevals.save_baseline("run", "baseline.json").read_text())["format"] == 2

@@ -249,3 +249,12 @@ def test_an_assertion_takes_all_that_a_target_may_return():
     assert (result.latency, result.cost) == (0.5, 0.002)
     with pytest.raises(AssertionError, match="was cut off"):
         genevals.assert_output(genevals.Output("Found", finish_reason="length"), "no_secrets")
+
+
+def test_deselecting_cases_does_not_hide_a_gate_that_nothing_stands_in_for(tests, pytester):
+    tests.write()
+    suite = pytester.path / "say.eval.yaml"
+    suite.write_text(suite.read_text() + "  - rouge: {reference: Something else, gate: {mean: 0.5}}\n")
+    result = tests.run("-m", "smoke")
+    assert result.ret == pytest.ExitCode.TESTS_FAILED
+    result.stdout.fnmatch_lines(["UNDECIDED: rouge needs mean ≥ 0.5: *nothing stands in for it*"])

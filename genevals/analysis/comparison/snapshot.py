@@ -162,9 +162,9 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
         try:
             content = path.read_bytes()
             if stored_format(content, FORMAT, Place(str(path))) == 1:
-                content = msgspec.json.encode(baseline_from_1(msgspec.json.decode(content)))
+                content = msgspec.json.encode(baseline_from_1(content))
             return msgspec.json.decode(content, type=cls, dec_hook=_read_table)
-        except (msgspec.DecodeError, UnicodeDecodeError, LookupError, TypeError, AttributeError, OSError) as error:
+        except (msgspec.DecodeError, UnicodeDecodeError, OSError) as error:
             raise InvalidInput(f"is not a baseline from `genevals baseline`: {error}", Place(str(path))) from None
 
     @staticmethod

@@ -45,6 +45,8 @@ def measure_from_1(kind: str, name: str) -> dict[str, Any]:
         return {"label": "corpus score", "bounds": (0, 1), "counts_unanswered": True}
     if kind in ("judge", "pairwise") and name in _DIAGNOSTIC:
         return {"role": "diagnostic"}
+    if kind in ("citations", "grounded") and name.endswith(("_rate", "_share")):
+        return {"counts_unanswered": False}
     return {"label": "F1"} if name == "f1" else {}
 
 

@@ -24,6 +24,7 @@ def summary_from_1(summary: dict[str, Any], manifest: Manifest) -> dict[str, Any
             info = manifest.checks[check]
             counted = "variants" if info.traits.varies_input else "classes" if info.traits.classifies else "labels"
             figures |= {"declared": _declared(info, figures), "confusion_of": counted}
+            figures.setdefault("unscored", 0)
     metrics = {str(need): need.metric for info in manifest.checks.values() for need in info.requirements}
     for gate in summary["gates"]:
         metric = metrics.get(gate["requirement"])
