@@ -171,26 +171,32 @@ class Observed:
         statuses = self.columns["status"]
         statuses.rows.append(row)
         statuses.values.append(status)
-        if status in (FAIL, ERROR):
-            self._keep_example(check, result)
-        if status == ERROR:
-            self.error_codes[check.code or "error"] += 1
-        if status > FAIL:
+        if status == SKIP:
             return
+        if status != PASS:
+            self._add_trouble(check, result)
+            if status == ERROR:
+                return
         score = nan
         if check.score is not None:
             self._column("score").add(row, (score := check.score,))
             self.unbounded |= check.code == SCORE_ONLY
-        elif status == FAIL:
-            self.unscored += 1
         if check.classes:
             truth, guess = check.classes
             guessed = NO_CLASS if guess is None else self.labels[guess]
             self._column("classes", 3).add(row, (self.labels[truth], guessed, score))
         if check.gold is not None:
             self._column("gold", 3).add(row, (not check.gold, status == FAIL, score))
-        for name, counts in (check.counts or {}).items():
-            self._column(f"counts:{name}", len(counts)).add(row, counts)
+        if check.counts:
+            for name, counts in check.counts.items():
+                self._column(f"counts:{name}", len(counts)).add(row, counts)
+
+    def _add_trouble(self, check: CheckResult, result: Result) -> None:
+        self._keep_example(check, result)
+        if check.status == "error":
+            self.error_codes[check.code or "error"] += 1
+            return
+        self.unscored += check.score is None
         if check.code in UNANSWERED and self.info.gate and not self.info.gate.every_case:
             gated = (self.info.metric(need.metric) for need in self.info.requirements if need.role == "quality")
             self.overlooked += not any(self._counts_against(metric, check) for metric in gated)
@@ -241,9 +247,9 @@ class ObservedTarget:
         rows.index.append(result.index)
         rows.repeat.append(result.repeat)
         rows.unit.append(self._clusters[result.cluster or result.index] if rows.clustered else result.index)
-        slices = (
-            (*result.slices.items(), *(("tags", tag) for tag in result.tags)) if result.slices or result.tags else ()
-        )
+        slices: tuple[Slice, ...] = ()
+        if result.slices or result.tags:
+            slices = (*result.slices.items(), *(("tags", tag) for tag in result.tags))
         rows.membership.append(rows.memberships[slices])
         if result.repeat:
             self.repeated_ids[result.index] = result.case
