@@ -31,18 +31,7 @@ _KEYWORDS = re.findall(
     contentSchema""",
 )
 _NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
-_SCHEMAS = (
-    "items",
-    "prefixItems",
-    "additionalProperties",
-    "contains",
-    "allOf",
-    "anyOf",
-    "oneOf",
-    "not",
-    "then",
-    "else",
-)
+_SCHEMAS = tuple(re.findall(r"\S+", "items prefixItems additionalProperties contains allOf anyOf oneOf not then else"))
 
 
 class Violation(NamedTuple):
@@ -87,8 +76,9 @@ def check_keywords(schema: Any) -> None:
     for key, value in schema.items():
         if key in _NAMED_SCHEMAS and isinstance(value, dict):
             value = list(value.values())
-        for inner in as_list(value) if key in _NAMED_SCHEMAS + _SCHEMAS else ():
-            check_keywords(inner)
+        if key in _NAMED_SCHEMAS + _SCHEMAS:
+            for inner in as_list(value):
+                check_keywords(inner)
 
 
 class Schema:
@@ -105,11 +95,11 @@ class Schema:
         return _compile(self.source, draft, formats)
 
     def violation(self, value: Any, draft: str | None, formats: bool) -> Violation | None:
-        from jsonschema_rs import ValidationError, ValidationErrorKind
-
-        validator = self.compile(draft, formats)
+        validator = _compile(self.source, draft, formats)
         if validator.is_valid(value):
             return None
+        from jsonschema_rs import ValidationError, ValidationErrorKind
+
         if self._costly_to_explain(value):
             return Violation((), "does not match the schema, and is too large or deep for the place to be found")
         try:
