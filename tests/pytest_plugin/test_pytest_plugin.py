@@ -209,7 +209,7 @@ def test_with_no_suite_the_plugin_loads_and_writes_nothing(tests, pytester):
     pytester.makepyfile("import json, sys\ndef test_a():\n    json.dump(list(sys.modules), open('modules', 'w'))")
     assert "genevals" not in tests.run("-q").stdout.str()
     loaded = {name for name in json.loads((pytester.path / "modules").read_text()) if name.startswith("genevals")}
-    assert loaded == {"genevals", "genevals.version", "genevals.pytest_plugin"}
+    assert loaded == {"genevals", "genevals.version", "genevals.pytest_plugin", "genevals.pytest_plugin.spool"}
     assert not tests.runs()
 
 
@@ -249,3 +249,12 @@ def test_an_assertion_takes_all_that_a_target_may_return():
     assert (result.latency, result.cost) == (0.5, 0.002)
     with pytest.raises(AssertionError, match="was cut off"):
         genevals.assert_output(genevals.Output("Found", finish_reason="length"), "no_secrets")
+
+
+def test_deselecting_cases_does_not_hide_a_gate_that_nothing_stands_in_for(tests, pytester):
+    tests.write()
+    suite = pytester.path / "say.eval.yaml"
+    suite.write_text(suite.read_text() + "  - rouge: {reference: Something else, gate: {mean: 0.5}}\n")
+    result = tests.run("-m", "smoke")
+    assert result.ret == pytest.ExitCode.TESTS_FAILED
+    result.stdout.fnmatch_lines(["UNDECIDED: rouge needs mean ≥ 0.5: *nothing stands in for it*"])
