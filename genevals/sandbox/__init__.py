@@ -1,7 +1,6 @@
 """Runs generated code and its tests where they can do no harm."""
 
-from genevals.sandbox.confined.limits import MB, Limits
-from genevals.sandbox.job import Outcome, SandboxJob
+from genevals.sandbox.confined.job import MB, Limits, Outcome, SandboxJob
 from genevals.sandbox.pool import Mechanism, Sandbox
 from genevals.sandbox.python_job import python_job
 

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 from genevals.model.errors import InstrumentError
 from genevals.sandbox import mistakes
-from genevals.sandbox.confined.plan import WARY, Catch, Hook, Role
+from genevals.sandbox.confined.flow import Function
+from genevals.sandbox.confined.plan import WARY, Catch, Groups, Hook, Role
 from genevals.sandbox.mistakes import callee
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 ASSERTING_CALL = re.compile(r"(?i)_*assert.*|raises|warns|deprecated_call")
 COMPARING_CALL = re.compile(r"(?i).*(equal|close|approx|same).*|eq|ne|count|index")
@@ -46,29 +45,38 @@ class Rewritten(NamedTuple):
     reads: set[str]
 
 
+class _Scope(NamedTuple):
+    """A function or class of the tests, or their top level."""
+
+    is_helper: bool
+    """Its name does not say that it checks anything."""
+    returns: list[ast.Return]
+    claimed: set[str]
+    """The names in its assertions, and in those of the scopes inside it."""
+
+
 class Assertions:
-    """Rewrites one file of tests, and gathers what `Tests` says of it."""
+    """Rewrites one file of tests. Its public attributes gather what `Tests` says of them."""
 
     def __init__(self, source: str) -> None:
         self.sites: dict[int, str] = {}
-        self.required: list[list[int]] = []
+        self.required: Groups = []
         self.lone_builtins: dict[int, str] = {}
+        self.lone_names: dict[str, str] = {}
         self.read: set[str] = set()
         self.bound: set[str] = set()
         self.imports: set[str] = set()
         self._lines = re.split(r"\r\n?|\n", source)
         self._reads: set[str] = set()
-        self._claimed: set[str] = set()
-        """The names in the assertions of the current function, and in the end of all."""
-        self._returns: list[ast.Return] = []
-        self._functions: list[tuple[Function, list[ast.Return], set[str]]] = []
+        self._scope = _Scope(is_helper=False, returns=[], claimed=set())
+        self._functions: dict[Function, _Scope] = {}
         self._skipped: list[ast.stmt] = []
         self._dropped: set[str] = set()
         """The functions whose result is thrown away or only printed."""
         self._stored: list[tuple[str, str]] = []
         """Each variable that takes the result of a call, with the function's name."""
         self._unawaited: set[str] = set()
-        self._asserts = self._guarded = self._in_helper = False
+        self._asserts = self._guarded = False
 
     def rewrite(self, statements: list[ast.stmt]) -> list[Rewritten]:
         """Changes the top-level statements in place. Raises InstrumentError for an assertion that cannot fail."""
@@ -79,8 +87,8 @@ class Assertions:
             self.read |= self._reads
             rewritten.append(Rewritten(statement, self._asserts, self._reads))
         self._dropped |= {function for variable, function in self._stored if variable not in self.read}
-        for function, returns, claimed in self._functions:
-            self._judge_returns(function, returns, claimed)
+        for function, scope in self._functions.items():
+            self._judge_returns(function, scope)
             is_unawaited = isinstance(function, ast.AsyncFunctionDef) and function.name in self._unawaited
             if is_unawaited and not function.decorator_list and self._has_site(function):
                 raise InstrumentError(f"the tests call `{function.name}` and never await it", "no_assertion")
@@ -107,17 +115,18 @@ class Assertions:
         for definition in self._skipped:  # It grows as helpers are found.
             self.required = [group for group in self.required if group[0] not in _lines_of(definition)]
             names = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(definition)}
-            self._skipped += [f for f, _, _ in self._functions if f.name in names and f not in self._skipped]
+            self._skipped += [f for f in self._functions if f.name in names and f not in self._skipped]
 
     def _site(self, node: ast.stmt | ast.expr) -> int:
+        """Notes an assertion, and returns its line."""
         self.sites[node.lineno] = self.quote(node)
         self._asserts = True
         return node.lineno
 
-    def _block(self, statements: Iterable[ast.stmt]) -> list[list[int]]:
+    def _block(self, statements: Iterable[ast.stmt]) -> Groups:
         return [group for statement in statements for group in self._statement(statement)]
 
-    def _statement(self, node: ast.stmt) -> list[list[int]]:
+    def _statement(self, node: ast.stmt) -> Groups:
         """Rewrites a statement. Returns the groups of assertions in it that must run."""
         if isinstance(node, ast.Assert):
             return self._assert(node)
@@ -137,7 +146,7 @@ class Assertions:
         if isinstance(node, ast.Import | ast.ImportFrom):
             self._import(node)
         elif isinstance(node, ast.Return):
-            self._returns.append(node)
+            self._scope.returns.append(node)
         elif isinstance(node, ast.Expr):
             self._drop(node)
         elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
@@ -148,13 +157,15 @@ class Assertions:
             node.test = _truth(node.test, node.lineno, "condition")
         return groups + self._block(child for child in children if isinstance(child, ast.stmt))
 
-    def _assert(self, node: ast.Assert) -> list[list[int]]:
-        _refuse(node.test, node.msg, node.lineno)
+    def _assert(self, node: ast.Assert) -> Groups:
+        mistakes.refuse_in_assertion(node.test, node.msg, node.lineno)
         if isinstance(node.test, ast.Constant) and node.test.value:
             return []
         line, claim, fails = self._site(node), node.test, _fails(node)
         if builtin := mistakes.lone_builtin([claim]):
             self.lone_builtins[line] = builtin
+        if isinstance(claim, ast.Name):
+            self.lone_names.setdefault(claim.id, self.sites[line])
         if node.msg:
             self._expressions([node.msg], line)
         if isinstance(claim, ast.Compare) and len(claim.ops) == 1:
@@ -168,20 +179,21 @@ class Assertions:
         node.test = _hook("@asserted", claim, line)
         return [] if fails else [[line]]
 
-    def _definition(self, node: Function | ast.ClassDef) -> list[list[int]]:
+    def _definition(self, node: Function | ast.ClassDef) -> Groups:
         self.bound.add(node.name)
         if any(SKIP_MARK.fullmatch(ast.unparse(decorator)) for decorator in node.decorator_list):
             self._skipped.append(node)
-        outer_returns, outer_claimed, outer_in_helper = self._returns, self._claimed, self._in_helper
-        self._returns, self._claimed, self._in_helper = [], set(), not CHECKING_NAME.search(node.name)
+        outer = self._scope
+        self._scope = _Scope(is_helper=not CHECKING_NAME.search(node.name), returns=[], claimed=set())
         header = [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.stmt)]
         groups = self._expressions(header, node.lineno) + self._block(node.body)
         if not isinstance(node, ast.ClassDef):
-            self._functions.append((node, self._returns, self._claimed))
-        self._returns, self._claimed, self._in_helper = outer_returns, outer_claimed | self._claimed, outer_in_helper
+            self._functions[node] = self._scope
+        outer.claimed.update(self._scope.claimed)
+        self._scope = outer
         return groups
 
-    def _if(self, node: ast.If) -> list[list[int]]:
+    def _if(self, node: ast.If) -> Groups:
         """A branch that ends in a failure makes the condition an assertion."""
         is_claim = self._rejects(node.body) or self._rejects(node.orelse)
         groups = self._expressions([node.test], node.lineno, in_claim=is_claim)
@@ -193,7 +205,7 @@ class Assertions:
             return [[node.lineno], *(orelse if _ends_in_failure(node.body) else body)]
         return groups + _any_of(body + orelse)
 
-    def _try(self, node: ast.Try | ast.TryStar) -> list[list[int]]:
+    def _try(self, node: ast.Try | ast.TryStar) -> Groups:
         """It is an assertion if one of its ways ends in a failure."""
         expects_error = _ends_in_failure(node.body) or _ends_in_failure(node.orelse)
         accepting = [handler for handler in node.handlers if not _ends_in_failure(handler.body)]
@@ -220,7 +232,8 @@ class Assertions:
             groups.append([node.lineno])
         return groups + self._block(node.finalbody)
 
-    def _with(self, node: ast.With | ast.AsyncWith) -> list[list[int]]:
+    def _with(self, node: ast.With | ast.AsyncWith) -> Groups:
+        """`raises` and `suppress` catch exceptions, as a `try` does."""
         calls = [item.context_expr for item in node.items if isinstance(item.context_expr, ast.Call)]
         expects_error = any("raises" in callee(call).lower() for call in calls)
         catchers = [call for call in calls if re.search("(?i)raises|suppress", callee(call))]
@@ -231,17 +244,18 @@ class Assertions:
             body = []
         if swallows:
             place = _place(node.lineno)
-            report = [_hook_statement("@caught", _catch(expects_error, bool(body)), node.lineno), ast.Raise(**place)]
-            node.body = [ast.Try(node.body, [ast.ExceptHandler(None, None, report, **place)], [], [], **place)]
+            report = _hook_statement("@caught", _catch(expects_error, bool(body)), node.lineno)
+            handler = ast.ExceptHandler(None, None, [report, ast.Raise(**place)], **place)
+            node.body = [ast.Try(node.body, [handler], [], [], **place)]
         return groups + body
 
     def _rejects(self, block: list[ast.stmt]) -> bool:
         """Whether a block ends by failing a test. A helper may raise for its own reasons, as a fake server does."""
-        if self._in_helper:
+        if self._scope.is_helper:
             return bool(block) and _is_assertion_failure(block[-1])
         return _ends_in_failure(block)
 
-    def _guarded_block(self, statements: list[ast.stmt]) -> list[list[int]]:
+    def _guarded_block(self, statements: list[ast.stmt]) -> Groups:
         """A block in which a statement may be there only to raise."""
         outer, self._guarded = self._guarded, True
         groups = self._block(statements)
@@ -255,8 +269,7 @@ class Assertions:
 
     def _drop(self, node: ast.Expr) -> None:
         """Notes the calls whose results are thrown away or only printed."""
-        if mistake := mistakes.in_statement(node.value, may_raise=self._guarded):
-            raise InstrumentError(f"line {node.lineno} of the tests {mistake}, so it is no assertion", "no_assertion")
+        mistakes.refuse_in_statement(node, may_raise=self._guarded)
         call = node.value.value if isinstance(node.value, ast.Await) else node.value
         if not isinstance(call, ast.Call):
             return
@@ -266,27 +279,27 @@ class Assertions:
         if call is node.value and isinstance(call.func, ast.Name):
             self._unawaited.add(call.func.id)
 
-    def _judge_returns(self, function: Function, returns: list[ast.Return], claimed: set[str]) -> None:
+    def _judge_returns(self, function: Function, scope: _Scope) -> None:
         """Makes an assertion of each `return` of a test whose result no assertion looks at."""
         name = function.name
         takes_nothing = not [argument for argument in function.args.args if argument.arg != "self"]
         is_test = name.startswith("test") and (takes_nothing or name not in self.read)
-        compares = any(isinstance(node.value, ast.Compare) for node in returns)
+        compares = any(isinstance(node.value, ast.Compare) for node in scope.returns)
         is_check = name in self._dropped and (compares or bool(CHECKING_NAME.search(name)))
         is_forgotten = name.startswith("check") and name not in self.read and not function.col_offset
         is_fixture = any("fixture" in ast.unparse(decorator) for decorator in function.decorator_list)
-        if is_fixture or not (is_test or is_forgotten or (is_check and name not in self._claimed)):
+        if is_fixture or not (is_test or is_forgotten or (is_check and name not in self._scope.claimed)):
             return
         lines = []
-        for node in returns:
+        for node in scope.returns:
             is_data = isinstance(node.value, ast.List | ast.Dict | ast.Tuple)
-            if node.value and not is_data and getattr(node.value, "id", None) not in claimed:
+            if node.value and not is_data and getattr(node.value, "id", None) not in scope.claimed:
                 lines.append(self._site(node))
                 node.value = _hook("@returned", node.value, node.lineno)
         if lines and (is_forgotten or compares):
             self.required.append([line for line in _lines_of(function) if line in self.sites])
 
-    def _expressions(self, nodes: Iterable[object], line: int, in_claim: bool = False) -> list[list[int]]:
+    def _expressions(self, nodes: Iterable[object], line: int, in_claim: bool = False) -> Groups:
         """Rewrites the comparisons, conditions and asserting calls at any depth, and notes the names."""
         groups = []
         passed_on: list[ast.AST] = []  # There `==` may build an expression, as in a query.
@@ -320,7 +333,7 @@ class Assertions:
             if isinstance(node, ast.Name):
                 (self._reads if isinstance(node.ctx, ast.Load) else self.bound).add(node.id)
                 if in_claim:
-                    self._claimed.add(node.id)
+                    self._scope.claimed.add(node.id)
             elif isinstance(node, SEQUENCES):
                 pending += node.elts
             elif isinstance(node, list):
@@ -334,13 +347,13 @@ class Assertions:
 
     def _asserting_call(self, call: ast.Call) -> int:
         name, line = callee(call), self._site(call)
-        self._claimed |= {part.id for part in ast.walk(call) if isinstance(part, ast.Name)}
+        self._scope.claimed.update(part.id for part in ast.walk(call) if isinstance(part, ast.Name))
         if call.args and (builtin := mistakes.lone_builtin(call.args)):
             self.lone_builtins[line] = builtin
         roles = next(roles for pattern, roles in CALL_ROLES if pattern.fullmatch(name))
         if roles == ("truth",) and call.args:
             message = call.args[1] if len(call.args) > 1 else None
-            _refuse(call.args[0], message, line)
+            mistakes.refuse_in_assertion(call.args[0], message, line)
             call.args[0] = _truth(call.args[0], line, "truth")
         else:
             call.args = _watched(call.args, roles, line, "@expected")
@@ -423,7 +436,7 @@ def _lines_of(node: ast.stmt) -> range:
     return range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 
-def _any_of(groups: list[list[int]]) -> list[list[int]]:
+def _any_of(groups: Groups) -> Groups:
     """One group for the assertions of branches, of which only one need be taken."""
     return [[line for group in groups for line in group]] if groups else []
 
@@ -445,15 +458,6 @@ def _is_assertion_failure(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
         return callee(statement.value) == "fail"
     return isinstance(statement, ast.Raise) and ast.unparse(statement).startswith("raise AssertionError")
-
-
-def _refuse(claim: ast.expr, message: ast.expr | None, line: int) -> None:
-    """Raises InstrumentError for an assertion that does not do what it seems to."""
-    assertion = f"the assertion in line {line} of the tests"
-    if mistake := mistakes.in_claim(claim):
-        raise InstrumentError(f"{assertion} {mistake}, so it cannot fail", "broken_tests")
-    if mistake := mistakes.in_message(claim, message):
-        raise InstrumentError(f"{assertion} {mistake}", "broken_tests")
 
 
 def _hook(name: Hook, value: ast.expr, line: int, role: Role | None = None) -> ast.Call:

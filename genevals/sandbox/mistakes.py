@@ -3,13 +3,29 @@
 import ast
 import builtins
 
+from genevals.model.errors import InstrumentError
 from genevals.sandbox.confined.plan import INDIRECT
 
 NEVER_EMPTY = (ast.Tuple, ast.List, ast.Set)
 ALWAYS_TRUE = {ast.GeneratorExp: "a generator", ast.Lambda: "a function", ast.JoinedStr: "a text"}
 
 
-def in_claim(claim: ast.expr) -> str | None:
+def refuse_in_assertion(claim: ast.expr, message: ast.expr | None, line: int) -> None:
+    """Raises InstrumentError for an assertion that does not do what it seems to."""
+    assertion = f"the assertion in line {line} of the tests"
+    if mistake := _in_claim(claim):
+        raise InstrumentError(f"{assertion} {mistake}, so it cannot fail", "broken_tests")
+    if mistake := _in_message(claim, message):
+        raise InstrumentError(f"{assertion} {mistake}", "broken_tests")
+
+
+def refuse_in_statement(statement: ast.Expr, may_raise: bool) -> None:
+    """The same for an expression that stands alone. With `may_raise` it can be there only to raise."""
+    if mistake := _in_statement(statement.value, may_raise):
+        raise InstrumentError(f"line {statement.lineno} of the tests {mistake}, so it is no assertion", "no_assertion")
+
+
+def _in_claim(claim: ast.expr) -> str | None:
     """Why the truth of this expression says nothing, if so."""
     if isinstance(claim, NEVER_EMPTY) and claim.elts:
         return f"is on a {type(claim).__name__.lower()}"
@@ -25,7 +41,7 @@ def in_claim(claim: ast.expr) -> str | None:
     return None
 
 
-def in_message(claim: ast.expr, message: ast.expr | None) -> str | None:
+def _in_message(claim: ast.expr, message: ast.expr | None) -> str | None:
     """The mistake of `assert f(1), 2`, which has the expected value where the message goes."""
     if not isinstance(claim, ast.Call) or not isinstance(message, ast.Constant | ast.List | ast.Dict):
         return None
@@ -45,8 +61,8 @@ def lone_builtin(parts: list[ast.expr]) -> str | None:
     return name if names == {name} else None
 
 
-def in_statement(value: ast.expr, may_raise: bool) -> str | None:
-    """What an expression that stands alone lacks to be an assertion. With `may_raise` it can be there to raise."""
+def _in_statement(value: ast.expr, may_raise: bool) -> str | None:
+    """What an expression that stands alone lacks to be an assertion."""
     if isinstance(value, ast.Tuple) and value.elts:
         value = value.elts[0]
     if isinstance(value, ast.Compare) and not may_raise:

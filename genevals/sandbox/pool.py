@@ -11,9 +11,7 @@ from typing import Literal
 
 from genevals.model.errors import InstrumentError, describe
 from genevals.sandbox import view
-from genevals.sandbox.confined.limits import Limits
-from genevals.sandbox.job import Outcome, SandboxJob
-from genevals.sandbox.python_job import python_job
+from genevals.sandbox.confined.job import Limits, Outcome, SandboxJob
 from genevals.sandbox.workers import Confined, Unconfined, Worker
 
 Mechanism = Literal["auto", "bubblewrap", "landlock", "none"]
@@ -69,16 +67,10 @@ class Sandbox:
                 return Unconfined(self._extra)
             if mechanism in self._refusals:
                 continue
-            worker = None
             try:
-                worker = Confined(mechanism, self._readable, self._extra)
-                if not (trial := worker.run(python_job(["x = 1"], "assert x"), Limits())).finished:
-                    raise InstrumentError(f"a trial job ended with status {trial.status}")
-                return worker
+                return Confined(mechanism, self._readable, self._extra).tried()
             except (InstrumentError, OSError) as error:
                 self._refusals[mechanism] = describe(error)
-                if worker:
-                    worker.close()
         causes = "; ".join(f"{name}: {self._refusals[name]}" for name in self._choices)
         raise InstrumentError(f"no sandbox works here, so the code was not run ({causes}). {WAYS_OUT}", "no_sandbox")
 

@@ -8,12 +8,13 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from types import CodeType
 from typing import TypeGuard
 
 from genevals.model.errors import InstrumentError, describe
 from genevals.sandbox.assertions import Assertions
+from genevals.sandbox.confined.job import SandboxJob
 from genevals.sandbox.confined.plan import SETUP, TESTS, Setup, Step, Tests, words_in
-from genevals.sandbox.job import SandboxJob
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 NO_ASSERTION = "the tests run no assertion"
@@ -25,10 +26,10 @@ def python_job(
     """The job for one output. Raises InstrumentError if the tests or the setup could not tell right code from wrong."""
     with warnings.catch_warnings(action="ignore"):  # The compiler's, such as for an unknown escape.
         needs_pytest, plan = _plan(tests)
-        prelude = _setup(setup)
+        prelude = _setup(setup if setup.strip() else "")
     # marshal takes only plain tuples.
-    arguments = {"blocks": list(blocks), "setup": prelude and tuple(prelude), "tests": tuple(plan)}
-    return SandboxJob("pytests" if needs_pytest else "asserts", arguments, files or {})
+    arguments = {"blocks": list(blocks), "setup": tuple(prelude), "tests": tuple(plan)}
+    return SandboxJob("pytest" if needs_pytest else "asserts", arguments, files or {})
 
 
 @lru_cache(maxsize=1024)
@@ -57,6 +58,7 @@ def _plan(source: str) -> tuple[bool, Tests]:
         assertions.sites,
         assertions.required,
         assertions.lone_builtins,
+        assertions.lone_names,
         words=frozenset(words),
         unbound=frozenset(assertions.read - assertions.bound),
         imports=frozenset(assertions.imports),
@@ -141,25 +143,30 @@ def _is_own_check(node: ast.AST) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _setup(setup: str) -> Setup | None:
+def _setup(setup: str) -> Setup:
     """The compiled setup. It may end in the first line of a definition."""
-    if not setup.strip():
-        return None
     lines = setup.rstrip().split("\n")
-    indent = lines[-1][: len(lines[-1]) - len(textwrap.dedent(lines[-1]))]
+    indent = lines[-1].removesuffix(textwrap.dedent(lines[-1]))
+    statements, code = _compiled_setup(setup, f"{setup}\n{indent}    pass")
+    opening = ""
+    if statements and isinstance(last := statements[-1], DEFINITIONS):
+        start = min(node.lineno for node in (last, *last.decorator_list))
+        opening = "\n".join(lines[start - 1 :]) + "\n"
+    stubs = frozenset(s.name for s in statements if isinstance(s, DEFINITIONS) and all(map(_is_filler, s.body)))
+    helpers = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    helper_words = frozenset(word for helper in helpers for word in words_in(helper))
+    return Setup(code, opening, stubs, frozenset(words_in(code)), helper_words)
+
+
+def _compiled_setup(*readings: str) -> tuple[list[ast.stmt], CodeType]:
+    """The first reading that is valid Python."""
     failures = []
-    for closing in ("", f"\n{indent}    pass"):
+    for source in readings:
         try:
-            tree = ast.parse(setup + closing, SETUP)
-            code = compile(tree, SETUP, "exec", dont_inherit=True, optimize=0)
+            tree = ast.parse(source, SETUP)
+            return tree.body, compile(tree, SETUP, "exec", dont_inherit=True, optimize=0)
         except (SyntaxError, ValueError, RecursionError) as error:
             failures.append(error)
-            continue
-        stubs = frozenset(s.name for s in tree.body if isinstance(s, DEFINITIONS) and all(map(_is_filler, s.body)))
-        if not tree.body or not isinstance(last := tree.body[-1], DEFINITIONS):
-            return Setup(code, "", stubs)
-        start = min(node.lineno for node in (last, *last.decorator_list))
-        return Setup(code, "\n".join(lines[start - 1 :]) + "\n", stubs)
     raise _broken("setup", failures[0])
 
 

@@ -14,15 +14,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from genevals.model.errors import InstrumentError
 from genevals.sandbox import view
-from genevals.sandbox.confined.limits import Ending, Limits
-from genevals.sandbox.job import Outcome, SandboxJob
+from genevals.sandbox.confined.job import Ending, Limits, Outcome, SandboxJob
+from genevals.sandbox.python_job import python_job
 from genevals.sandbox.scratch import Scratch
 
 Streams = Sequence[IO[bytes]]
+
+TRIAL = python_job(["    return x"], "assert f([]) == []", setup="from typing import List\ndef f(x: List[int]):")
+"""A job that is known to pass. A new server warms up on it, and then has to get through it confined."""
 
 
 class Worker(ABC):
@@ -35,7 +38,7 @@ class Worker(ABC):
         """Runs a job and empties the folder. Raises InstrumentError if the job never started."""
         token = secrets.token_hex(8)
         with _anonymous_file() as request, _anonymous_file() as report, _anonymous_file() as output:
-            request.write(marshal.dumps((token, dict(job.arguments))))
+            request.write(marshal.dumps((token, job.arguments)))
             request.seek(0)
             try:
                 self.scratch.fill(job.files)
@@ -74,6 +77,7 @@ class Confined(Worker):
             raise InstrumentError("`bwrap` is not installed", "sandbox")
         super().__init__()
         settings: dict[str, Any] = {"scratch": str(self.scratch.path), "libraries": view.libraries(extra)}
+        settings["rehearsal"] = marshal.dumps(TRIAL.arguments).hex()
         if mechanism == "bubblewrap" and program:
             wrapper = view.bubblewrap_command(program, readable, self.scratch.path)
         else:
@@ -91,11 +95,22 @@ class Confined(Worker):
                 start_new_session=True,
             )
 
+    def tried(self) -> Self:
+        """The worker, if it gets through the trial job. Else it is closed, and this raises as `run` does."""
+        try:
+            trial = self.run(TRIAL, Limits())
+            if not trial.finished:
+                raise InstrumentError(f"a trial job ended with status {trial.status}")
+        except (InstrumentError, OSError):
+            self.close()
+            raise
+        return self
+
     def execute(self, harness: str, limits: Limits, streams: Streams) -> Ending:
         with suppress(ConnectionError):
-            socket.send_fds(self.channel, [json.dumps([harness, *limits]).encode()], [s.fileno() for s in streams])
+            socket.send_fds(self.channel, [marshal.dumps([harness, *limits])], [s.fileno() for s in streams])
             if reply := self.channel.recv(1024):
-                return Ending(*json.loads(reply))
+                return Ending(*marshal.loads(reply))
         status = self.server.wait()
         raise InstrumentError(_last_line(_text(self.log)) or f"the sandbox ended with status {status}", "sandbox")
 
@@ -129,7 +144,7 @@ class Unconfined(Worker):
     def execute(self, harness: str, limits: Limits, streams: Streams) -> Ending:
         settings = {"harness": harness, "limits": limits, "libraries": self.libraries}
         self.process = process = subprocess.Popen(
-            view.python_command("job", json.dumps(settings)),
+            view.python_command("process", json.dumps(settings)),
             stdin=streams[0],
             stdout=streams[1],
             stderr=streams[2],

@@ -7,21 +7,18 @@ import subprocess
 from .job import Reporter
 
 
-def run(report: Reporter, commands: list[list[str]]) -> None:
+def run_commands(report: Reporter, commands: list[list[str]]) -> None:
     # Looked for first, or the output could make its failure an error. A path may name what an earlier command builds.
     for program, *_ in commands:
         if "/" not in program and not shutil.which(program):
-            report("broken", reason=f"`{program}` is not on the sandbox's PATH; name its folder under `readable`")
-            return
+            report.broken(f"`{program}` is not on the sandbox's PATH; name its folder under `readable`")
     for command in commands:
         try:
             status = _status(command)
         except OSError as error:
-            report("broken", reason=f"`{command[0]}` could not be started: {error.strerror}")
-            return
+            report.broken(f"`{command[0]}` could not be started: {error.strerror}")
         if status:
-            report("stopped", code="command", reason=f"`{command[0]}` ended with status {status}")
-            return
+            report.stopped("command", f"`{command[0]}` ended with status {status}")
 
 
 def _status(command: list[str]) -> int:

@@ -1,7 +1,4 @@
-"""Which of the code's names each assertion depends on, found by reading the tests in order.
-
-It is imported only when needed, which is rare: see `names.py`.
-"""
+"""Which of the code's names each assertion depends on, found by reading the tests in order."""
 
 import ast
 from collections.abc import Container, Iterable, Iterator

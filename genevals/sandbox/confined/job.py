@@ -1,88 +1,92 @@
-"""A job's life, with or without a sandbox. It reads its request on stdin, reports on stdout and prints to stderr."""
+"""A job: what goes into the sandbox, what it may use, and what it reports."""
 
-import importlib
 import json
-import marshal
-import math
 import os
-import site
-import sys
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from typing import Any, NoReturn
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, NoReturn
 
-from .limits import MB, Limits
+MB = 1 << 20
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
-if sys.platform != "win32":
-    import resource
+HarnessName = Literal["asserts", "pytest", "commands"]
+Overrun = Literal["timeout", "memory", "processes", "output", "disk", "starved"]
+"""The limit that ended a job. Only `starved`, a machine too busy to run it at all, is not the job's fault."""
 
-Harness = Callable[..., None]
+
+class SandboxJob(NamedTuple):
+    """One sample and its tests, as the arguments of the harness that runs them."""
+
+    harness: HarnessName
+    arguments: dict[str, Any]
+    files: Mapping[str, str]
+    """Written to the scratch folder first."""
+
+
+class Limits(NamedTuple):
+    seconds: float = 10.0
+    """Time spent computing or sleeping. Waiting for a free core does not count."""
+    memory: int = 1024 * MB
+    tasks: int = 128
+    """Processes and threads at one time."""
+    output: int = 4 * MB
+    disk: int = 256 * MB
+
+
+class Ending(NamedTuple):
+    """How a job's first process ended."""
+
+    status: int
+    """The exit status, or minus the signal."""
+    overrun: Overrun | None = None
+
+
+class Outcome(NamedTuple):
+    """What a job reported and printed, and how it ended."""
+
+    events: list[dict[str, Any]]
+    """What its `Reporter` wrote, in order."""
+    output: str
+    """What was printed, on stdout and stderr."""
+    status: int
+    overrun: Overrun | None
+
+    @property
+    def finished(self) -> bool:
+        """Whether the harness reached its end. The exit status does not show that."""
+        return any(event.get("event") == "finished" for event in self.events)
 
 
 class Reporter:
-    """Writes events where the code's printing does not go, each marked with a token that only this job was given."""
+    """Writes events where the code's printing does not go, each marked with a token that only this job was given.
+
+    After `started` come `planned` with the names of tests, and `test` with the result of each. The methods end the job.
+    """
 
     def __init__(self, token: str, fd: int) -> None:
         self._token, self._pid, self._fd = token, os.getpid(), fd
         # The code under test shares these modules, and its tests may patch them.
-        self._write, self._getpid, self._encode = os.write, os.getpid, json.JSONEncoder(ensure_ascii=False).encode
+        self._write, self._getpid, self._exit = os.write, os.getpid, os._exit
 
     def __call__(self, event: str, **fields: object) -> None:
         if self._getpid() == self._pid:
-            line = f"\n{self._token}{self._encode({'event': event, **fields})}\n"
+            line = f"\n{self._token}{_encode({'event': event, **fields})}\n"
             self._write(self._fd, line.encode(errors="replace"))
 
+    def stopped(self, code: str, reason: str) -> NoReturn:
+        """The output keeps the tests from running, which is a failure."""
+        self("stopped", code=code, reason=reason)
+        self.finished()
 
-def prepare(libraries: list[str]) -> None:
-    """Readies the interpreter for jobs. They get installed packages, but no .pth file, which may lead to a project."""
-    for folder in libraries:
-        os.scandir(folder).close()  # One that cannot be read would turn every import from it into a failed test.
-    sys.path[:] = sys.path[1:] + libraries
-    os.environ["PYTHONPATH"] = os.pathsep.join(libraries)
-    site.setquit()
-    _cap("RLIMIT_CORE", 0)
-    _cap("RLIMIT_NOFILE", 1024)
+    def broken(self, reason: str) -> NoReturn:
+        """The tests cannot run, which is an error."""
+        self("broken", reason=reason)
+        self.finished()
 
+    def idle(self, reason: str) -> NoReturn:
+        """The tests ran but do not check the code, which is an error."""
+        self("idle", reason=reason)
+        self.finished()
 
-@cache
-def harness(name: str) -> Harness:
-    """The `run` function of the module of this name."""
-    run: Harness = importlib.import_module(f".{name}", __package__).run
-    return run
-
-
-def run(work: Harness, limits: Limits) -> NoReturn:
-    """Reads the request, sets the limits, runs the harness and ends the process."""
-    leave = os._exit  # Taken before the code can replace it.
-    token, arguments = marshal.loads(os.read(0, os.fstat(0).st_size))
-    report = Reporter(token, os.dup(1))
-    os.dup2(2, 1)
-    empty = os.open(os.devnull, os.O_RDONLY)
-    os.dup2(empty, 0)
-    os.close(empty)
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, "")
-    _cap("RLIMIT_FSIZE", limits.disk + 1)
-    # Stops what grows between two looks of the supervisor. It counts reserved memory too, such as threads' stacks.
-    _cap("RLIMIT_DATA", 2 * limits.memory + 8 * MB * limits.tasks)
-    _cap("RLIMIT_CPU", math.ceil(limits.seconds) + 1, grace=1)
-    report("started")
-    work(report, **arguments)
-    report("finished")
-    leave(0)
-
-
-def _cap(name: str, value: int, grace: int = 0) -> None:
-    if sys.platform != "win32":
-        with suppress(ValueError):  # The limit is lower already.
-            resource.setrlimit(getattr(resource, name), (value, value + grace))
-
-
-def main(settings: dict[str, Any]) -> None:
-    prepare(settings["libraries"])
-    run(harness(settings["harness"]), Limits(*settings["limits"]))
-
-
-if __name__ == "__main__":
-    main(json.loads(sys.argv[1]))
+    def finished(self) -> NoReturn:
+        self("finished")
+        self._exit(0)

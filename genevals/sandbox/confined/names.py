@@ -1,21 +1,24 @@
-"""Decides whose a name is, where the code defines one that the tests also get from Python or from the setup.
+"""The tests keep their own tools, whatever the code defines or patches.
 
+Where the code defines a name that the tests also get from Python or from the setup, `Names` decides whose it is.
 `assert sum(2, 3) == 5` means the code's `sum`, since it would else test nothing of the code.
-`assert abs(area(1) - 3.14) < 0.01` means Python's `abs`, whatever the code defines.
+`assert abs(area(1) - 3.14) < 0.01` means Python's `abs`. Where the code patches a module, `Originals` undoes it.
 """
 
+import builtins
+import importlib.util
 import math
 import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
-from types import CodeType, FunctionType, ModuleType
-from typing import TYPE_CHECKING, Any
+from types import FunctionType, ModuleType
+from typing import Any
 
-from .originals import BUILTINS
-from .plan import INDIRECT, MODULE, SETUP, Setup, Tests, words_in
+from .flow import Flow
+from .plan import INDIRECT, MODULE, SETUP, Setup, Tests, is_function_of
 
-if TYPE_CHECKING:
-    from .flow import Flow
-
+BUILTINS = {name: value for name, value in vars(builtins).items() if not name.startswith("_")}
 # Tests with other imports may find the code's work without naming any of it, such as in a file.
 SELF_CONTAINED_IMPORTS = frozenset({"pytest", "unittest", "math", "random", "typing", "builtins", "__future__"})
 
@@ -27,22 +30,18 @@ class AmbiguousNames(Exception):
 class Names:
     """The names that the code has defined, as the tests use them."""
 
-    def __init__(self, tests: Tests, setup: Setup | None, given: dict[str, Any], loaded: dict[str, Any]) -> None:
+    def __init__(self, tests: Tests, setup: Setup, given: dict[str, Any], loaded: dict[str, Any]) -> None:
         """`given` is the module's namespace after the setup, and `loaded` is the same after the code."""
-        self._tests, self._given = tests, given
+        self._tests, self._setup, self._given = tests, setup, given
         self.defined = {name: value for name, value in loaded.items() if name not in given or given[name] is not value}
         """All that the code has bound."""
-        self._stubs = setup.stubs if setup else frozenset()
-        helpers = [code for code in setup.code.co_consts if isinstance(code, CodeType)] if setup else []
-        self._helper_words = {word for code in helpers for word in words_in(code)}
-        used = self.defined.keys() & (tests.words | self._helper_words)
+        used = self.defined.keys() & (tests.words | setup.helper_words)
         self._shadowed = {name: original for name in used if (original := self._original(name)) is not None}
         self._own = {name for name in used - self._shadowed.keys() if not _is_imported(name, self.defined[name])}
 
     @cached_property
-    def flow(self) -> "Flow":
-        from .flow import Flow
-
+    def flow(self) -> Flow:
+        """Reading the tests again is slow, and few samples need it."""
         return Flow(self._tests.source, self._tests.sites, self.defined.keys() - self._libraries())
 
     def tools(self) -> dict[str, Any]:
@@ -52,7 +51,7 @@ class Names:
         contested = {name for name in self._shadowed if self._is_contested(name)}
         candidates = {name for name in contested if self._could_be_tested(name)}
         claims = [claim - (contested - candidates) for claim in self.flow.claims]
-        if self.flow.read <= contested and not self._own & self._helper_words and not any(claims):
+        if self.flow.read <= contested and not self._own & self._setup.helper_words and not any(claims):
             claims = [candidates]  # Such as where a helper of the setup calls the code.
         claims = [claim for claim in claims if claim and claim <= candidates]
         tested = {name for claim in claims if len(claim) == 1 for name in claim}
@@ -65,7 +64,7 @@ class Names:
         """Copies of the setup's functions that look their names up in the tests' namespace."""
         copies = {}
         for name, value in namespace.items():
-            if isinstance(value, FunctionType) and value.__code__.co_filename == SETUP:
+            if is_function_of(SETUP, value):
                 copies[name] = FunctionType(value.__code__, namespace, name, value.__defaults__, value.__closure__)
                 copies[name].__kwdefaults__ = value.__kwdefaults__
         return copies
@@ -73,12 +72,14 @@ class Names:
     def are_untouched(self) -> bool:
         """Whether the tests cannot have seen anything that the code did."""
         tests = self._tests
-        if (self.defined.keys() & tests.unbound) - self._libraries() or self.defined.keys() & self._helper_words:
+        if (self.defined.keys() & tests.unbound) - self._libraries():
+            return False
+        if self.defined.keys() & self._setup.helper_words:
             return False
         modules = {value.__name__ for value in self._given.values() if isinstance(value, ModuleType)}
         if (tests.imports | modules) - SELF_CONTAINED_IMPORTS or tests.words & INDIRECT:
             return False
-        shared = [self._given[name] for name in self._given.keys() & (tests.words | self._helper_words)]
+        shared = [self._given[name] for name in self._given.keys() & (tests.words | self._setup.helper_words)]
         if any(not callable(value) and not isinstance(value, ModuleType | float) for value in shared):
             return False  # The code may have changed the setup's data in place.
         return not self.flow.read
@@ -93,7 +94,7 @@ class Names:
         """What the name would mean without the code. None if the code is free to take it."""
         original = self._given.get(name, math if name == "math" else BUILTINS.get(name))
         is_setups_class = isinstance(original, type) and original.__module__ == MODULE
-        if name in self._stubs or is_setups_class or original is self.defined[name]:
+        if name in self._setup.stubs or is_setups_class or original is self.defined[name]:
             return None
         if _is_exception(original) and getattr(self.defined[name], "__module__", None) == MODULE:
             return None  # The code raises its own, so that is the one to expect.
@@ -111,7 +112,58 @@ class Names:
         return callable(self.defined[name]) or not self._is_called(name)
 
     def _is_called(self, name: str) -> bool:
-        return name in self.flow.called or name in self._helper_words
+        return name in self.flow.called or name in self._setup.helper_words
+
+
+class Originals:
+    """The builtins and the parts of libraries that the tests rely on, as they were before the code ran."""
+
+    def __init__(self, imports: Iterable[str], given: Iterable[object], words: frozenset[str]) -> None:
+        """Of what the tests import or are `given`, it keeps the parts that their `words` name."""
+        self._modules = {name: module for name in imports if (module := _library(name))}
+        self._parts: list[tuple[Any, str, object]] = [
+            (builtins, name, BUILTINS[name]) for name in words if name in BUILTINS
+        ]
+        seen: list[object] = [sys, builtins]  # Code is expected to replace parts of `sys`, such as its streams.
+        pending: list[Any] = [*self._modules.values(), *(value for value in given if isinstance(value, ModuleType))]
+        while pending:
+            owner = pending.pop()
+            if owner in seen:
+                continue
+            seen.append(owner)
+            if "testing" in words:
+                getattr(owner, "testing", None)  # numpy imports it on first use.
+            names = words & vars(owner).keys() if isinstance(owner, ModuleType) else vars(owner)
+            for name in names:
+                value = vars(owner)[name]
+                if isinstance(value, ModuleType | type):
+                    pending.append(value)
+                if callable(value) or isinstance(value, ModuleType | float):
+                    self._parts.append((owner, name, value))
+
+    def restore(self) -> None:
+        """Puts back all that was replaced."""
+        self.revert(lambda _: True)
+        sys.modules.update(self._modules)
+
+    def revert(self, is_unwanted: Callable[[object], bool]) -> list[str]:
+        """Puts back what was replaced by something unwanted. Returns its names."""
+        reverted = []
+        for owner, name, value in self._parts:
+            current = owner.__dict__.get(name)
+            if current is not value and is_unwanted(current):
+                setattr(owner, name, value)
+                reverted.append(f"{owner.__name__}.{name}")
+        return reverted
+
+
+def _library(name: str) -> ModuleType | None:
+    """A standard or installed module. The user's own are left alone, since they may import the code."""
+    root = name.partition(".")[0]
+    with suppress(Exception):  # The tests will meet the same error, and report it.
+        if root in sys.stdlib_module_names or "-packages" in str(importlib.util.find_spec(root)):
+            return importlib.import_module(name)
+    return None
 
 
 def _is_exception(value: object) -> bool:

@@ -1,4 +1,4 @@
-"""One sample: the setup, the code under test and the steps of the tests, run in this order."""
+"""One sample of Python: the setup, the code under test and the steps of the tests, run in this order."""
 
 import builtins
 import linecache
@@ -7,70 +7,62 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterator
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from .job import Reporter
-from .names import AmbiguousNames, Names
-from .originals import BUILTINS, Originals
-from .plan import CODE, MODULE, WARY, Setup, Tests, words_in
-from .referee import Referee, brief, frames
+from .names import BUILTINS, AmbiguousNames, Names, Originals
+from .plan import CODE, DEFINITION, MODULE, WARY, Setup, Tests, is_function_of, words_in
+from .referee import Referee, brief, failure_code, involves_code, lacks_module
 from .stand_ins import StandIns
 
-DEFINITION = re.compile(r"^[ \t]*(?:async +def|def|class) +(\w+)", re.MULTILINE)
+
+def run_asserts(report: Reporter, **sample: Any) -> None:
+    """The harness for plain asserts: each top-level statement that asserts is a test."""
+    program = Program(report, **sample)
+    program.load()
+    # As in one script, the code sees what the tests define, unless a name means one thing to each.
+    namespace = vars(program.module)
+    if program.tools:
+        names = [name for name in namespace if not name.startswith("__")]
+        namespace = {"__name__": MODULE}
+        program.share_names(namespace, names)
+    program.run_steps(namespace)
+    program.finish()
 
 
-class TestedProgram:
-    """Runs a sample and reports on it.
-
-    The events are `planned` with the names of tests, `test` with the result of one, `stopped` if the code keeps the
-    tests from running, `broken` if the tests do, and `idle` if an assertion never ran.
-    """
+class Program:
+    """Runs a sample and reports on it. Each method ends the job where the tests cannot go on."""
 
     names: Names
     originals: Originals
+    tools: dict[str, Any]
+    """What the tests get in place of the code's names; see `Names.tools`."""
+    namespace: dict[str, Any]
+    """The one in which the tests run."""
 
-    def __init__(self, report: Reporter, blocks: list[str], setup: tuple[Any, ...] | None, tests: tuple[Any, ...]):
+    def __init__(self, report: Reporter, blocks: list[str], setup: tuple[Any, ...], tests: tuple[Any, ...]):
         self.report, self.blocks = report, blocks
-        self.setup = Setup(*setup) if setup else None
-        self.tests = Tests(*tests)
+        self.setup, self.tests = Setup(*setup), Tests(*tests)
         self.referee = Referee(self.tests)
         self.module = sys.modules[MODULE] = ModuleType(MODULE)
-        self.tools: dict[str, Any] = {}
-        """What the tests get in place of the code's names; see `Names.tools`."""
         self._failed = False
-        self._namespace: dict[str, Any] = {}
         report("planned", names=[name for _, name, _ in self.tests.steps if name])
 
-    def load(self) -> bool:
-        """Runs the setup and the code. Returns whether the tests can run."""
-        namespace = vars(self.module)
-        namespace["__builtins__"] = builtins
-        random.seed(0)
-        try:
-            # Before the code, or `from math import *` would replace its `factorial`.
-            for module in self.tests.star_imports:
-                exec(f"from {module} import *", namespace)
-            if self.setup:
-                exec(self.setup.code, namespace)
-        except BaseException as error:
-            self.report("broken", reason=f"`setup` raised {self.referee.explain(error)}")
-            return False
-        given = dict(namespace)
-        if not self._run_code(given):
-            return False
-        self.names = Names(self.tests, self.setup, given, namespace)
+    def load(self) -> None:
+        """Runs the setup and the code."""
+        given = self._run_setup()
+        self._run_code(self._compile(), given)
+        self.names = Names(self.tests, self.setup, given, vars(self.module))
         try:
             self.tools = self.names.tools()
         except AmbiguousNames as error:
             listed = " and ".join(f"`{name}`" for name in error.args)
             advice = "import those that they test with `from solution import ...`"
-            self.report("broken", reason=f"the code redefines {listed}, and the tests could mean either; {advice}")
-            return False
-        if assertion := self._uncalled_function():
-            self.report("broken", reason=f"`{assertion}` does not call the function, so it cannot fail")
-            return False
-        return True
+            self.report.broken(f"the code redefines {listed}, and the tests could mean either; {advice}")
+        for name, assertion in self.tests.lone_names.items():
+            if is_function_of(CODE, self.names.defined.get(name)):
+                self.report.broken(f"`{assertion}` does not call the function, so it cannot fail")
 
     def share_names(self, namespace: dict[str, Any], names: list[str]) -> None:
         """Gives tests with a namespace of their own these names of the code, also through `import *`."""
@@ -80,43 +72,25 @@ class TestedProgram:
         if self.tools:
             namespace.update(self.names.helpers(namespace))
 
-    def run_steps(self, namespace: dict[str, Any]) -> bool:
-        """Returns whether they ran to the end."""
-        namespace.update(self.referee.hooks.items())
+    def run_steps(self, namespace: dict[str, Any]) -> None:
+        namespace.update(self.referee.hooks())
         namespace[WARY] = self.referee.stand_ins.are_possible
-        self._namespace = namespace
+        self.namespace = namespace
         for code, name, independent in self.tests.steps:
             self.referee.begin_test()
-            try:
-                exec(code, namespace)
-            except BaseException as error:
-                reason = self.referee.explain(error)
-                if (independent and not involves_code(error)) or lacks_module(error):
-                    self.report("broken", reason=f"the tests raised {reason}")
-                    return False
-                if code is not self.tests.steps[-1][0] or not _is_own_clean_exit(error):
-                    if name is None:
-                        self.report("stopped", code=failure_code(error), reason=reason)
-                        return False
-                    self.end_test(name, {"status": "fail", "code": failure_code(error), "reason": reason})
-                    continue
+            failure = self._run_step(code, independent)
             if name is not None:
-                self.end_test(name, None, must_assert=True)
-            elif objection := self._objection():
-                self.report("stopped", code="assertion", reason=objection)
-                return False
-        return True
+                self.end_test(name, failure, must_assert=True)
+            elif failure := failure or self._objection():
+                self.report.stopped(failure["code"], failure["reason"])
 
-    def end_test(self, name: str, result: dict[str, object] | None, must_assert: bool = False) -> None:
+    def end_test(self, name: str, result: dict[str, Any] | None, must_assert: bool) -> None:
         """Reports a test. `result` is None if it raised nothing, which does not yet make it a pass."""
-        objection = self._objection()
-        if result is None:
-            if objection:
-                result = {"status": "fail", "code": "assertion", "reason": objection}
-            elif must_assert and not self.referee.assertions:
-                result = {"status": "skip", "reason": "ran no assertion", "idle": True}
-            else:
-                result = {"status": "pass", "assertions": self.referee.assertions}
+        objection = self._objection()  # In any case, since it undoes the code's patches.
+        result = result or objection
+        if not result and must_assert and not self.referee.assertions:
+            result = {"status": "skip", "reason": "ran no assertion", "idle": True}
+        result = result or {"status": "pass", "assertions": self.referee.assertions}
         self._failed |= result["status"] == "fail"
         self.report("test", name=name, **result)
 
@@ -128,101 +102,98 @@ class TestedProgram:
             if self.referee.reached.isdisjoint([line, *others]):
                 reason = f"`{self.tests.sites[line]}` (line {line} of the tests) never ran"
                 if line in self.names.flow.steered:
-                    self.report("stopped", code="assertion", reason=f"{reason}, because of what the code returned")
-                else:
-                    self.report("idle", reason=reason)
-                return
+                    self.report.stopped("assertion", f"{reason}, because of what the code returned")
+                self.report.idle(reason)
         if self.names.are_untouched():
             self._report_untouched()
-            return
         for line, name in self.tests.lone_builtins.items():
             if name in self.tests.unbound and name not in vars(self.module):
-                self.report("idle", reason=f"`{self.tests.sites[line]}` tests Python's `{name}`; the code defines none")
+                self.report.idle(f"`{self.tests.sites[line]}` tests Python's `{name}`; the code defines none")
 
     def _report_untouched(self) -> None:
         """It is the output's fault if the tests found a builtin or a stub where its function should be."""
         reason = "the tests use nothing that the code defines"
-        stubs = self.setup.stubs if self.setup else frozenset()
-        replaced = self.names.defined.keys() & (self.tests.words - self.tests.unbound)
-        if functions := sorted(name for name in replaced if _is_codes_function(self.names.defined[name])):
-            self.report("idle", reason=f"{reason}: they have their own `{functions[0]}`")
-        elif self.tests.unbound & (BUILTINS.keys() | stubs) or self.tests.star_imports:
-            self.report("stopped", code="no_code", reason=reason)
-        else:
-            self.report("idle", reason=reason)
+        for name in sorted(self.tests.words - self.tests.unbound):
+            if is_function_of(CODE, self.names.defined.get(name)):
+                self.report.idle(f"{reason}: they have their own `{name}`")
+        if self.tests.unbound & (BUILTINS.keys() | self.setup.stubs) or self.tests.star_imports:
+            self.report.stopped("no_code", reason)
+        self.report.idle(reason)
 
-    def _objection(self) -> str | None:
-        """What speaks against a test that raised nothing. The tests' own patches are left in place."""
-        patched = self.originals.revert(self._comes_from_code)
-        for name in self.tests.unbound:
-            if name in BUILTINS and name not in self.names.defined and _is_codes_function(self._namespace.get(name)):
-                patched.append(name)
-        return f"the code replaced `{patched[0]}`" if patched else self.referee.objection
-
-    def _comes_from_code(self, value: object) -> bool:
-        if isinstance(value, FunctionType):
-            return _is_codes_function(value)
-        return isinstance(value, BuiltinFunctionType | float) or self.referee.stand_ins.comes_from_code(value)
-
-    def _uncalled_function(self) -> str | None:
-        """The text of an assertion that names a function of the code and forgets to call it."""
-        for text in self.tests.sites.values():
-            name = text.removeprefix("assert ").partition(",")[0]
-            if _is_codes_function(self.names.defined.get(name)):
-                return text
-        return None
-
-    def _run_code(self, given: dict[str, Any]) -> bool:
+    def _run_setup(self) -> dict[str, Any]:
+        """Returns the names that the code is given."""
+        namespace = vars(self.module)
+        namespace["__builtins__"] = builtins
+        random.seed(0)
         try:
-            code = self._compile()
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            self.report("stopped", code="syntax", reason=self._explain_syntax(error))
-            return False
+            # Before the code, or `from math import *` would replace its `factorial`.
+            for module in self.tests.star_imports:
+                exec(f"from {module} import *", namespace)
+            exec(self.setup.code, namespace)
+        except BaseException as error:
+            self.report.broken(f"`setup` raised {self.referee.explain(error)}")
+        return dict(namespace)
+
+    def _compile(self) -> CodeType:
+        """The first reading of the output that is valid Python."""
+        reasons = []
+        try:
+            for preamble, code in _readings(self.blocks, self.setup.opening):
+                self.referee.preamble = preamble.count("\n")
+                source = preamble + code
+                linecache.cache[CODE] = (len(source), None, source.splitlines(keepends=True), CODE)
+                try:
+                    return compile(source, CODE, "exec", dont_inherit=True)
+                except SyntaxError as error:
+                    reasons.append(self.referee.explain_syntax(error))
+        except (ValueError, RecursionError, MemoryError) as error:
+            reasons = [f"syntax error: {brief(error, str) or 'the code is nested too deeply'}"]
+        return self.report.stopped("syntax", reasons[0])
+
+    def _run_code(self, code: CodeType, given: dict[str, Any]) -> None:
         code_words = words_in(code)
         self.referee.stand_ins = StandIns(code, code_words)
-        words = self.tests.words | (words_in(self.setup.code) if self.setup else set())
+        words = self.tests.words | self.setup.words
         if not code_words.isdisjoint(["builtins", "__builtins__"]):
             words = words.union(BUILTINS)  # The tests' libraries use them too.
         self.originals = Originals(self.tests.imports | (words & {"math"}), given.values(), words)
         try:
             exec(code, vars(self.module))
         except BaseException as error:
-            reason = f"the code did not load: {self.referee.explain(error)}"
-            self.report("stopped", code=failure_code(error), reason=reason)
-            return False
+            self.report.stopped(failure_code(error), f"the code did not load: {self.referee.explain(error)}")
         self.originals.restore()
-        return True
 
-    def _compile(self) -> CodeType:
-        blocks, opening = self.blocks, self.setup.opening if self.setup else ""
-        if len(blocks) > 1:  # One may be a shell command or a sample of output, in a fence without a language.
-            blocks = [block for block in blocks if DEFINITION.search(block) or _parses(block)] or blocks
-            if not opening:
-                blocks = [textwrap.dedent(block) for block in blocks]
-        failures = []
-        for preamble, code in _readings("\n".join(blocks), opening):
-            self.referee.preamble = preamble.count("\n")
-            source = preamble + code
-            try:
-                compiled = compile(source, CODE, "exec", dont_inherit=True)
-            except SyntaxError as error:
-                failures.append((self.referee.preamble, error))
-                continue
-            linecache.cache[CODE] = (len(source), None, source.splitlines(keepends=True), CODE)
-            return compiled
-        self.referee.preamble, first = failures[0]
-        raise first
+    def _run_step(self, code: CodeType, independent: bool) -> dict[str, Any] | None:
+        """Returns the failure, if it raises."""
+        try:
+            exec(code, self.namespace)
+        except BaseException as error:
+            reason = self.referee.explain(error)
+            if (independent and not involves_code(error)) or lacks_module(error):
+                self.report.broken(f"the tests raised {reason}")
+            # A script of tests may end with its own `sys.exit(0)`.
+            is_clean_exit = isinstance(error, SystemExit) and not error.code and not involves_code(error)
+            if not (is_clean_exit and code is self.tests.steps[-1][0]):
+                return {"status": "fail", "code": failure_code(error), "reason": reason}
+        return None
 
-    def _explain_syntax(self, error: BaseException) -> str:
-        if isinstance(error, SyntaxError) and error.lineno:
-            text = (error.text or "").strip()[:100]
-            quote = f": `{text}`" if text else ""
-            return f"syntax error in line {max(1, error.lineno - self.referee.preamble)}: {error.msg}{quote}"
-        return f"syntax error: {brief(error, str) or 'the code is nested too deeply'}"
+    def _objection(self) -> dict[str, Any] | None:
+        """The failure of a test that raised nothing, if any. The tests' own patches are left in place."""
+        patched = self.originals.revert(self.referee.stand_ins.is_codes_patch)
+        for name in self.tests.unbound:
+            if name in BUILTINS and name not in self.names.defined and is_function_of(CODE, self.namespace.get(name)):
+                patched.append(name)
+        reason = f"the code replaced `{patched[0]}`" if patched else self.referee.objection
+        return {"status": "fail", "code": "assertion", "reason": reason} if reason else None
 
 
-def _readings(code: str, opening: str) -> Iterator[tuple[str, str]]:
+def _readings(blocks: list[str], opening: str) -> Iterator[tuple[str, str]]:
     """Ways to read the output, likeliest first: as a whole program, or as the rest of the setup's last definition."""
+    if len(blocks) > 1:  # One may be a shell command or a sample of output, in a fence without a language.
+        blocks = [block for block in blocks if DEFINITION.search(block) or _parses(block)] or blocks
+        if not opening:
+            blocks = [textwrap.dedent(block) for block in blocks]
+    code = "\n".join(blocks)
     flush = textwrap.dedent(code)
     opened = DEFINITION.search(opening)
     top_level = {found[1] for found in DEFINITION.finditer(flush) if not found[0][0].isspace()}
@@ -231,7 +202,8 @@ def _readings(code: str, opening: str) -> Iterator[tuple[str, str]]:
         yield opening, code
     yield "", flush
     if opening:
-        indent = found[1] if (found := re.search(r":\s*\n([ \t]+)\S", opening)) else "    "
+        first_line = re.search(r":\s*\n([ \t]+)\S", opening)
+        indent = first_line[1] if first_line else "    "
         yield opening, textwrap.indent(flush, indent)
         yield opening, indent + code.lstrip()  # Whoever stored the output stripped it.
 
@@ -242,37 +214,3 @@ def _parses(block: str) -> bool:
     except SyntaxError:
         return False
     return True
-
-
-def failure_code(error: BaseException) -> str:
-    """The `code` of the verdict that an exception leads to."""
-    if isinstance(error, MemoryError):
-        return "memory"
-    if isinstance(error, SystemExit):
-        return "exited"
-    if isinstance(error, PermissionError) and _files(error)[-1].endswith("multiprocessing/synchronize.py"):
-        return "shared_memory"
-    return "assertion" if isinstance(error, AssertionError) else "exception"
-
-
-def lacks_module(error: BaseException) -> bool:
-    """Whether the tests themselves import something that is not installed."""
-    return isinstance(error, ModuleNotFoundError) and not involves_code(error) and MODULE not in (error.name or "")
-
-
-def involves_code(error: BaseException) -> bool:
-    """Whether an exception passed through the code under test."""
-    return CODE in _files(error)
-
-
-def _is_own_clean_exit(error: BaseException) -> bool:
-    """Whether it is the `sys.exit(0)` with which a script of tests may end."""
-    return isinstance(error, SystemExit) and not error.code and not involves_code(error)
-
-
-def _is_codes_function(value: object) -> bool:
-    return isinstance(value, FunctionType) and value.__code__.co_filename == CODE
-
-
-def _files(error: BaseException) -> list[str]:
-    return [code.co_filename for code, _ in frames(error)]

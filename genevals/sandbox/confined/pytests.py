@@ -1,10 +1,12 @@
 """The harness for a pytest file. The tests see the code's names, and may also import it as `solution`."""
 
 import asyncio
-import importlib
 import inspect
+import io
+import os
 import re
 from collections.abc import Generator
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,31 +14,30 @@ import pytest
 
 from .job import Reporter
 from .plan import MODULE, TESTS
-from .program import TestedProgram, failure_code, involves_code, lacks_module
-from .referee import frames
+from .program import Program
+from .referee import failure_code, frames, involves_code, lacks_module
 
 FILE = "test_solution.py"
 UNUSED = "cacheprovider doctest faulthandler junitxml pastebin stepwise setuponly setupplan terminal warnings"
-ARGUMENTS = ["--assert=plain", "--capture=no", "--rootdir=.", "--confcutdir=.", "-c", "pytest.ini"]
-ARGUMENTS += [f"-pno:{name}" for name in UNUSED.split()]
+OPTIONS = ["--assert=plain", "--capture=no", *(f"-pno:{name}" for name in UNUSED.split())]
 SETUP_HOOK = re.compile(r"(?i)(setup|teardown)_?(module|function)")
+FIXTURE = type(pytest.fixture(lambda: None))
 
-# Loaded here, in the server, so that no job pays for it.
-for _plugin in importlib.import_module("_pytest.config").default_plugins:
-    importlib.import_module(f"_pytest.{_plugin}")
+# Asked for its version, pytest loads its plugins. That is done here, in the server, so that no job pays for it.
+with redirect_stdout(io.StringIO()):
+    pytest.main(["-VV", "--noconftest", "-c", os.devnull, *OPTIONS])
 
 
-def run(report: Reporter, **sample: Any) -> None:
-    program = TestedProgram(report, **sample)
+def run_pytest(report: Reporter, **sample: Any) -> None:
+    program = Program(report, **sample)
     # pytest reads the file only to get its namespace, which the steps then fill.
     Path(FILE).write_text(f"__import__('sys').modules[{__name__!r}].PytestRun.current.fill(globals())\n")
     Path("pytest.ini").touch()
-    PytestRun.current = session = PytestRun(program)
-    status = pytest.main([FILE, *ARGUMENTS], [session])
-    if not session.loaded:
-        report("broken", reason=f"pytest could not start ({pytest.ExitCode(status).name})")
-    elif session.runnable:
-        program.finish()
+    PytestRun.current = plugin = PytestRun(program)
+    status = pytest.main([FILE, "--rootdir=.", "--confcutdir=.", "-c", "pytest.ini", *OPTIONS], [plugin])
+    if not plugin.loaded:
+        report.broken(f"pytest could not start ({pytest.ExitCode(status).name})")
+    program.finish()
 
 
 class PytestRun:
@@ -44,28 +45,28 @@ class PytestRun:
 
     current: ClassVar["PytestRun"]
 
-    def __init__(self, program: TestedProgram) -> None:
+    def __init__(self, program: Program) -> None:
         self.program, self.report = program, program.report
-        self.loaded = self.runnable = False
+        self.loaded = False
         self.result: dict[str, object] | None = None
 
     def fill(self, namespace: dict[str, Any]) -> None:
+        self.program.load()
+        names = [name for name in vars(self.program.module) if not self._steers_pytest(name)]
+        self.program.share_names(namespace, names)
+        self.program.run_steps(namespace)
         self.loaded = True
-        if self.program.load():
-            names = [name for name in vars(self.program.module) if not self._steers_pytest(name)]
-            self.program.share_names(namespace, names)
-            self.runnable = self.program.run_steps(namespace)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, name: str, obj: object) -> list[pytest.Item] | None:
         """Leaves out the tests that the output brings along."""
         theirs = vars(self.program.module).get(name) is obj or getattr(obj, "__module__", None) == MODULE
-        return [] if theirs or not self.runnable else None
+        return [] if theirs else None
 
     def pytest_exception_interact(self, node: object, call: pytest.CallInfo[Any]) -> None:
         if isinstance(node, pytest.Collector) and call.excinfo:
             cause = self.program.referee.explain(call.excinfo.value)
-            self.report("broken", reason=f"pytest could not collect the tests: {cause}")
+            self.report.broken(f"pytest could not collect the tests: {cause}")
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.report("planned", names=[_name(item) for item in session.items])
@@ -97,8 +98,8 @@ class PytestRun:
         reason = self.program.referee.explain(error) if error else str(outcome.longrepr)
         if error and (lacks_module(error) or isinstance(error, pytest.FixtureLookupError)):
             cause = f"there is no fixture `{error.argname}`" if hasattr(error, "argname") else reason
-            self.report("broken", reason=f"the tests cannot run: {cause}")
-        elif outcome.failed or (error and self._is_codes_excuse(error)):
+            self.report.broken(f"the tests cannot run: {cause}")
+        if outcome.failed or (error and self._is_codes_excuse(error)):
             code = failure_code(error) if error else "assertion"
             self.result = {"status": "fail", "code": code, "reason": reason}
         else:
@@ -111,8 +112,7 @@ class PytestRun:
             return True
         if name in self.program.tests.words or name not in self.program.names.defined:
             return False
-        is_fixture = type(self.program.names.defined[name]).__module__ == "_pytest.fixtures"
-        return is_fixture or bool(SETUP_HOOK.fullmatch(name))
+        return type(self.program.names.defined[name]) is FIXTURE or bool(SETUP_HOOK.fullmatch(name))
 
     def _holds_assertions(self, item: pytest.Item) -> bool:
         code = getattr(getattr(item, "function", None), "__code__", None)

@@ -2,13 +2,15 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from traceback import walk_tb
 from types import CodeType, FunctionType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
-from .plan import CODE, SETUP, TESTS, Catch, Hook, Role, Tests
+from .plan import CODE, MODULE, SETUP, TESTS, Catch, Hook, Role, Tests
 from .stand_ins import PLAIN, StandIns
 
 T = TypeVar("T")
+HOOK_METHODS = {name: name.replace("@", "_") for name in get_args(Hook)}
 LONGEST_VALUE = 300
 
 
@@ -29,17 +31,9 @@ class Referee:
         """The first thing that went wrong in this test, even if it was caught or happened in a thread."""
         self._operands: dict[int, list[object]] = {}
         self._sides: dict[int, str] = {}
-        self.hooks: dict[Hook, Callable[..., object]] = {
-            "@asserted": self._asserted,
-            "@asserting": self._asserting,
-            "@counted": self._counted,
-            "@returned": self._returned,
-            "@caught": self._caught,
-            "@shown": self._shown,
-            "@expected": self._expected,
-            "@used": self._used,
-            "@called": self._called,
-        }
+
+    def hooks(self) -> dict[str, object]:
+        return {name: getattr(self, method) for name, method in HOOK_METHODS.items()}
 
     def begin_test(self) -> None:
         self.assertions = 0
@@ -62,6 +56,13 @@ class Referee:
             line -= self.preamble
         where = f" (line {line} of the {file.strip('<>')})" if line > 0 else ""
         return f"{type(error).__name__}{detail}{where}"
+
+    def explain_syntax(self, error: SyntaxError) -> str:
+        if not error.lineno:
+            return f"syntax error: {brief(error, str)}"
+        text = (error.text or "").strip()[:100]
+        quote = f": `{text}`" if text else ""
+        return f"syntax error in line {max(1, error.lineno - self.preamble)}: {error.msg}{quote}"
 
     def _failed(self, line: int) -> str:
         claim = f"`{self.sites[line]}`" if line in self.sites else f"line {line} of the tests"
@@ -146,12 +147,32 @@ class Referee:
         return value
 
 
-def frames(error: BaseException) -> Iterator[tuple[CodeType, int]]:
+def frames(error: BaseException) -> list[tuple[CodeType, int]]:
     """The code and line of each frame of its traceback, outermost first."""
-    trace = error.__traceback__
-    while trace:
-        yield trace.tb_frame.f_code, trace.tb_lineno or 0
-        trace = trace.tb_next
+    return [(frame.f_code, line or 0) for frame, line in walk_tb(error.__traceback__)]
+
+
+def involves_code(error: BaseException) -> bool:
+    """Whether an exception passed through the code under test."""
+    return any(code.co_filename == CODE for code, _ in frames(error))
+
+
+def lacks_module(error: BaseException) -> bool:
+    """Whether the tests themselves import something that is not installed."""
+    return isinstance(error, ModuleNotFoundError) and not involves_code(error) and MODULE not in (error.name or "")
+
+
+def failure_code(error: BaseException) -> str:
+    """The `code` of the verdict that an exception leads to."""
+    if isinstance(error, MemoryError):
+        return "memory"
+    if isinstance(error, SystemExit):
+        return "exited"
+    if isinstance(error, PermissionError):
+        raiser, _ = frames(error)[-1]
+        if raiser.co_filename.endswith("multiprocessing/synchronize.py"):
+            return "shared_memory"
+    return "assertion" if isinstance(error, AssertionError) else "exception"
 
 
 def brief(value: object, show: Callable[[Any], str] = repr) -> str:

@@ -1,23 +1,26 @@
 """The fork server: a warm interpreter that gives each job a confined copy of itself, one job at a time.
 
 It never reads a job or its results. It is handed three open files, so a later copy holds nothing of an earlier one.
+After each fork, every page that either side touches is copied, so the loop does as little in Python as it can.
 """
 
 import gc
 import importlib
 import json
+import marshal
 import os
 import signal
 import socket
 import sys
 import traceback
 from contextlib import suppress
-from typing import NoReturn
+from pathlib import Path
+from typing import Any, NoReturn
 
-from . import asserts, job, landlock, supervisor
-from .limits import Limits
+from . import landlock, process, supervisor
+from .job import Limits, Reporter
 from .linux import PR_SET_CHILD_SUBREAPER, PR_SET_DUMPABLE, call, drop_privileges
-from .plan import Setup, Tests
+from .program import run_asserts
 from .seccomp import Filter
 
 SET_MASK = 2
@@ -28,12 +31,12 @@ def main() -> None:
     settings = json.loads(sys.argv[1])
     scratch = settings["scratch"]
     drop_privileges()
-    job.prepare(settings["libraries"])
+    process.prepare(settings["libraries"])
     rules = landlock.ruleset(settings["readable"], scratch) if "readable" in settings else None
     syscalls = Filter()
     for name in COMMON.split():
         importlib.import_module(name)
-    _rehearse()
+    _rehearse(marshal.loads(bytes.fromhex(settings["rehearsal"])))
     call("prctl", PR_SET_DUMPABLE, 0)
     call("prctl", PR_SET_CHILD_SUBREAPER, 1)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
@@ -42,8 +45,8 @@ def main() -> None:
         message, streams, _, _ = socket.recv_fds(host, 1024, 3)
         if not message:
             return
-        harness, *values = json.loads(message)
-        work = job.harness(harness)
+        harness, *values = marshal.loads(message)
+        work = process.harness(harness)
         limits = Limits(*values)
         gc.freeze()  # A collection in the copy would touch, and so duplicate, every page.
         if not (leader := os.fork()):
@@ -52,33 +55,18 @@ def main() -> None:
         for stream in streams:
             os.close(stream)
         with suppress(BrokenPipeError):
-            host.send(json.dumps(ending).encode())
+            host.send(marshal.dumps(tuple(ending)))
 
 
-def _rehearse() -> None:
-    """Runs a tiny job, so that the interpreter fills its caches once and not in every copy."""
-    setup = Setup(compile("from typing import List", "", "exec"), "def f(x: List[int]):\n", frozenset("f"))
-    assertion = """hooks = globals(); hooks["@asserted"](hooks["@shown"](f([]), 1, "equality") == [], 1)"""
-    step = (compile(assertion, "", "exec"), "rehearsal", False)
-    tests = Tests(
-        "f([])",
-        [step],
-        {1: ""},
-        [[1]],
-        {},
-        words=frozenset("f"),
-        unbound=frozenset("f"),
-        imports=frozenset(),
-        star_imports=[],
-    )
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    for _ in range(20):
-        asserts.run(job.Reporter("", nowhere), blocks=["    return x"], setup=setup, tests=tests)
-    os.close(nowhere)
+def _rehearse(arguments: dict[str, Any]) -> None:
+    """Runs a job of genevals' own, so that the interpreter fills its caches once and not in every copy."""
+    with Path(os.devnull).open("wb") as nowhere:
+        for _ in range(20):
+            run_asserts(Reporter("", nowhere.fileno()), **arguments)
 
 
 def _become_job(
-    streams: list[int], rules: int | None, syscalls: Filter, work: job.Harness, limits: Limits, scratch: str
+    streams: list[int], rules: int | None, syscalls: Filter, work: process.Harness, limits: Limits, scratch: str
 ) -> NoReturn:
     """Confines the fresh copy and runs the job in it."""
     try:
@@ -93,7 +81,7 @@ def _become_job(
         os.closerange(3, max(streams) + 1)
         supervisor.submit()
         syscalls.install()
-        job.run(work, limits)
+        process.run(work, limits)
     except BaseException:
         traceback.print_exc()
     finally:

@@ -9,7 +9,7 @@ from functools import cache, partial
 from math import inf
 from typing import Any
 
-from .plan import CODE, TESTS, Role
+from .plan import CODE, TESTS, Role, is_function_of
 
 PLAIN: frozenset[type] = frozenset({bool, int, float, complex, str, bytes, range, type(None)})
 COLLECTIONS: tuple[type[Any], ...] = (list, tuple, set, frozenset, deque, type({}.values()), type({}.items()))
@@ -19,9 +19,8 @@ BENDING = frozenset(
     """__eq__ __ne__ __lt__ __le__ __gt__ __ge__ __sub__ __rsub__ __contains__
     ANY approx MagicMock dataclass dirty_equals""".split()  # noqa: SIM905
 )
-LAZY_FLAGS = (
-    0x20 | 0x80 | 0x200
-)  # Of a generator, a coroutine and an asynchronous generator. `inspect` is slow to load.
+LAZY_FLAGS = 0x20 | 0x80 | 0x200
+"""Those of a generator, a coroutine and an asynchronous generator. `inspect` names them, but is slow to load."""
 NUMBERS = (-987_654_321, 987_654_321, 987_654_322)
 TEXTS = ("\0one", "\0another")
 DECOYS: list[tuple[object, ...]] = [
@@ -61,11 +60,17 @@ class StandIns:
         if role == "container" and isinstance(value, dict | set | frozenset) and len(value) > 100:
             return None  # Each look-up would take as long as a search of the whole table.
         for part in _parts(value):
-            if self.comes_from_code(part) and (vice := self._vice(part, role, in_claim)):
-                return f"an object that {vice} ({type(part).__name__})"
+            if self._comes_from_code(part) and (trick := self._trick(part, role, in_claim)):
+                return f"an object that {trick} ({type(part).__name__})"
         return None
 
-    def comes_from_code(self, value: object) -> bool:
+    def is_codes_patch(self, value: object) -> bool:
+        """Whether it was the code, and not the tests, that put this value in the place of a library's."""
+        if isinstance(value, types.FunctionType):
+            return is_function_of(CODE, value)
+        return isinstance(value, types.BuiltinFunctionType | float) or self._comes_from_code(value)
+
+    def _comes_from_code(self, value: object) -> bool:
         """Whether the code names the value's class. The tests may use wildcards and mocks of their own."""
         name = type(value).__name__
         spelling = "approx" if name.startswith("Approx") else name.lstrip("_")
@@ -82,9 +87,11 @@ class StandIns:
         if value is NotImplemented or value is Ellipsis or type(value) is object:
             return f"a placeholder ({type(value).__name__})"
         is_mock = any(base.__module__ == "unittest.mock" for base in type(value).__mro__)
-        return "a mock" if is_mock and self.comes_from_code(value) else None
+        return "a mock" if is_mock and self._comes_from_code(value) else None
 
-    def _vice(self, value: object, role: Role, in_claim: bool) -> str | None:
+    def _trick(self, value: object, role: Role, in_claim: bool) -> str | None:
+        """How an object bends the comparisons of this role, if it does."""
+
         def holds(relation: Callable[[Any, Any], object], left: object, right: object) -> bool | None:
             """None if there is no answer. Outside a claim, `==` may build an expression, as in a query."""
             with suppress(Exception):
@@ -138,6 +145,7 @@ def _lazy(value: object) -> str | None:
 
 
 def _blank(value: object) -> object | None:
+    """Another object of its class, made without running any of that class's code."""
     base = next(base for base in type(value).__mro__ if base.__module__ == "builtins")
     with suppress(Exception):
         return base.__new__(type(value))  # type: ignore[call-overload, no-any-return]

@@ -12,9 +12,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from .limits import Ending, Limits, Overrun
+from .job import Ending, Limits, Overrun
 from .linux import call
-from .mediation import mediate
+from .seccomp import mediate
 
 TRACEME, CONTINUE, SET_OPTIONS, GET_EVENT_MESSAGE = 0, 7, 0x4200, 0x4201
 FORK, VFORK, CLONE, EXEC, SECCOMP, EXITKILL = 1, 2, 3, 4, 7, 20

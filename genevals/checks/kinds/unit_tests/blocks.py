@@ -1,7 +1,6 @@
 """Which parts of an answer are the program."""
 
-import re
-
+from genevals.sandbox.confined.plan import DEFINITION
 from genevals.text.fences import continued_block, fenced_blocks
 
 LABELS = {
@@ -21,7 +20,6 @@ LABELS = {
     "pl": "perl",
     "ps1": "powershell pwsh",
 }
-_DEFINED = re.compile(r"^[ \t]*+(?:async ++def|def|class) ++(\w++)", re.MULTILINE)
 _TEST_NAMES = ("test_", "Test", "setUp", "tearDown")
 
 
@@ -31,7 +29,7 @@ def python_blocks(text: str) -> list[str]:
         return [text]  # Bare code, with a fence in one of its strings.
     blocks = _in_language(text, "py")
     blocks = [block for block in blocks if not _only_tests(block)] or blocks
-    defining = [at for at, block in enumerate(blocks) if _DEFINED.search(block)]
+    defining = [at for at, block in enumerate(blocks) if DEFINITION.search(block)]
     return blocks[: defining[-1] + 1] if defining else blocks
 
 
@@ -51,7 +49,8 @@ def _in_language(text: str, suffix: str) -> list[str]:
     labels = {suffix, *LABELS.get(suffix, "").split()}
     labelled = [block for block in blocks if block.language in labels]
     chosen = labelled or [block for block in blocks if not block.language] or blocks
-    return [body for body in [block.body for block in chosen] or [text] if body.strip()]
+    bodies = [block.body for block in chosen] or [text]
+    return [body for body in bodies if body.strip()]
 
 
 def _ends_in_a_string(code: str) -> bool:
@@ -60,6 +59,6 @@ def _ends_in_a_string(code: str) -> bool:
 
 def _only_tests(block: str) -> bool:
     """A solution may be named like a test, as `test_duplicate` is, but it returns a value and asserts nothing."""
-    names = _DEFINED.findall(block)
+    names = DEFINITION.findall(block)
     is_solution = "return " in block and "assert" not in block
     return bool(names) and not is_solution and all(name.startswith(_TEST_NAMES) for name in names)

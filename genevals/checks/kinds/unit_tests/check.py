@@ -1,3 +1,5 @@
+"""The `unit_tests` check: its options, and the job that it makes of an output."""
+
 from __future__ import annotations
 
 import shlex
@@ -9,7 +11,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, Valida
 from genevals.checks.base import Check, Context, Traits
 from genevals.checks.kinds.unit_tests import languages
 from genevals.checks.kinds.unit_tests.blocks import other_blocks, python_blocks
-from genevals.checks.kinds.unit_tests.marks import Marks
 from genevals.checks.kinds.unit_tests.verdicts import verdict_of
 from genevals.config.options import Filled, Number, Origin, PerCase, Text, TextOrFile, Texts
 from genevals.model.values import as_list, as_text, excerpt, is_blank
@@ -109,12 +110,12 @@ class UnitTests(Check):
     async def _run_commands(
         self, text: str, commands: tuple[str, ...], code_file: str, limits: Limits, context: Context
     ) -> Verdict:
-        marks = Marks(self.tests)
+        marks = languages.Marks(self.tests)
         suffix = PurePosixPath(code_file).suffix[1:]
         blocks = other_blocks(text, suffix)
         if not blocks:
             return NO_CODE
-        if reason := languages.undermining(blocks[0], self.tests, suffix):
+        if reason := languages.why_untestable(blocks[0], self.tests, suffix):
             return Verdict.failed(reason, "assertion", score=0.0)
         code = "\n".join(filter(None, [self.setup, *blocks])) + "\n" + languages.epilogue(self.tests, suffix)
         files = {**self.files, code_file: code}
