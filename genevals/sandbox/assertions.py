@@ -413,9 +413,10 @@ def _watched(nodes: list[ast.expr], roles: Iterable[Role], line: int, hook: Hook
 
 
 def _used(node: ast.expr, line: int, role: Role) -> ast.expr:
-    """A hook for a value outside an assertion. On a mere variable it would slow the tests' loops, so it can be off."""
+    """A hook for a value outside an assertion. It slows the tests' loops, so it is off where no stand-in can be."""
     hooked = _hook("@used", node, line, role)
-    if isinstance(node, ast.Call):
+    may_be_generator = role == "condition" and not isinstance(node, ast.BinOp)  # Any code can return one.
+    if isinstance(node, ast.Call) or may_be_generator:
         return hooked
     place = _place(line)
     return ast.IfExp(ast.Name(WARY, ast.Load(), **place), hooked, node, **place)

@@ -12,9 +12,9 @@ from types import CodeType
 from typing import TypeGuard
 
 from genevals.model.errors import InstrumentError, describe
-from genevals.sandbox.assertions import Assertions
+from genevals.sandbox.assertions import Assertions, Rewritten
 from genevals.sandbox.confined.job import SandboxJob
-from genevals.sandbox.confined.plan import SETUP, TESTS, Setup, Step, Tests, words_in
+from genevals.sandbox.confined.plan import MODULE, SETUP, TESTS, Setup, Step, Tests, words_in
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 NO_ASSERTION = "the tests run no assertion"
@@ -68,25 +68,31 @@ def _plan(source: str) -> tuple[bool, Tests]:
 
 def _steps(statements: list[ast.stmt], assertions: Assertions) -> Iterator[Step]:
     """A step for each top-level statement, so that the tests go on after one has failed."""
-    scanned = assertions.rewrite(statements)
-    asserting: set[str] = set()
-    for _ in range(2):  # A function may call one that is defined below it.
-        for statement, asserts, used in scanned:
-            if isinstance(statement, DEFINITIONS) and (asserts or used & asserting):
-                asserting.add(statement.name)
+    rewritten = assertions.rewrite(statements)
+    asserting = _asserting_names(rewritten)
     flags = 0
-    own: set[str] = set()
-    untouched = True
-    for statement, asserts, used in scanned:
+    own: set[str] = set()  # The names that the tests have bound before they could use anything of the output.
+    independent = True
+    for statement, asserts, reads in rewritten:
         if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
             flags |= __future__.annotations.compiler_flag
         code = compile(ast.Module([statement], []), TESTS, "exec", flags, dont_inherit=True, optimize=0)
-        defines = isinstance(statement, DEFINITIONS)
-        is_test = not defines and bool(asserts or used & asserting)
-        if untouched and not defines:
-            own |= set(code.co_names) - used
-            untouched = not is_test and used <= own and "solution" not in own
-        yield code, assertions.quote(statement) if is_test else None, untouched and not defines
+        if isinstance(statement, DEFINITIONS):
+            yield code, None, False
+            continue
+        is_test = asserts or bool(reads & asserting)
+        own |= set(code.co_names) - reads
+        independent = independent and not is_test and reads <= own and MODULE not in own
+        yield code, assertions.quote(statement) if is_test else None, independent
+
+
+def _asserting_names(rewritten: list[Rewritten]) -> set[str]:
+    """The functions and classes that assert, or use one that does, through any number of others."""
+    definitions = [(node.name, asserts, reads) for node, asserts, reads in rewritten if isinstance(node, DEFINITIONS)]
+    names = {name for name, asserts, _ in definitions if asserts}
+    while callers := {name for name, _, reads in definitions if reads & names} - names:
+        names |= callers
+    return names
 
 
 def _has_uncalled_tests(statements: list[ast.stmt]) -> bool:

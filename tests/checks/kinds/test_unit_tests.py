@@ -143,6 +143,7 @@ def test_the_score_is_the_share_passed_and_the_reason_the_failing_assertion(chec
         "def test_it():\n    assert add(-1, 2) == 1\nif __name__ == '__main__':\n    test_it()",
         "def test_it(f):\n    assert f(-1, 2) == 1\ntest_it(add)",
         "def main():\n    check()\ndef check():\n    assert add(-1, 2) == 1\nif __name__ == '__main__':\n    main()",
+        "def main():\n    run()\ndef run():\n    check()\ndef check():\n    assert add(-1, 2) == 1\nmain()",
         "import solution\nassert solution.add(-1, 2) == 1",
         "import pytest\ndef test_it():\n    with pytest.raises(ZeroDivisionError):\n        1 / add(-1, 1)",
         "import pytest\n@pytest.mark.asyncio\nasync def test_it(tmp_path):\n    assert add(-1, 2) == 1",
@@ -457,6 +458,13 @@ def test_a_result_that_is_always_true_is_no_truth(check, output):
 def test_a_coroutine_is_no_result(check, tests):
     expect(check, "pass", "def is_prime(n): return True", tests)
     assert "never awaited" in expect(check, "fail", "async def is_prime(n): return False", tests).reason
+
+
+@pytest.mark.parametrize("condition", ["is_prime(7)", "result", "results[0]", "not not result"])
+def test_a_generator_is_no_condition_wherever_it_was_kept(check, condition):
+    tests = f"result = is_prime(7)\nresults = [result]\nfound = 1 if {condition} else 0\nassert found == 1"
+    expect(check, "pass", "def is_prime(n): return all(n % d for d in range(2, n))", tests)
+    expect(check, "fail", "def is_prime(n): return (False for d in range(2, n))", tests)
 
 
 @pytest.mark.parametrize(
