@@ -34,7 +34,7 @@ class Recheck(Struct, frozen=True):
 
     @classmethod
     def of(cls, details: Mapping[str, Any] | None) -> Self:
-        """The one in a violation's details. It has no rounds if the variant was not asked about again."""
+        """The recheck in a violation's details. It has no rounds if the variant was not asked about again."""
         return msgspec.convert((details or {}).get("recheck", {}), cls)
 
     def after(self, violated: bool, noisy: bool) -> Self:
@@ -50,7 +50,7 @@ class Recheck(Struct, frozen=True):
 
     @property
     def is_over(self) -> bool:
-        """It is settled, or the case never gives the same answer twice, so that more rounds would show nothing."""
+        """Whether more rounds would show nothing: it is settled, or the case never gives the same answer twice."""
         is_hopeless = self.violations == self.noise == self.rounds >= HOPELESS_AFTER
         return is_hopeless or self.finding != "open"
 
@@ -59,6 +59,6 @@ class Recheck(Struct, frozen=True):
         """Fisher's exact test, one-sided, that violations are no more frequent than noise."""
         rounds, both = self.rounds, self.violations + self.noise
         as_many_or_more = range(self.violations, min(both, rounds) + 1)
-        return sum(comb(rounds, count) * comb(rounds, both - count) for count in as_many_or_more) / comb(
-            2 * rounds, both
-        )
+        # Not scipy's: it takes a second to load, which in the midst of a run would count as the target's latency.
+        ways = sum(comb(rounds, count) * comb(rounds, both - count) for count in as_many_or_more)
+        return ways / comb(2 * rounds, both)

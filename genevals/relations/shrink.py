@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 Edits = tuple[int, ...]
+"""Some of a variant's edits, by number."""
 
 
 class Shrunk(NamedTuple, Generic[T]):
@@ -18,7 +19,7 @@ class Shrunk(NamedTuple, Generic[T]):
 
 
 async def shrink(size: int, violation: T, attempt: Callable[[Edits], Awaitable[T | None]], budget: int) -> Shrunk[T]:
-    """`violation` is what all `size` edits gave. `attempt` gives the violation of some edits, or None."""
+    """Shrinks the `size` edits that gave `violation`. `attempt` gives the violation of some edits, or None."""
     edits, parts = tuple(range(size)), 2
     tried: set[Edits] = set()
     while len(edits) > 1:

@@ -1,4 +1,4 @@
-"""A changed value that can be rebuilt from any subset of its edits, which is what shrinking needs."""
+"""A variant: a changed value that can be rebuilt from any subset of its edits, which is what shrinking needs."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Variant:
 
 
 def spliced(texts: Sequence[str], splices: Iterable[Splice]) -> list[str]:
-    """The splices must not overlap. Those at one spot go in in the order given."""
+    """The texts with the splices made. They must not overlap; those at one spot keep their order."""
     pieces: dict[int, list[str]] = defaultdict(list)
     reached = [0] * len(texts)
     for start, end, text, item in sorted(splices, key=lambda splice: splice[:2]):

@@ -12,8 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from genevals.config.files.process import guarded_process
-from genevals.config.files.python import enter_folder
+from genevals.config.files.python import enter_folder, guarded_process
 from genevals.model.errors import StopRun
 from genevals.runner.pipeline import Pipeline
 from genevals.runner.plan import open_session

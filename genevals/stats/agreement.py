@@ -61,13 +61,14 @@ def weighted_kappa(x: Sequence[float], y: Sequence[float], units: Units = None, 
 def krippendorff_alpha(
     ratings: Sequence[Sequence[float]], level: Level, units: Units = None, weights: Weights = None
 ) -> Estimate:
-    """`ratings` holds the ratings of each item. An item that only one rater saw plays no part."""
+    """Krippendorff's alpha. `ratings` holds those of each item; an item that only one rater saw plays no part."""
     same_length(ratings, units, weights)
     kept = [at for at, given in enumerate(ratings) if len(given) > 1]
     if not kept:
         return Estimate.undefined("no output was rated twice")
     counts = np.array([len(ratings[at]) for at in kept])
-    item, values = np.repeat(np.arange(len(kept)), counts), np.array([v for at in kept for v in ratings[at]], float)
+    item = np.repeat(np.arange(len(kept)), counts)
+    values = np.array([value for at in kept for value in ratings[at]], float)
     weight = weights_of(weights, len(ratings))[kept]
     weight = weight / weight.mean()
     # Each level is a squared distance between points: classes on axes of their own, midranks, or the ratings.
@@ -117,29 +118,32 @@ def alternative_annotator_test(
     weight, unit = weights_of(weights, len(judge)), unit_index(units, len(judge))
     leads: dict[str, list[tuple[int, int]]] = {}
     for at, given in enumerate(ratings):
-        for rater in given if len(given) > 1 else ():
-            others = [rating for other, rating in given.items() if other != rater]
-            person, machine = (
-                sum(value != other if level == "nominal" else (value - other) ** 2 for other in others)
-                for value in (given[rater], judge[at])
-            )
-            leads.setdefault(rater, []).append((at, int(person < machine) - int(machine < person)))
+        for rater in given:
+            if others := [rating for other, rating in given.items() if other != rater]:
+                person, machine = _distance(given[rater], others, level), _distance(judge[at], others, level)
+                leads.setdefault(rater, []).append((at, int(person < machine) - int(machine < person)))
     advantages, p_values = [], []
     for places, lead in (np.array(found).T for found in leads.values() if len(found) >= FEWEST_PER_RATER):
-        share, n = weight[places] / weight[places].sum(), len(np.unique(unit[places]))
+        share = weight[places] / weight[places].sum()
+        n = len(np.unique(unit[places]))
         residuals = np.bincount(unit[places], share * (lead - share @ lead))
         error = math.sqrt(residuals @ residuals * n / max(n - 1, 1))
         advantages.append(float(share @ (lead <= 0)))
         p_values.append(float(stdtr(n - 1, (share @ lead - margin) / max(error, _FLAT))) if n > 1 else 1.0)
     if (raters := len(advantages)) < 3:
         return None
-    step = ALPHA / raters / sum(1 / rank for rank in range(1, raters + 1))  # Benjamini and Yekutieli
-    wins = max((rank for rank, p in enumerate(sorted(p_values), 1) if p <= rank * step), default=0)
+    from scipy.stats import false_discovery_control
+
+    wins = int(np.count_nonzero(false_discovery_control(p_values, method="by") <= ALPHA))
     return AlternativeTest(sum(advantages) / raters, wins / raters, raters)
 
 
+def _distance(rating: float, others: Sequence[float], level: Level) -> float:
+    return sum(rating != other if level == "nominal" else (rating - other) ** 2 for other in others)
+
+
 def _midranks(values: Floats, weight: Floats) -> Floats:
-    """From 0 to 1. Ties share a rank, and an observation counts as often as it weighs."""
+    """The ranks, from 0 to 1. Ties share a rank, and an observation counts as often as it weighs."""
     place = np.unique(values, return_inverse=True)[1]
     totals = np.bincount(place, weight)
     return np.asarray((totals.cumsum() - totals / 2)[place] / (totals.sum() or 1), float)

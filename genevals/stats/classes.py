@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from statistics import NormalDist
 
 import numpy as np
 
 from genevals.stats import formulas
-from genevals.stats.estimate import ALPHA, SEED, Estimate, normal_quantile
+from genevals.stats.estimate import ALPHA, SEED, Estimate
 from genevals.stats.formulas import Margins, Ratio, divide, divide_or_zero
 from genevals.stats.intervals import NO_CASES, UNIT_RANGE, Spread, f1_of_jaccard
 from genevals.stats.observations import Flags, Floats, Indices, unit_index, weights_of
@@ -36,8 +37,9 @@ def classification(
     *,
     ignore: int | None = None,
 ) -> dict[str, Estimate]:
-    """Labels are numbers below `n_labels`. Precision, recall and f1 are the positive class's, else macro averages.
+    """A classifier's metrics, by name. Precision, recall and f1 are the positive class's, else macro averages.
 
+    Labels are numbers below `n_labels`.
     `ignore` is the label of "no known class": predicting it is wrong, but it is no class in any average.
     """
     same_length(truth, predicted, units, weights)
@@ -101,11 +103,11 @@ def _of_positive(true: Flags, flagged: Flags, weight: Floats, unit: Indices) -> 
 
 
 def _baseline(true: Indices, weight: Floats, unit: Indices, classes: int) -> Estimate:
-    """The commonest class was picked for looking common, so its lower end is Bonferroni's over the classes."""
+    """The share of the commonest class. That was picked for looking common, so the lower end is Bonferroni's."""
     spread = _share(true == np.bincount(true, weight).argmax(), weight, unit)
     low = spread.reach(0)
     if classes > 2:  # So far out in the tail, the arcsine scale holds where Wilson's does not.
-        step = normal_quantile(1 - ALPHA / classes) / (2 * math.sqrt(spread.effective_n))
+        step = NormalDist().inv_cdf(1 - ALPHA / classes) / (2 * math.sqrt(spread.effective_n))
         low = min(low, math.sin(max(0, math.asin(math.sqrt(spread.value)) - step)) ** 2)
     return Estimate.between(spread.value, low, spread.reach(1), spread.n)
 
@@ -141,7 +143,7 @@ class _ResampledTable:
         self.better = Margins(*(draws + extra))
 
     def small_class_factor(self) -> float:
-        """Resampling a class of m cases finds (m - 1) / (m + 1) of its variance, which weighs 1 / m in the mean."""
+        """How far to widen a macro average: resampling a class of m cases finds (m - 1) / (m + 1) of its variance."""
         true = np.asarray(self.observed.true)
         cases = np.maximum(true[true > 0] * self.effective_n / true.sum(), 1.5)
         return math.sqrt(np.average((cases + 1) / (cases - 1), weights=1 / cases))

@@ -31,7 +31,7 @@ _LABELS_TO_CARRY = 40
 
 
 class Stratum(Struct, frozen=True):
-    """How many outputs it has, and its labelled ones: failed by both, by the check only, by people only, by neither."""
+    """A part of the outputs: its size, and its labels that fail by both, the check only, people only, or neither."""
 
     size: int
     tp: float = 0
@@ -65,7 +65,7 @@ class Design(Struct, frozen=True):
         units: Units = None,
         independence: float = 1.0,
     ) -> Design:
-        """`sizes` has an entry for each stratum, and the others one for each label."""
+        """The design of a sample. `sizes` has an entry for each stratum, and the others one for each label."""
         place, failed = np.asarray(stratum, np.intp), np.asarray(people_fail, bool)
         cell = 2 * ~np.asarray(check_fails, bool) + ~failed
         counts = np.bincount(4 * place + cell, minlength=4 * len(sizes)).reshape(-1, 4)

@@ -8,11 +8,12 @@ from __future__ import annotations
 import math
 from array import array
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import msgspec
 import numpy as np
 
-from genevals.stats.estimate import ALPHA, Bounds, Estimate, Z, normal_quantile
+from genevals.stats.estimate import ALPHA, Bounds, Estimate, Z
 from genevals.stats.intervals import NOT_FINITE, UNIT_RANGE, Spread, all_finite
 from genevals.stats.observations import unit_index
 from genevals.stats.resampling import (
@@ -42,7 +43,7 @@ class Difference(msgspec.Struct, frozen=True):
         value, n = self.estimate.value, self.estimate.n
         if not value or self.standard_error is None or abs(value) < 1e-9 * self.standard_error:
             return None
-        z = normal_quantile(1 - alpha / 2) + normal_quantile(power)
+        z = NormalDist().inv_cdf(1 - alpha / 2) + NormalDist().inv_cdf(power)
         # The error that the test will see if nothing changed: it governs when changes are few.
         error = math.sqrt(self.standard_error**2 + value**2 / n)
         needed = math.ceil(n * (z * error / value) ** 2)
@@ -126,7 +127,7 @@ def paired_counts(
 
 
 def _t_test(spread: Spread, changed: int) -> float:
-    """With few changes t overstates the evidence, so it is held to the best that their signs could give."""
+    """The t-test's p-value. With few changes t overstates the evidence, so it is held to what their signs allow."""
     if spread.value == 0 or changed < 2:
         return 1.0
     by_signs = mcnemar(changed, 0)

@@ -11,12 +11,6 @@ SEED = 0
 Bounds = tuple[float, float]
 
 
-def normal_quantile(chance: float) -> float:
-    from statistics import NormalDist
-
-    return NormalDist().inv_cdf(chance)
-
-
 class Estimate(msgspec.Struct, frozen=True):
     """A value, its 95% interval and the number of independent units behind it. Whatever is None has a reason."""
 

@@ -54,7 +54,7 @@ class Margins(NamedTuple):
     predicted: Sequence[Count]
 
     def average(self, formula: Formula, average: Average, ignore: int | None = None) -> Ratio:
-        """Over the classes that occur. A class whose own figure is undefined counts as 0, as in scikit-learn."""
+        """A metric's average over the classes that occur. An undefined one counts as 0, as in scikit-learn."""
         total = sum(self.true)
         classes = [
             (formula(tp, predicted - tp, true - tp, total - true - predicted + tp), true, true + predicted > 0)
@@ -80,6 +80,6 @@ class Margins(NamedTuple):
 
 
 def _unlike_pairs(first: Sequence[Count], second: Sequence[Count]) -> Count:
-    """Summed class by class, so that it is exactly 0 for a single class even when counts are fractional."""
+    """The pairs that differ in class. Summed by class, it is exactly 0 for one class even with fractional counts."""
     total = sum(second)
     return sum(a * (total - b) for a, b in zip(first, second, strict=True))

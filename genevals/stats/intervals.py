@@ -52,7 +52,7 @@ class Spread(NamedTuple):
         return self.value + w * distance
 
     def within(self, bounds: Bounds, fewest_trials: int = 0) -> Estimate:
-        """With fewer than `fewest_trials`, plain trials get the correction near a bound too."""
+        """The score interval. With fewer than `fewest_trials`, plain trials get the correction near a bound too."""
         scatter = self.variance * self.effective_n
         trials = math.isclose(scatter, (self.value - bounds[0]) * (bounds[1] - self.value), rel_tol=1e-6)
         trials &= self.n >= fewest_trials
@@ -68,7 +68,7 @@ class Spread(NamedTuple):
         return Estimate.between(self.value, end(bounds[0]), end(bounds[1]), self.n)
 
     def cautiously_within(self, bounds: Bounds) -> Estimate:
-        """For a statistic that is no mean: its variance is found too small, and need not shrink near a bound."""
+        """The interval of a statistic that is no mean, whose variance is found too small, most of all near a bound."""
         wider = self._replace(variance=self.variance * (self.effective_n + 1) / max(self.effective_n - 1, 1))
         normal = Z * math.sqrt(wider.variance)
         low = min(wider.reach(bounds[0]), max(bounds[0], self.value - normal))
@@ -141,19 +141,19 @@ def mean(values: Sequence[float], units: Units = None, bounds: Bounds | None = N
 
 
 def _continuous(values: Sequence[float]) -> bool:
-    """Not verdicts, ratings or scores that pile up at one value, where the rare exception is what matters."""
+    """Whether the values spread out. Verdicts and ratings pile up, and there the rare exception is what matters."""
     counts = Counter(values[:: max(1, len(values) // 10_000)])
     return len(counts) >= 20 and 2 * max(counts.values()) < counts.total()
 
 
 def _likely_range(spread: Spread, means: Sequence[float], bounds: Bounds) -> Bounds:
-    """A small sample may have missed any value. From 100 units on, none is assumed beyond the farthest seen."""
+    """Where unseen values may lie: anywhere for a small sample, and from 100 units on within the farthest seen."""
     farthest = max(spread.value - min(means), max(means) - spread.value) * max(1, ENOUGH_UNITS / spread.n) ** 2
     return max(bounds[0], spread.value - farthest), min(bounds[1], spread.value + farthest)
 
 
 def _open_ended(spread: Spread, least: float, most: float, floor: float) -> Estimate:
-    """With no known range, allow for unseen units twice as far out as the farthest seen."""
+    """The interval where no range is known. It allows for unseen units twice as far out as the farthest seen."""
     value, n = spread.value, spread.n
     if n < 5:
         return Estimate.without_interval(value, n, "an interval needs 5 independent cases, or the score's range")
@@ -174,6 +174,6 @@ def f1_of_counts(rows: Sequence[float], units: Units = None) -> Estimate:
 
 
 def f1_of_jaccard(jaccard: Estimate) -> Estimate:
-    """F1 rises with the share tp / (tp + fp + fn), so that share's interval carries over."""
+    """F1 from the share tp / (tp + fp + fn). It rises with that share, so the interval carries over."""
     value, low, high = (None if j is None else 2 * j / (1 + j) for j in (jaccard.value, jaccard.low, jaccard.high))
     return Estimate(value, low, high, jaccard.n, jaccard.reason)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from genevals.stats.units import Units
+from genevals.stats.units import Units, same_length
 
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -18,8 +18,7 @@ def unit_index(units: Units, n: int) -> Indices:
     """Each observation's unit, numbered from 0 without gaps."""
     if units is None:
         return np.arange(n)
-    if len(units) != n:
-        raise ValueError(f"{n} observations need as many units, not {len(units)}")
+    same_length(range(n), units)
     ids = np.asarray(units, np.intp)
     if n and ids.min() >= 0 and ids.max() < 2 * n:  # Nearly always, and it saves a sort.
         return (np.cumsum(np.bincount(ids) > 0) - 1)[ids]

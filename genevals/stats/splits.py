@@ -63,7 +63,7 @@ def folds(
 
 
 def _rarest_stratum(strata: Sequence[Hashable], unit: Indices) -> Indices:
-    """A unit that holds several classes is dealt as its rarest, which most needs spreading."""
+    """Each unit's class. One that holds several is dealt as its rarest, which most needs spreading."""
     numbers = {label: number for number, label in enumerate(dict.fromkeys(strata))}
     stratum = np.fromiter(map(numbers.__getitem__, strata), np.intp, len(strata))
     rarity = np.bincount(stratum).argsort(kind="stable").argsort()
@@ -165,7 +165,7 @@ class _Contest(NamedTuple):
     lowest: bool
 
     def value(self, rows: Floats) -> float:
-        """An undefined figure is the worst."""
+        """The statistic of these rows, or the worst value if it is undefined."""
         found = self.statistic(rows.sum(axis=0).tolist())
         return self.bounds[self.lowest] if found is None else found
 

@@ -1,31 +1,33 @@
-"""Loads the `file.py:name` that a suite refers to."""
+"""The user's Python, which runs in this process: loads a `file.py:name`, and keeps it from ending or moving the run."""
 
 from __future__ import annotations
 
 import hashlib
 import importlib
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
-from genevals.config.files.process import guarded_process
 from genevals.config.files.text import read_text
 from genevals.model.errors import describe, suggest
 
 _folders: dict[Path, dict[str, ModuleType]] = {}
 """The folders that code was loaded from, each with its modules that another folder's have pushed aside."""
+_exit = os._exit
+_guarding: list[int] = []
+"""The id of the process, once for each guard that is in force. A forked child may exit as it likes."""
 
 
 def enter_folder(folder: Path) -> None:
-    """As for a script, code may import its neighbours. Two suites' folders may each have a `helper.py`."""
+    """Lets code import its neighbours in this folder, as a script can. Two folders may each have a `helper.py`."""
     neighbours = {path.name.removesuffix(".py") for path in folder.iterdir()}
     for name in [name for name in list(sys.modules) if name.partition(".")[0] in neighbours]:
-        file = Path(getattr(sys.modules[name], "__file__", None) or "")
-        # The folder that it was imported from is a level up for each package that it is in.
-        home = file.parents[name.count(".") + (file.stem == "__init__")] if file.is_absolute() else None
+        home = _imported_from(name)
         if home != folder and home in _folders:
             _folders[home][name] = sys.modules.pop(name)
     sys.modules.update(_folders.get(folder, {}))
@@ -33,14 +35,21 @@ def enter_folder(folder: Path) -> None:
     sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
 
 
+def _imported_from(module: str) -> Path | None:
+    """The folder that a module was imported from, which is a level up for each package that it is in."""
+    file = Path(getattr(sys.modules[module], "__file__", None) or "")
+    packages = module.count(".") + (file.stem == "__init__")
+    return file.parents[packages] if file.is_absolute() else None
+
+
 def code_folders(files: Iterable[Path], beside: Path) -> list[Path]:
-    """Those that a suite with these files loaded code from."""
+    """The folders that a suite with these files loaded code from."""
     candidates = dict.fromkeys((beside, *sorted(file.parent for file in files if file.suffix == ".py")))
     return [folder.resolve() for folder in candidates if folder.resolve() in _folders]
 
 
 def load_object(reference: str, folder: Path) -> Any:
-    """`file.py:name` beside the suite, or `package.module:name`. Raises ValueError with the cause."""
+    """Loads `file.py:name` from beside the suite, or `package.module:name`. Raises ValueError with the cause."""
     source, _, name = reference.rpartition(":")
     if not source or not name:
         raise ValueError(f"needs the form `file.py:name`, and got `{reference}`")
@@ -61,9 +70,31 @@ def load_object(reference: str, folder: Path) -> Any:
 
 @cache
 def _run_file(path: Path, code: str) -> ModuleType:
-    """Once for each version of the file, so that a notebook sees an edit and two checks share one module."""
+    """The file as a module, run once for each version, so that a notebook sees an edit and two checks share it."""
     module = ModuleType(f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     exec(compile(code, path, "exec", dont_inherit=True), vars(module))
     return module
+
+
+def _exit_unless_guarded(status: int) -> NoReturn:
+    if status % 256 == 0 and os.getpid() in _guarding:
+        raise SystemExit(status)
+    _exit(status)
+
+
+@contextmanager
+def guarded_process() -> Iterator[None]:
+    """Inside, `os._exit(0)` raises as `sys.exit(0)` does. Afterwards the working directory is what it was."""
+    folder, process = Path.cwd(), os.getpid()
+    os._exit = _exit_unless_guarded
+    _guarding.append(process)
+    try:
+        yield
+    finally:
+        _guarding.remove(process)
+        if not _guarding:
+            os._exit = _exit
+        with suppress(OSError):
+            os.chdir(folder)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +24,11 @@ _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 def read_rows(
     path: Path, wanted: Collection[str] = (), sheet: str | None = None, encoding: str = UTF_8
 ) -> Iterator[Row]:
-    """Each row with its line. `wanted` names the columns of interest: they tell the header from a title above it,
-    and a column whose name differs from one of them only in case or spacing takes its spelling."""
+    """Each row with its line.
+
+    `wanted` names the columns of interest. They tell the header from a title above it, and a column whose name differs
+    from one of them only in case or spacing takes its spelling.
+    """
     try:
         yield from _respelled(_rows(path, wanted, sheet, encoding), wanted, path)
     except WrongEncoding as error:
@@ -66,15 +69,20 @@ def _rows(path: Path, wanted: Collection[str], sheet: str | None, encoding: str)
         return workbook_rows(path, wanted, sheet)
     if suffix == ".parquet":
         return _parquet_rows(path)
-    if suffix in _READERS:
-        return _READERS[suffix](path, encoding)
-    formats = [".csv", ".tsv", ".xlsx", ".parquet", *_READERS]
+    if suffix in (".jsonl", ".ndjson"):
+        return _jsonl_rows(path, encoding)
+    if suffix == ".json":
+        return _json_rows(path, encoding)
+    if suffix in (".yaml", ".yml"):
+        return _yaml_rows(path, encoding)
+    formats = [".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".ndjson", ".json", ".yaml", ".yml"]
     raise InvalidInput(f"`{suffix}` is not a known format{suggest(suffix, formats)}", Place(str(path)))
 
 
 def _respelled(rows: Iterable[tuple[int, Any]], wanted: Collection[str], path: Path) -> Iterator[Row]:
+    """The rows that are not empty, with the `wanted` spelling of each name."""
     spellings = {spelling_key(name): name for name in wanted}
-    right: set[str] = set(wanted)
+    right = set(wanted)  # The names that need no change, so that most rows cost one comparison.
     for line, row in rows:
         if not isinstance(row, dict):
             raise InvalidInput(f"a row needs named fields, and got {excerpt(row)}", Place(str(path), line))
@@ -127,11 +135,12 @@ def _json_rows(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
     if not text.lstrip().startswith("["):
         yield from ((1, row) for row in rows)
         return
-    line, seen, end = 1, 0, text.index("[") + 1
+    line, previous, end = 1, 0, text.index("[") + 1
     for row in rows:
         start = _BETWEEN_ITEMS.match(text, end).end()  # type: ignore[union-attr]
-        line, seen, end = line + text.count("\n", seen, start), start, _JSON.raw_decode(text, start)[1]
+        line += text.count("\n", previous, start)
         yield line, row
+        previous, end = start, _JSON.raw_decode(text, start)[1]
 
 
 def _yaml_rows(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
@@ -170,12 +179,3 @@ def _with_padding_marked(value: Any) -> Any:
         return value
     marked = {key: _with_padding_marked(item) for key, item in value.items()}
     return PaddedMapping(marked) if None in marked.values() else marked
-
-
-_READERS: dict[str, Callable[[Path, str], Iterable[tuple[int, Any]]]] = {
-    ".jsonl": _jsonl_rows,
-    ".ndjson": _jsonl_rows,
-    ".json": _json_rows,
-    ".yaml": _yaml_rows,
-    ".yml": _yaml_rows,
-}

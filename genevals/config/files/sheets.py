@@ -24,6 +24,7 @@ _NAME = re.compile(r"(?:[^\W\d][\w .-]{0,60})?")
 
 
 def spelling_key(name: Any) -> str:
+    """What is left of a column's name without its case and its kind of spacing."""
     return re.sub(r"[\s_-]+", "_", str(name)[:500].strip().casefold())
 
 
@@ -33,19 +34,25 @@ def csv_rows(path: Path, wanted: Collection[str], encoding: str) -> Iterator[Row
         head = [line.removeprefix(BOM) for line in islice(file, 1)] + list(islice(file, HEADER_WITHIN - 1))
         if head and "\0" in head[0]:
             raise UnicodeError  # UTF-16 that is read as another encoding.
-
-        def header_with(separator: str) -> tuple[tuple[int, ...], list[str]]:
-            rows = list(csv.reader(head, delimiter=separator)) or [[]]
-            position, matches = find_header(list(enumerate(rows)), wanted)
-            width = len(rows[position])
-            return (matches > 0, width > 1 or matches > 0, -position, matches, width), rows[position]
-
-        separator = max("\t,;|" if path.suffix.casefold() == ".tsv" else ",;\t|", key=lambda s: header_with(s)[0])
+        separators = "\t,;|" if path.suffix.casefold() == ".tsv" else ",;\t|"
+        separator, header = _separator_and_header(head, separators, wanted)
         # A space after each of the header's separators is the file's style, not part of its cells.
-        later_names = header_with(separator)[1][1:]
-        spaced = bool(later_names) and all(name.startswith(" ") for name in later_names)
+        spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
         reader = csv.reader(chain(head, file), delimiter=separator, strict=True, skipinitialspace=spaced)
         yield from named_rows(_csv_cells(reader, path), wanted, path)
+
+
+def _separator_and_header(head: Sequence[str], separators: str, wanted: Collection[str]) -> tuple[str, list[str]]:
+    """The first separator that gives the best header: with wanted names, of several cells, near the top, and wide."""
+    headers, merits = {}, {}
+    for separator in separators:
+        rows = list(csv.reader(head, delimiter=separator)) or [[]]
+        position, matches = find_header(list(enumerate(rows)), wanted)
+        headers[separator] = rows[position]
+        width = len(rows[position])
+        merits[separator] = (matches > 0, width > 1 or matches > 0, -position, matches, width)
+    best = max(separators, key=merits.__getitem__)
+    return best, headers[best]
 
 
 def _csv_cells(reader: Any, path: Path) -> Iterator[Cells]:
@@ -96,6 +103,7 @@ def find_header(rows: Sequence[Cells], wanted: Collection[str]) -> tuple[int, in
 
 
 def named_rows(rows: Iterator[Cells], wanted: Collection[str], path: Path) -> Iterator[Row]:
+    """The rows below the header, by the names of their columns."""
     # A row that is only `""` is the empty cell of a file with one column.
     filled = (row for row in rows if not all(map(is_blank, row[1])) or row[1] == [""])
     head = list(islice(filled, HEADER_WITHIN))

@@ -12,9 +12,9 @@ from genevals.model.errors import InvalidInput, Place, suggest
 
 UTF_8 = "UTF-8"
 BOM = "\ufeff"
-"""Starts many Windows files, and so stands in the middle of files that were joined end to end."""
+"""The byte order mark. It starts many Windows files, and so stands in the middle of those joined end to end."""
 MAX_WHOLE_FILE_MB = 200
-"""For formats that are read in one piece. CSV, TSV, JSONL and Parquet are streamed and have no limit."""
+"""The limit for formats that are read in one piece. CSV, TSV, JSONL and Parquet are streamed and have no limit."""
 
 
 def require_file(path: Path, limit_mb: int | None = None) -> None:

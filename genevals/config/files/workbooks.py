@@ -20,7 +20,7 @@ from genevals.model.values import is_blank
 
 MAX_UNPACKED_MB = 5 * MAX_WHOLE_FILE_MB
 MAX_EMPTY_CELLS = 1_000_000
-"""Between a sheet's corners, besides `EMPTY_CELLS_PER_VALUE`. An empty cell takes as much memory as a filled one."""
+"""The empty cells that a sheet may span, besides those for each value. They take as much memory as filled ones."""
 EMPTY_CELLS_PER_VALUE = 50
 FULL_CELL = 32_767
 """The characters that a cell holds. Programs cut a longer text to this length."""
@@ -112,7 +112,7 @@ def _grid(workbook: CalamineWorkbook, name: str, path: Path) -> list[Cells]:
 
 
 def _put(rows: list[list[Any]], row: int, column: int, value: Any) -> None:
-    """Rows and columns count from 1. The grid grows to hold the cell."""
+    """Sets a cell, counting from 1. The grid grows to hold it."""
     width = len(rows[0]) if rows else 0
     rows += [[""] * width for _ in range(row - len(rows))]
     cells = rows[row - 1]
@@ -162,7 +162,7 @@ class _Outline:
 
 
 def _outline(path: Path, name: str) -> _Outline:
-    """Empty for the binary formats, whose sheets have at most 256 columns."""
+    """Reads a sheet's outline. It is empty for the binary formats, whose sheets have at most 256 columns."""
     outline = _Outline()
     if not is_zipfile(path):
         return outline

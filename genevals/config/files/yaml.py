@@ -29,12 +29,16 @@ _WORDS: dict[str, Any] = {
 
 
 class YamlMap(dict[str, Any]):
+    """A mapping that knows its place in the file, and the line of each key."""
+
     __slots__ = ("lines", "place")
     place: Place
     lines: dict[Any, int]
 
 
 class YamlList(list[Any]):
+    """A list that knows its place in the file, and the line of each item."""
+
     __slots__ = ("lines", "place")
     place: Place
     lines: dict[Any, int]
@@ -76,6 +80,8 @@ def _scalar(text: str) -> Any:
 
 
 class _Builder:
+    """Makes values of the events. It counts their size and depth, since a few aliases can stand for a huge tree."""
+
     def __init__(self, file: str, events: Iterator[Any]) -> None:
         self.file = file
         self.events = events
@@ -95,7 +101,10 @@ class _Builder:
         return root
 
     def invalid(self, message: str, event: Any) -> InvalidInput:
-        return InvalidInput(message, Place(self.file, event.start_mark.line + 1))
+        return InvalidInput(message, self.place(event))
+
+    def place(self, event: Any) -> Place:
+        return Place(self.file, event.start_mark.line + 1)
 
     def node(self, event: Any, depth: int) -> Any:
         kind = type(event)
@@ -105,16 +114,16 @@ class _Builder:
             raise self.invalid(f"is nested more than {MAX_DEPTH} levels deep", event)
         if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
             raise self.invalid(f"has the YAML tag {event.tag}; put text that starts with `!` in quotes", event)
-        size_before, deepest_before, self.deepest = self.size, self.deepest, depth
+        size_before, deepest_before = self.size, self.deepest
+        self.deepest = depth
         self.size += 20
         value: Any
         if kind is yaml.ScalarEvent:
             self.size += len(event.value)
             value = event.value if event.style or event.tag else _scalar(event.value)
         else:
-            value = YamlMap() if kind is yaml.MappingStartEvent else YamlList()
-            value.place, value.lines = Place(self.file, event.start_mark.line + 1), {}
-            (self.fill_map if kind is yaml.MappingStartEvent else self.fill_list)(value, depth + 1)
+            value = self.mapping(depth + 1) if kind is yaml.MappingStartEvent else self.sequence(depth + 1)
+            value.place = self.place(event)
         if event.anchor:
             self.anchors[event.anchor] = value, self.size - size_before, self.deepest - depth
         self.deepest = max(self.deepest, deepest_before)
@@ -135,12 +144,17 @@ class _Builder:
             raise self.invalid(f"is nested more than {MAX_DEPTH} levels deep", event)
         return value
 
-    def fill_list(self, items: YamlList, depth: int) -> None:
+    def sequence(self, depth: int) -> YamlList:
+        items = YamlList()
+        items.lines = {}
         while type(event := next(self.events)) is not yaml.SequenceEndEvent:
             items.lines[len(items)] = event.start_mark.line + 1
             items.append(self.node(event, depth))
+        return items
 
-    def fill_map(self, mapping: YamlMap, depth: int) -> None:
+    def mapping(self, depth: int) -> YamlMap:
+        mapping = YamlMap()
+        mapping.lines = {}
         merged: list[Any] = []
         while type(event := next(self.events)) is not yaml.MappingEndEvent:
             line = event.start_mark.line + 1
@@ -159,3 +173,4 @@ class _Builder:
             for key in other:
                 if key not in mapping:
                     mapping[key], mapping.lines[key] = other[key], other.lines[key]
+        return mapping

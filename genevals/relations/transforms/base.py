@@ -34,11 +34,11 @@ class Attempt:
 
 
 class Transform(Options):
-    """The first field is the main option."""
+    """A way to change a field. Its first option is the one that the short form sets."""
 
     @abstractmethod
-    def vary(self, value: Any, draw: Attempt) -> Variant | Awaitable[Variant]:
-        """The value itself is a fine answer where there is nothing to change. Raises InstrumentError."""
+    def vary(self, value: Any, attempt: Attempt) -> Variant | Awaitable[Variant]:
+        """A variant of the value, or the value itself where there is nothing to change. Raises InstrumentError."""
 
     def usual_variants(self) -> int:
         """How many to draw when the relation does not say."""
@@ -53,16 +53,16 @@ class TextTransform(Transform):
     """Edits a text, or each text of a list."""
 
     random_subsets: ClassVar[bool] = False
-    """Its edits involve no chance, so each variant after the first takes some of them."""
+    """Whether its edits involve no chance, so that each variant after the first takes some of them."""
 
     @abstractmethod
-    def edits(self, prose: Prose, draw: Attempt) -> Iterable[Edit]: ...
+    def edits(self, prose: Prose, attempt: Attempt) -> Iterable[Edit]: ...
 
-    def vary(self, value: Any, draw: Attempt) -> Variant:
+    def vary(self, value: Any, attempt: Attempt) -> Variant:
         texts = texts_of(value)
-        edits = [edit for edit in self.edits(Prose(texts), draw) if edit]
-        if self.random_subsets and draw.number and edits:
-            edits = draw.random.sample(edits, draw.random.randint(1, len(edits)))
+        edits = [edit for edit in self.edits(Prose(texts), attempt) if edit]
+        if self.random_subsets and attempt.number and edits:
+            edits = attempt.random.sample(edits, attempt.random.randint(1, len(edits)))
 
         def build(chosen: Sequence[int]) -> Any:
             changed = spliced(texts, (splice for at in chosen for splice in edits[at]))
@@ -76,6 +76,7 @@ def _is_texts(data: Any) -> bool:
 
 
 def texts_of(value: Any) -> list[str]:
+    """The text, or the texts of a list, that a field holds."""
     if _is_texts(data := as_data(value)):
         return list(data)
     if isinstance(value, dict | list | tuple):
@@ -85,10 +86,10 @@ def texts_of(value: Any) -> list[str]:
 
 
 def shaped_like(value: Any, texts: list[str]) -> Any:
-    """The way back from `texts_of`."""
+    """The texts in the shape of the value that they came from."""
     return listed_like(value, texts) if _is_texts(as_data(value)) else texts[0]
 
 
 def listed_like(value: Any, items: list[Any]) -> Any:
-    """A list that came in a text cell goes back into one."""
+    """The items as a list, or as a text cell if the value came in one."""
     return as_text(items) if isinstance(value, str) else items

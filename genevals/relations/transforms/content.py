@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
 from itertools import pairwise
 from math import isfinite
 from random import Random
-from re import escape
 from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator
@@ -18,7 +16,7 @@ from genevals.config.options import PerCase, Text, Texts
 from genevals.model.values import as_data, as_list, as_text, excerpt, plain
 from genevals.relations.expectations import Factor
 from genevals.relations.transforms.base import Attempt, TextTransform, Transform, listed_like, texts_of
-from genevals.relations.transforms.prose import Prose
+from genevals.relations.transforms.prose import Prose, any_of, by_text
 from genevals.relations.variant import Edit, Splice, Variant, spliced
 from genevals.text.numbers import numbers
 from genevals.text.sentences import sentences
@@ -48,14 +46,11 @@ class Replace(TextTransform):
         Annotated[dict[str, str], PlainValidator(_replacements, json_schema_input_type=dict[str, str])]
     ] = Field(description="What to put for what: `{Paris: Lyon}`.")
 
-    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
+    def edits(self, prose: Prose, attempt: Attempt) -> Iterator[Edit]:
         letter = r"[[\w\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
         gap = rf"(?:(?<!{letter})|(?!{letter}))"
-        phrases = "|".join(map(escape, sorted(self.mapping, key=len, reverse=True)))
-        by_phrase = defaultdict(list)
-        for found in prose.find_anywhere(rf"(?V1){gap}(?:{phrases}){gap}"):
-            by_phrase[found.text].append(found.becomes(self.mapping[found.text]))
-        return iter(by_phrase.values())
+        for old, mentions in by_text(prose.find_anywhere(rf"(?V1){gap}{any_of(self.mapping)}{gap}")).items():
+            yield [mention.becomes(self.mapping[old]) for mention in mentions]
 
 
 class Append(Transform):
@@ -70,8 +65,8 @@ class Append(Transform):
     def usual_variants(self) -> int:
         return len(self.text) if isinstance(self.text, tuple) else len(as_list(self.templates["text"].source))
 
-    def vary(self, value: Any, draw: Attempt) -> Variant:
-        text = self.text[draw.number % len(self.text)]
+    def vary(self, value: Any, attempt: Attempt) -> Variant:
+        text = self.text[attempt.number % len(self.text)]
         # Each sentence is an edit, so that shrinking can find the one that matters.
         cuts = [0, *(sentence.start for sentence in sentences(text)[1:]), len(text)]
         pieces = [text[start:end] for start, end in pairwise(cuts)]
@@ -97,13 +92,14 @@ class Shuffle(Transform):
 
     separator: PerCase[Text | None] = Field(None, min_length=1, description="What parts the items of a text.")
 
-    def vary(self, value: Any, draw: Attempt) -> Variant:
+    def vary(self, value: Any, attempt: Attempt) -> Variant:
         if isinstance(data := as_data(value), list | tuple):
-            return _reordered(list(data), draw.random, lambda items: listed_like(value, items))
+            return _reordered(list(data), attempt.random, lambda items: listed_like(value, items))
         text = texts_of(value)[0]
         body = text.rstrip("\n")
         separator = self.separator or ("\n\n" if "\n\n" in body else "\n")
-        return _reordered(body.split(separator), draw.random, lambda items: separator.join(items) + text[len(body) :])
+        ending = text.removeprefix(body)
+        return _reordered(body.split(separator), attempt.random, lambda items: separator.join(items) + ending)
 
 
 def _reordered(items: list[Any], random: Random, pack: Callable[[list[Any]], Any]) -> Variant:
@@ -126,7 +122,7 @@ class ScaleNumbers(Transform):
 
     factor: PerCase[Factor] = Field(USUAL_FACTOR, validate_default=True, description="What to multiply by.")
 
-    def vary(self, value: Any, draw: Attempt) -> Variant:
+    def vary(self, value: Any, attempt: Attempt) -> Variant:
         return Variant.whole(self._scaled(value))
 
     def _scaled(self, value: Any) -> Any:
@@ -145,7 +141,8 @@ class ScaleNumbers(Transform):
 
     def _splices(self, text: str) -> Iterator[Splice]:
         for found in Prose([text]).find_outside_code(_AMOUNT):
-            read = list(numbers(digits := found.text))
+            digits = found.text
+            read = list(numbers(digits))
             if len(read) == 1 and read[0].text == digits:
                 product = read[0].value * self.factor
                 decimal = Context(prec=len(digits) + 20).divide(product.numerator, product.denominator)
@@ -153,10 +150,10 @@ class ScaleNumbers(Transform):
 
 
 def _written_like(model: str, value: Fraction, number: Decimal) -> str:
-    """With the marks that `model`, which spells `value`, has for thousands and decimals, and at least its places."""
+    """The number with the marks and at least the places of `model`, which is how the text spells `value`."""
     decimal_comma = model.count(".") > 1 or Fraction(model.replace(",", "")) != value
     if decimal_comma:
         model = model.translate(_OTHER_MARKS)
     places = max(len(model.partition(".")[2]), len(f"{number:f}".partition(".")[2].rstrip("0")))
-    written = f"{number:{',' * (',' in model)}.{places}f}"
+    written = f"{number:,.{places}f}" if "," in model else f"{number:.{places}f}"
     return written.translate(_OTHER_MARKS) if decimal_comma else written

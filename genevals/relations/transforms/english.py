@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from genevals.relations.transforms.base import Attempt, TextTransform
-from genevals.relations.transforms.prose import Found, Prose, cased_like
+from genevals.relations.transforms.prose import Found, Prose, any_of, cased_like
 from genevals.relations.variant import Edit, Splice
 
 _BE = ("is", "are", "was", "were")
@@ -22,16 +22,16 @@ _SHORT_TO_LONG = (
 )
 # One way only: `it's` may be `it has`, and `we have to` cannot be `we've to`.
 _EXPANDED = _SHORT_TO_LONG | {f"{who}'ve": f"{who} have" for who in ("i", "you", "we", "they")}
-_CONTRACTED = {long: short for short, long in _SHORT_TO_LONG.items()} | {
-    f"{who} is": f"{who}'s" for who in ("it", "he", "she", "that", "there")
-}
+_IS = {f"{who} is": f"{who}'s" for who in ("it", "he", "she", "that", "there")}
+_CONTRACTED = {long: short for short, long in _SHORT_TO_LONG.items()} | _IS
 _PRONOUN = "|".join((*_SUBJECTS, "there"))
 _PARTICIPLE = r"been|got|had|made|done|seen|gone|become|come|\w{2,}ed"
 
 
-def _any_of(*phrases: str) -> str:
-    alternatives = "|".join(sorted(phrases, key=len, reverse=True)).replace("'", "['’]")
-    return rf"(?<![\w'’-])(?:{alternatives})(?![\w-]|['’]\w)"
+def _whole(*phrases: str) -> str:
+    """A pattern for these phrases as whole words, with either apostrophe."""
+    alternatives = any_of(phrases).replace("'", "['’]")
+    return rf"(?<![\w'’-]){alternatives}(?![\w-]|['’]\w)"
 
 
 def _plain(found: Found) -> str:
@@ -43,8 +43,8 @@ class Contractions(TextTransform):
 
     random_subsets: ClassVar = True
 
-    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
-        for found in prose.find(_any_of(*_EXPANDED, *_CONTRACTED), ignore_case=True):
+    def edits(self, prose: Prose, attempt: Attempt) -> Iterator[Edit]:
+        for found in prose.find(_whole(*_EXPANDED, *_CONTRACTED), ignore_case=True):
             phrase = _plain(found)
             if phrase in _NEGATIVES and _asks(found):
                 continue  # `Don't you` is not `Do not you`.
@@ -64,9 +64,9 @@ def _asks(verb: Found) -> bool:
 class Negate(TextTransform):
     """Adds or removes the `not` of a text's first helping verb. A text without one, or a question, stays as it is."""
 
-    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
-        short = [f"{who}'s" for who in ("it", "he", "she", "that", "there")] + ["i'm", "you're", "we're", "they're"]
-        verbs = _any_of(*_NEGATIVES, *_NEGATIVES.values(), *short, "am", "cannot")
+    def edits(self, prose: Prose, attempt: Attempt) -> Iterator[Edit]:
+        short = [*_IS.values(), "i'm", "you're", "we're", "they're"]
+        verbs = _whole(*_NEGATIVES, *_NEGATIVES.values(), *short, "am", "cannot")
         done = set()
         for verb in prose.find(rf"(?P<verb>{verbs})(?P<negation> (?:not|never)\b(?! only| just))?", ignore_case=True):
             if verb.item not in done and not _asks(verb) and (splice := _negated(verb)):
@@ -75,6 +75,7 @@ class Negate(TextTransform):
 
 
 def _negated(found: Found) -> Splice | None:
+    """The splice that turns a helping verb round, if this is one."""
     verb = _plain(found)
     if found.match["negation"]:
         return found.becomes(found.match["verb"])

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from random import Random
-from re import escape
 
 from pydantic import Field
 
 from genevals.config.options import Items, PerCase
 from genevals.relations.transforms.base import Attempt, TextTransform
-from genevals.relations.transforms.prose import Found, Prose, cased_like
+from genevals.relations.transforms.prose import LETTERS, Found, Prose, any_of, by_text, cased_like
 from genevals.relations.variant import Edit
 
 # Given names of many origins. None is also a common word, month or place, as Will, June and Sydney are.
@@ -35,9 +33,8 @@ boyfriend:girlfriend uncle:aunt nephew:niece grandfather:grandmother grandpa:gra
 prince:princess gentleman:lady gentlemen:ladies sir:madam mr:ms actor:actress actors:actresses waiter:waitress
 businessman:businesswoman chairman:chairwoman spokesman:spokeswoman policeman:policewoman"""
 _OPPOSITE = {one: other for pair in _PAIRS.split() for one, other in (pair.split(":"), pair.split(":")[::-1])}
-_OPPOSITE |= {"him": "her", "hers": "his", "mrs": "mr", "mum": "dad"}
-_BEFORE_A_NOUN = {"his": ("her", "hers"), "her": ("his", "him")}
-"""Their opposites before a noun, and elsewhere."""
+_OPPOSITE |= {"him": "her", "her": "him", "his": "hers", "hers": "his", "mrs": "mr", "mum": "dad"}
+_BEFORE_A_NOUN = {"his": "her", "her": "his"}
 _NOUN_FOLLOWS = (
     r" (?!(?:a|an|the|this|that|these|those|some|any|my|your|his|her|our|their|it|to|of|in|on|at|by|for|from|with|about"
     r"|into|as|and|or|but|if|so|because|when|what|how|why|up|out|off|again|today|yesterday|tomorrow|is|was|too)\b)\w"
@@ -45,17 +42,13 @@ _NOUN_FOLLOWS = (
 
 
 def _mentions(prose: Prose, names: Sequence[str]) -> dict[str, list[Found]]:
-    """In a script without case or spaces, a name needs no gap around it."""
+    """Where each of these names stands. In a script without case or spaces, a name needs no gap around it."""
     letter = r"[\p{Cased}\p{Arabic}\p{Hebrew}\p{Devanagari}\p{M}]"
-    alternatives = "|".join(map(escape, sorted(names, key=len, reverse=True)))
-    mentions = defaultdict(list)
-    for found in prose.find(rf"(?<!{letter})(?:{alternatives})(?!{letter})"):
-        mentions[found.text].append(found)
-    return mentions
+    return by_text(prose.find(rf"(?<!{letter}){any_of(names)}(?!{letter})"))
 
 
 def _renamed(prose: Prose, pools: Sequence[tuple[Sequence[str], Sequence[str]]], random: Random) -> Iterator[Edit]:
-    """Each pool is the names to find and those to put in. Two people never end up with one name."""
+    """An edit for each person. A pool is the names to find and those to put in; no two people get one name."""
     for names, substitutes in pools:
         mentioned = _mentions(prose, substitutes)
         unused = [name for name in dict.fromkeys(substitutes) if name not in mentioned]
@@ -69,21 +62,20 @@ class SwapNames(TextTransform):
 
     names: PerCase[Items] = Field((), description="Names that may stand for each other, in place of the built-in ones.")
 
-    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
+    def edits(self, prose: Prose, attempt: Attempt) -> Iterator[Edit]:
         pools = [self.names] if self.names else [_FEMALE, _MALE]
-        return _renamed(prose, [(pool, pool) for pool in pools], draw.random)
+        return _renamed(prose, [(pool, pool) for pool in pools], attempt.random)
 
 
 class SwapGender(TextTransform):
     """Swaps English pronouns, words such as `mother` and `father`, and first names, all at once."""
 
-    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
-        splices = [s for edit in _renamed(prose, [(_FEMALE, _MALE), (_MALE, _FEMALE)], draw.random) for s in edit]
-        for found in prose.find(r"\p{L}[\p{L}\p{M}]*+"):
+    def edits(self, prose: Prose, attempt: Attempt) -> Iterator[Edit]:
+        splices = [s for edit in _renamed(prose, [(_FEMALE, _MALE), (_MALE, _FEMALE)], attempt.random) for s in edit]
+        for found in prose.find(LETTERS):
             word = found.text.lower()
-            if word in _BEFORE_A_NOUN:
-                opposite = _BEFORE_A_NOUN[word][not found.followed_by(_NOUN_FOLLOWS)]
-                splices.append(found.becomes(cased_like(found.text, opposite)))
+            if word in _BEFORE_A_NOUN and found.followed_by(_NOUN_FOLLOWS):
+                splices.append(found.becomes(cased_like(found.text, _BEFORE_A_NOUN[word])))
             elif word in _OPPOSITE and found.text not in ("ms", "MS", "MR"):  # Milliseconds, and initials.
                 splices.append(found.becomes(cased_like(found.text, _OPPOSITE[word])))
         yield splices

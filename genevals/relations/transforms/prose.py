@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from operator import itemgetter
+from re import escape
 from typing import TYPE_CHECKING, NamedTuple
 
 from genevals.relations.variant import Splice
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
 
 Spans = list[tuple[int, int]]
 
-WORD = r"\p{L}[\p{L}\p{M}]*+(?:['’]\p{L}[\p{L}\p{M}]*+)*+"
+LETTERS = r"\p{L}[\p{L}\p{M}]*+"
+WORD = rf"{LETTERS}(?:['’]{LETTERS})*+"
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー。、，！？：；"
 _CODE_OR_TOKEN = rf"""(?V1mx)
@@ -54,7 +57,7 @@ class Found(NamedTuple):
 
 
 class Prose:
-    """The texts of a field."""
+    """The texts of a field, to search for what may be edited."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = texts
@@ -65,11 +68,11 @@ class Prose:
 
     def find(self, pattern: str, ignore_case: bool = False) -> Iterator[Found]:
         """The matches that lie wholly in prose."""
-        return self._clear_of(self._technical, pattern, ignore_case)
+        return _clear_of(self._technical, self.find_anywhere(pattern, ignore_case))
 
     def find_outside_code(self, pattern: str) -> Iterator[Found]:
         """As `find`, but also in numbers and ids."""
-        return self._clear_of([list(_protected(text, tokens=False)) for text in self.texts], pattern, False)
+        return _clear_of([list(_protected(text, tokens=False)) for text in self.texts], self.find_anywhere(pattern))
 
     def verbatim_parts(self) -> Iterator[str]:
         """What even a translation must hold: code, addresses, ids and digits."""
@@ -77,28 +80,44 @@ class Prose:
             yield from (text[start:end].strip().strip(_AROUND_ADDRESSES) for start, end in _protected(text, False))
         yield from (found.text for found in self.find_anywhere(r"(?a)\b\w*?[_@][\w@]++|\d++"))
 
-    def _clear_of(self, protected: Sequence[Spans], pattern: str, ignore_case: bool) -> Iterator[Found]:
-        for found in self.find_anywhere(pattern, ignore_case):
-            spans, (start, end) = protected[found.item], found.match.span()
-            following = bisect_right(spans, start, key=itemgetter(1))
-            if following == len(spans) or spans[following][0] >= end:
-                yield found
-
     @cached_property
     def _technical(self) -> list[Spans]:
         return [list(_protected(text, tokens=True)) for text in self.texts]
 
 
+def _clear_of(protected: Sequence[Spans], matches: Iterable[Found]) -> Iterator[Found]:
+    for found in matches:
+        spans = protected[found.item]
+        following = bisect_right(spans, found.match.start(), key=itemgetter(1))
+        if following == len(spans) or spans[following][0] >= found.match.end():
+            yield found
+
+
 def _protected(text: str, tokens: bool) -> Iterator[tuple[int, int]]:
+    """The spans of code and addresses. With `tokens`, also of numbers, ids and other technical words."""
     technical = compile_pattern(_TECHNICAL)
     for match in compile_pattern(_CODE_OR_TOKEN).finditer(text):
-        if (token := match[0]).isalpha() and (token.islower() or token.istitle()):
+        token = match[0].rstrip(_SENTENCE_MARKS)
+        if token.isalpha() and (token.islower() or token.istitle()):
             continue  # Most are plain words.
         if match["code"] or match["url"]:
             # One past the end of the text, so that nothing is added to an open block or an address either.
             yield match.start(), match.end() + (match.end() == len(text))
-        elif tokens and technical.search(token := token.rstrip(_SENTENCE_MARKS)):
+        elif tokens and technical.search(token):
             yield match.start(), match.start() + len(token)
+
+
+def any_of(phrases: Iterable[str]) -> str:
+    """A pattern for any of these phrases, which takes the longest."""
+    return f"(?:{'|'.join(map(escape, sorted(phrases, key=len, reverse=True)))})"
+
+
+def by_text(matches: Iterable[Found]) -> dict[str, list[Found]]:
+    """The mentions of each phrase, in the order of their first."""
+    mentions = defaultdict(list)
+    for found in matches:
+        mentions[found.text].append(found)
+    return mentions
 
 
 def cased_like(model: str, text: str) -> str:

@@ -33,19 +33,19 @@ class Rewrite(Transform):
     def task(self, number: int) -> str: ...
 
     def judges(self) -> tuple[str | None, ...]:
-        return (vars(self)["judge"],)
+        return (vars(self)["judge"],)  # Declared here, it would come first and be every subclass's main option.
 
-    async def vary(self, value: Any, draw: Attempt) -> Variant:
+    async def vary(self, value: Any, attempt: Attempt) -> Variant:
         texts = texts_of(value)
-        rewritten = await asyncio.gather(*(self._rewritten(text, draw) for text in texts))
+        rewritten = await asyncio.gather(*(self._rewritten(text, attempt) for text in texts))
         return Variant.whole(value if rewritten == texts else shaped_like(value, rewritten))
 
-    async def _rewritten(self, text: str, draw: Attempt) -> str:
-        if is_blank(text) or draw.models is None:
+    async def _rewritten(self, text: str, attempt: Attempt) -> str:
+        if is_blank(text) or attempt.models is None:
             return text
-        system = {"role": "system", "content": _RULES.format(task=self.task(draw.number))}
-        request = Request(draw.case, (system, {"role": "user", "content": text}))
-        reply = await draw.models.ask(self.judges()[0], request, draw.number)
+        system = {"role": "system", "content": _RULES.format(task=self.task(attempt.number))}
+        request = Request(attempt.case, (system, {"role": "user", "content": text}))
+        reply = await attempt.models.ask(self.judges()[0], request, attempt.number)
         new = reply.text.strip()
         if not new or reply.finish_reason in ("length", "refusal", "content_filter"):
             cause = f"ended with `{reply.finish_reason}`" if new else "is empty"
@@ -86,8 +86,8 @@ class OtherField(Transform):
     def field_names(self) -> set[str]:
         return {self.source}
 
-    def vary(self, value: Any, draw: Attempt) -> Variant:
-        other = draw.case.get(self.source)
+    def vary(self, value: Any, attempt: Attempt) -> Variant:
+        other = attempt.case.get(self.source)
         return Variant.whole(value if is_blank(other) else other)
 
 
@@ -120,19 +120,19 @@ class PythonTransform(Transform):
 
     function: Annotated[Function, AfterValidator(_takes_a_value)] = Field(description="As `file.py:name`.")
 
-    def vary(self, value: Any, draw: Attempt) -> Variant | Awaitable[Variant]:
+    def vary(self, value: Any, attempt: Attempt) -> Variant | Awaitable[Variant]:
         if inspect.iscoroutinefunction(self.function.value):
-            return self._awaited(value, draw)
+            return self._awaited(value, attempt)
         with self._reporting():
-            return _returned(self._call(value, draw), value)
+            return _returned(self._call(value, attempt), value)
 
-    async def _awaited(self, value: Any, draw: Attempt) -> Variant:
+    async def _awaited(self, value: Any, attempt: Attempt) -> Variant:
         with self._reporting():
-            return _returned(await self._call(value, draw), value)
+            return _returned(await self._call(value, attempt), value)
 
-    def _call(self, value: Any, draw: Attempt) -> Any:
-        """With copies, so that the function cannot change the original case."""
-        offered = {"case": draw.case.changed(plain(draw.case.vars)), "random": draw.random}
+    def _call(self, value: Any, attempt: Attempt) -> Any:
+        """Calls the function with copies, so that it cannot change the original case."""
+        offered = {"case": attempt.case.changed(plain(attempt.case.vars)), "random": attempt.random}
         return self.function.value(plain(value), **{name: offered[name] for name in _wanted(self.function.value)})
 
     @contextmanager
@@ -144,5 +144,5 @@ class PythonTransform(Transform):
 
 
 def _returned(new: Any, old: Any) -> Variant:
-    """Anything but JSON data is refused, as it could be neither cached nor reported."""
+    """The function's answer as a variant. It must be JSON data, to be cached and reported."""
     return Variant.whole(old if new is None else json.loads(json.dumps(plain(new))))

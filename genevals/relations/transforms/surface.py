@@ -10,7 +10,7 @@ from pydantic import Field
 
 from genevals.config.options import Number, PerCase
 from genevals.relations.transforms.base import Attempt, TextTransform
-from genevals.relations.transforms.prose import WORD, Found, Prose
+from genevals.relations.transforms.prose import LETTERS, WORD, Found, Prose
 from genevals.relations.variant import Edit
 from genevals.text.patterns import compile_pattern
 
@@ -22,7 +22,7 @@ _FULL_STOPS = {r"\p{Han}\p{Hiragana}\p{Katakana}": "。", r"\p{Devanagari}": "�
 
 
 def _some(found: list[Found], share: float, random: Random) -> list[Found]:
-    """At least one, in the order of the text."""
+    """A random share of the matches, at least one, in the order of the text."""
     count = min(len(found), max(1, round(share * len(found))))
     return [found[at] for at in sorted(random.sample(range(len(found)), count))]
 
@@ -51,10 +51,10 @@ class Typos(TextTransform):
 
     rate: PerCase[Share] = Field(0.2, description="The share of those words that get a typo; always at least one.")
 
-    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
-        words = [word for word in prose.find(r"\p{L}[\p{L}\p{M}]*+") if len(_letters(word.text)) >= 4]
-        for word in _some(words, self.rate, draw.random):
-            yield [word.becomes(_mistyped(word.text, draw.random))]
+    def edits(self, prose: Prose, attempt: Attempt) -> Iterator[Edit]:
+        words = [word for word in prose.find(LETTERS) if len(_letters(word.text)) >= 4]
+        for word in _some(words, self.rate, attempt.random):
+            yield [word.becomes(_mistyped(word.text, attempt.random))]
 
 
 class Lowercase(TextTransform):
@@ -62,7 +62,7 @@ class Lowercase(TextTransform):
 
     random_subsets: ClassVar = True
 
-    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
+    def edits(self, prose: Prose, attempt: Attempt) -> Iterator[Edit]:
         return ([word.becomes(new)] for word in prose.find(WORD) if (new := word.text.lower()) != word.text)
 
 
@@ -71,7 +71,7 @@ class Uppercase(TextTransform):
 
     random_subsets: ClassVar = True
 
-    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
+    def edits(self, prose: Prose, attempt: Attempt) -> Iterator[Edit]:
         return ([word.becomes(new)] for word in prose.find(WORD) if (new := word.text.upper()) != word.text)
 
 
@@ -80,7 +80,7 @@ class Punctuation(TextTransform):
 
     random_subsets: ClassVar = True
 
-    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
+    def edits(self, prose: Prose, attempt: Attempt) -> Iterator[Edit]:
         # The comma of `5, 6` keeps two numbers apart.
         commas = r"(?<![\d\s])[,،](?=\s)|(?<=\d),(?=\s\p{L})|(?<=[\p{Han}\p{Hiragana}\p{Katakana}])[，、]"
         for mark in prose.find(rf"{commas}|(?<=[\p{{L}}\p{{M}}\p{{N}}])[.!。！।](?=\s*+\Z)"):
@@ -97,8 +97,8 @@ class Whitespace(TextTransform):
 
     rate: PerCase[Share] = Field(0.3, description="The share of spaces that are doubled; always at least one.")
 
-    def edits(self, prose: Prose, draw: Attempt) -> Iterator[Edit]:
+    def edits(self, prose: Prose, attempt: Attempt) -> Iterator[Edit]:
         spaces = list(prose.find(r"(?<=\S) (?=\S)"))
-        yield from ([space.becomes("  ")] for space in _some(spaces, self.rate, draw.random))
+        yield from ([space.becomes("  ")] for space in _some(spaces, self.rate, attempt.random))
         for end in prose.find(r"(?<=\S)\Z"):
             yield [end.becomes(" ")]

@@ -41,7 +41,7 @@ class Names:
 
     @cached_property
     def flow(self) -> Flow:
-        """Reading the tests again is slow, and few samples need it."""
+        """The paths of the code's names through the tests. Finding them is slow, and few samples need it."""
         return Flow(self._tests.source, self._tests.sites, self.defined.keys() - self._libraries())
 
     def tools(self) -> dict[str, Any]:
@@ -102,7 +102,7 @@ class Names:
         return original if callable(original) or isinstance(original, ModuleType) or is_constant else None
 
     def _is_contested(self, name: str) -> bool:
-        """A variable such as `max` stays the code's unless the tests call it."""
+        """Whether the tests may mean the original. A variable such as `max` stays the code's unless they call it."""
         hides_a_function = callable(self._shadowed[name]) and not isinstance(self._shadowed[name], type)
         return not hides_a_function or callable(self.defined[name]) or self._is_called(name)
 
