@@ -39,8 +39,8 @@ def classification(
 ) -> dict[str, Estimate]:
     """A classifier's metrics, by name. Precision, recall and f1 are the positive class's, else macro averages.
 
-    Labels are numbers below `n_labels`.
-    `ignore` is the label of "no known class": predicting it is wrong, but it is no class in any average.
+    Labels are numbers below `n_labels`. `ignore` is the label of "no known class": predicting it is wrong, but it is no
+    class in any average.
     """
     same_length(truth, predicted, units, weights)
     true, guess, weight = np.asarray(truth, np.intp), np.asarray(predicted, np.intp), weights_of(weights, len(truth))

@@ -33,7 +33,7 @@ def unit_totals(column: Sequence[float], units: Units) -> Sequence[float]:
     totals: dict[int, float] = dict.fromkeys(units, 0.0)
     for unit, value in zip(units, column, strict=True):
         totals[unit] += value
-    return list(totals.values())
+    return array("d", totals.values())
 
 
 def are_uneven(units: Units) -> bool:

@@ -19,7 +19,7 @@ from .stand_ins import StandIns
 
 def run_asserts(report: Reporter, **sample: Any) -> None:
     """The harness for plain asserts: each top-level statement that asserts is a test."""
-    program = Program(report, **sample)
+    program = TestedProgram(report, **sample)
     program.load()
     # As in one script, the code sees what the tests define, unless a name means one thing to each.
     namespace = vars(program.module)
@@ -31,7 +31,7 @@ def run_asserts(report: Reporter, **sample: Any) -> None:
     program.finish()
 
 
-class Program:
+class TestedProgram:
     """Runs a sample and reports on it. Each method ends the job where the tests cannot go on."""
 
     names: Names

@@ -14,7 +14,7 @@ import pytest
 
 from .job import Reporter
 from .plan import MODULE, TESTS
-from .program import Program
+from .program import TestedProgram
 from .referee import failure_code, frames, involves_code, lacks_module
 
 FILE = "test_solution.py"
@@ -29,7 +29,7 @@ with redirect_stdout(io.StringIO()):
 
 
 def run_pytest(report: Reporter, **sample: Any) -> None:
-    program = Program(report, **sample)
+    program = TestedProgram(report, **sample)
     # pytest reads the file only to get its namespace, which the steps then fill.
     Path(FILE).write_text(f"__import__('sys').modules[{__name__!r}].PytestRun.current.fill(globals())\n")
     Path("pytest.ini").touch()
@@ -45,7 +45,7 @@ class PytestRun:
 
     current: ClassVar["PytestRun"]
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: TestedProgram) -> None:
         self.program, self.report = program, program.report
         self.loaded = False
         self.result: dict[str, object] | None = None
