@@ -14,8 +14,7 @@ from typing import Any, Protocol
 
 from msgspec import convert
 
-from genevals.config.files.process import guarded_process
-from genevals.config.files.python import enter_folder
+from genevals.config.files.python import enter_folder, guarded_process
 from genevals.model.errors import StopRun
 from genevals.runner.pipeline import Pipeline
 from genevals.runner.plan import open_session
