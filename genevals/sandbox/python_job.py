@@ -8,12 +8,13 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from types import CodeType
 from typing import TypeGuard
 
 from genevals.model.errors import InstrumentError, describe
-from genevals.sandbox.assertions import Assertions
-from genevals.sandbox.confined.plan import SETUP, TESTS, Setup, Step, Tests, words_in
-from genevals.sandbox.job import SandboxJob
+from genevals.sandbox.assertions import Assertions, Rewritten
+from genevals.sandbox.confined.job import SandboxJob
+from genevals.sandbox.confined.plan import MODULE, SETUP, TESTS, Setup, Step, Tests, words_in
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 NO_ASSERTION = "the tests run no assertion"
@@ -25,10 +26,10 @@ def python_job(
     """The job for one output. Raises InstrumentError if the tests or the setup could not tell right code from wrong."""
     with warnings.catch_warnings(action="ignore"):  # The compiler's, such as for an unknown escape.
         needs_pytest, plan = _plan(tests)
-        prelude = _setup(setup)
+        prelude = _setup(setup if setup.strip() else "")
     # marshal takes only plain tuples.
-    arguments = {"blocks": list(blocks), "setup": prelude and tuple(prelude), "tests": tuple(plan)}
-    return SandboxJob("pytests" if needs_pytest else "asserts", arguments, files or {})
+    arguments = {"blocks": list(blocks), "setup": tuple(prelude), "tests": tuple(plan)}
+    return SandboxJob("pytest" if needs_pytest else "asserts", arguments, files or {})
 
 
 @lru_cache(maxsize=1024)
@@ -57,6 +58,7 @@ def _plan(source: str) -> tuple[bool, Tests]:
         assertions.sites,
         assertions.required,
         assertions.lone_builtins,
+        assertions.lone_names,
         words=frozenset(words),
         unbound=frozenset(assertions.read - assertions.bound),
         imports=frozenset(assertions.imports),
@@ -66,25 +68,31 @@ def _plan(source: str) -> tuple[bool, Tests]:
 
 def _steps(statements: list[ast.stmt], assertions: Assertions) -> Iterator[Step]:
     """A step for each top-level statement, so that the tests go on after one has failed."""
-    scanned = assertions.rewrite(statements)
-    asserting: set[str] = set()
-    for _ in range(2):  # A function may call one that is defined below it.
-        for statement, asserts, used in scanned:
-            if isinstance(statement, DEFINITIONS) and (asserts or used & asserting):
-                asserting.add(statement.name)
+    rewritten = assertions.rewrite(statements)
+    asserting = _asserting_names(rewritten)
     flags = 0
-    own: set[str] = set()
-    untouched = True
-    for statement, asserts, used in scanned:
+    own: set[str] = set()  # The names that the tests have bound before they could use anything of the output.
+    independent = True
+    for statement, asserts, reads in rewritten:
         if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
             flags |= __future__.annotations.compiler_flag
         code = compile(ast.Module([statement], []), TESTS, "exec", flags, dont_inherit=True, optimize=0)
-        defines = isinstance(statement, DEFINITIONS)
-        is_test = not defines and bool(asserts or used & asserting)
-        if untouched and not defines:
-            own |= set(code.co_names) - used
-            untouched = not is_test and used <= own and "solution" not in own
-        yield code, assertions.quote(statement) if is_test else None, untouched and not defines
+        if isinstance(statement, DEFINITIONS):
+            yield code, None, False
+            continue
+        is_test = asserts or bool(reads & asserting)
+        own |= set(code.co_names) - reads
+        independent = independent and not is_test and reads <= own and MODULE not in own
+        yield code, assertions.quote(statement) if is_test else None, independent
+
+
+def _asserting_names(rewritten: list[Rewritten]) -> set[str]:
+    """The functions and classes that assert, or use one that does, through any number of others."""
+    definitions = [(node.name, asserts, reads) for node, asserts, reads in rewritten if isinstance(node, DEFINITIONS)]
+    names = {name for name, asserts, _ in definitions if asserts}
+    while callers := {name for name, _, reads in definitions if reads & names} - names:
+        names |= callers
+    return names
 
 
 def _has_uncalled_tests(statements: list[ast.stmt]) -> bool:
@@ -141,25 +149,30 @@ def _is_own_check(node: ast.AST) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _setup(setup: str) -> Setup | None:
+def _setup(setup: str) -> Setup:
     """The compiled setup. It may end in the first line of a definition."""
-    if not setup.strip():
-        return None
     lines = setup.rstrip().split("\n")
-    indent = lines[-1][: len(lines[-1]) - len(textwrap.dedent(lines[-1]))]
+    indent = lines[-1].removesuffix(textwrap.dedent(lines[-1]))
+    statements, code = _compiled_setup(setup, f"{setup}\n{indent}    pass")
+    opening = ""
+    if statements and isinstance(last := statements[-1], DEFINITIONS):
+        start = min(node.lineno for node in (last, *last.decorator_list))
+        opening = "\n".join(lines[start - 1 :]) + "\n"
+    stubs = frozenset(s.name for s in statements if isinstance(s, DEFINITIONS) and all(map(_is_filler, s.body)))
+    helpers = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    helper_words = frozenset(word for helper in helpers for word in words_in(helper))
+    return Setup(code, opening, stubs, frozenset(words_in(code)), helper_words)
+
+
+def _compiled_setup(*readings: str) -> tuple[list[ast.stmt], CodeType]:
+    """The first reading that is valid Python."""
     failures = []
-    for closing in ("", f"\n{indent}    pass"):
+    for source in readings:
         try:
-            tree = ast.parse(setup + closing, SETUP)
-            code = compile(tree, SETUP, "exec", dont_inherit=True, optimize=0)
+            tree = ast.parse(source, SETUP)
+            return tree.body, compile(tree, SETUP, "exec", dont_inherit=True, optimize=0)
         except (SyntaxError, ValueError, RecursionError) as error:
             failures.append(error)
-            continue
-        stubs = frozenset(s.name for s in tree.body if isinstance(s, DEFINITIONS) and all(map(_is_filler, s.body)))
-        if not tree.body or not isinstance(last := tree.body[-1], DEFINITIONS):
-            return Setup(code, "", stubs)
-        start = min(node.lineno for node in (last, *last.decorator_list))
-        return Setup(code, "\n".join(lines[start - 1 :]) + "\n", stubs)
     raise _broken("setup", failures[0])
 
 
