@@ -238,18 +238,18 @@ def test_the_first_releases_plugins_work_with_a_template_in_a_plain_option(proje
 
 
 def old_report(project, cli, report, specimen, address):
-    shutil.copytree(FORMAT_1 / specimen, project.folder / "old")
+    shutil.copytree(FORMAT_1.parent / specimen, project.folder / "old")
     done = cli("report", "old")
     done.folder = project.folder / "old"
     return report(done, address)
 
 
 def test_a_run_of_format_1_shows_its_references(project, cli, report):
-    assert texts(old_report(project, cli, report, "run", "case?id=jp"), "mark") == ["Tokyo", "Tokyo"]
+    assert texts(old_report(project, cli, report, "1/run", "case?id=jp"), "mark") == ["Tokyo", "Tokyo"]
 
 
 def test_a_run_of_format_1_shows_its_conversation_and_all_its_evidence(project, cli, report):
-    shown = old_report(project, cli, report, "conversations/run", "case?id=vpn")
+    shown = old_report(project, cli, report, "1/conversations/run", "case?id=vpn")
 
     def evidence(target, check):
         return " ".join(
@@ -271,6 +271,14 @@ def test_a_run_of_format_1_shows_its_conversation_and_all_its_evidence(project, 
         "user",
         "assistant",
     ]
+
+
+def test_a_run_of_format_2_shows_every_form(project, cli, report):
+    shown = old_report(project, cli, report, "2/evidence/run", "case?id=vpn")
+    assert texts(shown, "mark.fault") == ["11", "maybe"]
+    assert "The VPN ends after twelve hours, whatever is going through it." in texts(shown, ".pair .passage")
+    assert {"The judge says: pass", "result of search"} <= set(texts(shown, "h4"))
+    assert "$.hours" in texts(shown, ".found td")
 
 
 def test_a_conversation_shows_its_calls_and_their_results(project, report):
