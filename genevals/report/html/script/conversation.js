@@ -17,7 +17,7 @@ export function conversation({ prompt, messages, output, reasoning, tool_calls, 
   const calls = (messages ?? opening).flatMap((each) => each.tool_calls ?? []);
   const turn = (message) =>
     h(message.role === "assistant" ? "div.turn.own" : "div.turn", turnHead(message, calls), parts(message));
-  const reply = { content: output, reasoning, tool_calls: tool_calls?.map((call) => ({ function: call })) };
+  const reply = { content: output, reasoning, tool_calls };
   return [
     given.length > 0 && folded("Prompt, as sent", h("div.stack", given.map(turn))),
     error && h("p", status("error", "No answer:"), " ", error),
@@ -28,7 +28,7 @@ export function conversation({ prompt, messages, output, reasoning, tool_calls, 
 
 function turnHead({ role, tool_call_id, is_error }, calls) {
   const call = role === "tool" && calls.find(({ id }) => id === tool_call_id);
-  return h("h4", call ? `result of ${call.function.name}` : role, is_error && [" ", status("error")]);
+  return h("h4", call ? `result of ${(call.function ?? call).name}` : role, is_error && [" ", status("error")]);
 }
 
 function parts({ content, reasoning, tool_calls }, selector = "div.passage") {
@@ -38,6 +38,6 @@ function parts({ content, reasoning, tool_calls }, selector = "div.passage") {
   return [
     reasoning && folded("Reasoning", passage(reasoning)),
     text ? h(selector, { dir: "auto" }, text) : !tool_calls && h("i.muted", "No text"),
-    tool_calls?.map((call) => h("pre.passage.call", h("span.muted", "calls "), callText(call.function))),
+    tool_calls?.map((call) => h("pre.passage.call", h("span.muted", "calls "), callText(call.function ?? call))),
   ];
 }
