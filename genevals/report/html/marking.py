@@ -13,15 +13,20 @@ from genevals.text.alignment import changed_spans, shared_spans
 
 RUN_BUDGET = 150_000
 """How many characters the report of a run marks. Marking a text takes longer than scoring it."""
+_DIFF = b'"type":"diff"'
 
 
 class DiffMarker:
     def __init__(self, budget: float) -> None:
         self._room = budget
 
-    def __call__(self, line: bytes) -> bytes:
-        """A result's line with its marks, while the budget lasts."""
-        if self._room <= 0 or b'"type":"diff"' not in line:
+    def __call__(self, lines: Sequence[bytes]) -> bytes:
+        """The results' lines joined, with their marks while the budget lasts."""
+        joined = b"".join(lines)
+        return b"".join(map(self._marked, lines)) if self._room > 0 and _DIFF in joined else joined
+
+    def _marked(self, line: bytes) -> bytes:
+        if self._room <= 0 or _DIFF not in line:
             return line
         record = msgspec.json.decode(line)
         forms = [form for check in record["checks"] for form in check.get("evidence", ())]

@@ -101,7 +101,7 @@ class _Texts:
         rows.add(encode([row for kept in self._kept.values() for row, _ in kept]))
         for kept in self._kept.values():
             for start in range(0, len(kept), _BLOCK):
-                texts.add(b"".join([marked(line) for _, line in kept[start : start + _BLOCK]]))
+                texts.add(marked([line for _, line in kept[start : start + _BLOCK]]))
         return {"kept": rows, "texts": texts}
 
 
