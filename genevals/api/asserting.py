@@ -39,6 +39,9 @@ class _Asserted(msgspec.Struct):
     def append(self, result: Result) -> None:
         self.results.append(result)
 
+    def flush(self) -> None:
+        """Its results stay in memory."""
+
     def update(self, **changes: Any) -> None:
         self.manifest = replace(self.manifest, **changes)
 
@@ -120,4 +123,5 @@ def gather_assertions(spool: Path, out: Path | None, reports: Path) -> Run | Non
     with record_run(manifest, out, reports) as recorder:
         for result in results:
             recorder.append(result)
+        recorder.flush()
         return conclude(recorder.folder)

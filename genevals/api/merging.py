@@ -37,6 +37,7 @@ def merge(runs: Sequence[StrPath], out: StrPath, baseline: StrPath | None = None
             for shard in shards:
                 for result in shard.results():
                     recorder.append(result)
+            recorder.flush()
         except StopRun as stop:
             raise InvalidInput(str(stop)) from None
         recorder.manifest = replace(recorder.manifest, seconds=max(manifest.seconds for manifest in manifests))
@@ -47,6 +48,7 @@ def merge(runs: Sequence[StrPath], out: StrPath, baseline: StrPath | None = None
 def _require_whole(shards: Sequence[RunFolder]) -> None:
     first = shards[0].manifest
     seen: Counter[int] = Counter()
+    code: dict[str, str] = {}
     for shard in shards:
         manifest, place = shard.manifest, Place(str(shard.path))
         if not manifest.shard or not first.shard:
@@ -54,6 +56,8 @@ def _require_whole(shards: Sequence[RunFolder]) -> None:
         is_same_call = (manifest.signature, manifest.selection) == (first.signature, first.selection)
         if not is_same_call or manifest.shard[1] != first.shard[1]:
             raise InvalidInput(f"is of another suite, selection or number of shards than {shards[0].path}", place)
+        if changed := [name for name, digest in manifest.code.items() if code.setdefault(name, digest) != digest]:
+            raise InvalidInput(f"was run with another version of {changed[0]} than an earlier shard", place)
         if manifest.state != "finished" or sum(1 for _ in shard.results()) != manifest.planned:
             raise InvalidInput("does not have all its results; run that shard again", place)
         if seen[manifest.shard[0]]:

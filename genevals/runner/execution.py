@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 from msgspec import convert
 
-from genevals.config.files.python import enter_folder, guarded_process
+from genevals.config.files.python import code_digests, enter_folder, guarded_process
 from genevals.model.errors import StopRun
 from genevals.runner.pipeline import Pipeline
 from genevals.runner.plan import open_session
@@ -46,6 +46,8 @@ class Sink(Protocol):
 
     def append(self, result: Result) -> None: ...
 
+    def flush(self) -> None: ...
+
     def update(self, **changes: Any) -> None: ...
 
 
@@ -67,6 +69,7 @@ class Execution:
         self.ended: Future[None] = Future()
         self._cancel: Callable[[], object] = lambda: None
         self._exhausted = False
+        self._is_flushed = True
 
     def start(self) -> None:
         for folder in self.suite.code_folders:
@@ -112,10 +115,12 @@ class Execution:
                 self._cancel = lambda: loop.call_soon_threadsafe(working.cancel)
                 with suppress(asyncio.CancelledError):
                     await working
-                complete = workers.jobs_left == 0
+                self._flush()
+                complete = workers.jobs_left == 0 and self._is_flushed
                 self.recorder.update(
                     state="finished" if complete else "partial" if self.resumable else "abandoned",
                     stopped_by=None if complete else self.stopped_by or "the case file changed during the run",
+                    code=code_digests(self.suite.code_folders) if manifest.shard else {},
                     spending=added_spending(manifest.spending, convert(session.spending(), dict[str, Spending])),
                 )
                 if complete or not self.resumable:
@@ -143,7 +148,7 @@ class Execution:
                 if self.stopped_by:
                     break
                 result = await pipeline.evaluate(job)
-                self.recorder.append(result)
+                self._record(result)
                 pipeline.workers.jobs_left -= 1
                 self.on_result(result)
                 if self.suite.is_live and count % 32 == 0:
@@ -151,6 +156,20 @@ class Execution:
         except StopRun as stop:
             self.stopped_by = self.stopped_by or str(stop)
         self._exhausted = True
+
+    def _record(self, result: Result) -> None:
+        """It reaches the disk before the loop next waits, so only results that cost nothing share a write."""
+        self.recorder.append(result)
+        if self._is_flushed:
+            self._is_flushed = False
+            asyncio.get_running_loop().call_soon(self._flush)
+
+    def _flush(self) -> None:
+        try:
+            self.recorder.flush()
+            self._is_flushed = True
+        except StopRun as stop:
+            self.stopped_by = self.stopped_by or str(stop)
 
 
 @contextmanager

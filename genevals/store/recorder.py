@@ -21,6 +21,7 @@ from genevals.store.records import Manifest, Result
 
 LOCK = ".run.lock"
 OWN_FILES = (MANIFEST, RESULTS, SUMMARY, REPORT, BASELINE)
+BATCH_BYTES = 65_536
 RESUMABLE_WITHIN = 50
 """How many of a suite's newest runs are searched for an unfinished one."""
 
@@ -35,6 +36,7 @@ class Recorder:
         """The indexes of the cases that an earlier run finished, by target and repeat."""
         self._began = time.perf_counter()
         self._file = (path / RESULTS).open("ab", buffering=0)
+        self._unwritten = bytearray()
 
     @property
     def folder(self) -> RunFolder:
@@ -48,11 +50,15 @@ class Recorder:
         self.manifest = replace(self.manifest, resumed=sum(map(len, self.done.values())))
 
     def append(self, result: Result) -> None:
-        """Unbuffered, so that kill -9 loses nothing."""
-        line = encode(result) + b"\n"
+        self._unwritten += encode(result) + b"\n"
+        if len(self._unwritten) > BATCH_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        """From here on, kill -9 loses none of the results so far."""
         try:
-            while line:
-                line = line[self._file.write(line) :]
+            while self._unwritten:
+                del self._unwritten[: self._file.write(self._unwritten)]
         except OSError as error:
             raise StopRun(f"cannot write {self.path / RESULTS}: {error.strerror}") from error
 

@@ -141,6 +141,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     selection: str
     """Of the selection but for its shard, so that only the same call resumes the run."""
     shard: tuple[int, int] | None = None
+    code: dict[str, str] = {}
+    """For a shard, a digest of each module that it imported from the suite's folders."""
     targets: dict[str, TargetInfo]
     unselected: tuple[str, ...] = ()
     """The suite's targets that the selection leaves out."""

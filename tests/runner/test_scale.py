@@ -92,6 +92,20 @@ def test_shards(project, suite):
     assert not (project.folder / "x").exists()
 
 
+def test_shards_from_before_and_after_an_edit_of_imported_code_do_not_merge(project):
+    """Each version of `answers.py` is right on one shard only."""
+    project.write("app.py", "from answers import answer\n")
+    cases = [{"vars": {"q": "a"}}, {"vars": {"q": "b"}}]
+    suite = {"prompt": "{{ q }}", "cases": cases, "targets": {"app": {"python": "app.py:answer"}}}
+    suite = project.write("s.eval.yaml", suite | {"checks": [{"equals": "ok"}]})
+    for number, right in enumerate("ab", 1):
+        project.write("answers.py", f"def answer(prompt): return 'ok' if prompt == '{right}' else 'no' * {number}0\n")
+        shard = ["run", str(suite), "--shard", f"{number}/2", "--out", f"s{number}"]
+        subprocess.run([sys.executable, "-B", "-m", "genevals", *shard], capture_output=True, check=False)
+    merged = project.cli("merge", "s1", "s2", "--out", "whole")
+    assert (merged.exit_code, "another version of answers.py" in merged.output) == (2, True)
+
+
 def test_merging_keeps_the_shards_baseline(project):
     def suite(output):
         project.write("cases.jsonl", [{"output": output}] * 40)

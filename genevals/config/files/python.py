@@ -35,9 +35,13 @@ def enter_folder(folder: Path) -> None:
     sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
 
 
+def _file_of(module: str) -> Path:
+    return Path(getattr(sys.modules[module], "__file__", None) or "")
+
+
 def _imported_from(module: str) -> Path | None:
     """The folder that a module was imported from, which is a level up for each package that it is in."""
-    file = Path(getattr(sys.modules[module], "__file__", None) or "")
+    file = _file_of(module)
     packages = module.count(".") + (file.stem == "__init__")
     return file.parents[packages] if file.is_absolute() else None
 
@@ -46,6 +50,17 @@ def code_folders(files: Iterable[Path], beside: Path) -> list[Path]:
     """The folders that a suite with these files loaded code from."""
     candidates = dict.fromkeys((beside, *sorted(file.parent for file in files if file.suffix == ".py")))
     return [folder.resolve() for folder in candidates if folder.resolve() in _folders]
+
+
+def code_digests(folders: Iterable[Path]) -> dict[str, str]:
+    """A digest of each file under these folders that has been imported, by its path from there."""
+    files = [file for file in map(_file_of, list(sys.modules)) if "site-packages" not in file.parts]
+    return {
+        file.relative_to(folder).as_posix(): hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+        for folder in folders
+        for file in files
+        if file.is_relative_to(folder) and file.is_file()
+    }
 
 
 def load_object(reference: str, folder: Path) -> Any:
