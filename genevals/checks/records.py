@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from genevals.checks.base import Traits
 from genevals.checks.gold import Combine
+from genevals.model.evidence import Evidence
 from genevals.model.metric import (
     CORRECTED,
     MEAN,
@@ -159,6 +160,7 @@ class CheckResult(Struct, frozen=True, omit_defaults=True, gc=False):
     code: str | None = None
     counts: dict[str, Sequence[float]] | None = None
     classes: tuple[str, str | None] | None = None
+    evidence: tuple[Evidence, ...] = ()
     gold: bool | None = None
     """Whether people pass this output."""
     ratings: dict[str, float] | None = None

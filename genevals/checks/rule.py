@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace as changed
 
 from genevals.checks.base import Check, Context, Traits
@@ -20,6 +21,7 @@ from genevals.checks.records import CheckResult
 from genevals.config.templates import Scope
 from genevals.model.conversation import Output, Transcript
 from genevals.model.errors import InstrumentError, Place
+from genevals.model.evidence import Evidence
 from genevals.model.values import as_text, excerpt
 from genevals.model.verdict import WORST_FIRST, Verdict
 from genevals.text.extract import Extractor
@@ -197,6 +199,8 @@ class Rule:
         else:
             outcome = await context.models.compute(check, text, context)
         verdict = outcome if isinstance(outcome, Verdict) else await outcome
+        if verdict.evidence:
+            verdict = changed(verdict, evidence=_readable(verdict.evidence))
         if verdict.score is None or verdict.status in ("error", "skip"):
             return verdict
         return self._bounded(verdict, verdict.score, self.common.bind(context.scope))
@@ -293,4 +297,19 @@ def record(name: str, verdict: Verdict) -> CheckResult:
         verdict.code,
         verdict.counts,
         verdict.classes,
+        tuple(verdict.evidence),
     )
+
+
+class _Forms(msgspec.Struct):
+    """A struct's types are prepared once, and a bare list's at every call."""
+
+    evidence: tuple[Evidence, ...]
+
+
+def _readable(evidence: Sequence[Evidence]) -> Sequence[Evidence]:
+    """As it will be read back. A struct does not check what a plugin puts into it, and one bad line damages a run."""
+    try:
+        return msgspec.convert({"evidence": msgspec.to_builtins(evidence, enc_hook=str)}, _Forms, strict=False).evidence
+    except (msgspec.ValidationError, TypeError) as error:
+        raise InstrumentError(f"the check's `evidence` is no list of evidence: {error}", "bad_evidence") from None

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from genevals.model.errors import InvalidInput, Place, StopRun
 from genevals.store.encoding import encode, write_json
 from genevals.store.folder import BASELINE, MANIFEST, REPORT, RESULTS, SUMMARY, RunFolder, runs_in
+from genevals.store.pointers import with_pointers
 from genevals.store.records import Manifest, Result
 
 LOCK = ".run.lock"
@@ -50,7 +51,7 @@ class Recorder:
         self.manifest = replace(self.manifest, resumed=sum(map(len, self.done.values())))
 
     def append(self, result: Result) -> None:
-        self._unwritten += encode(result) + b"\n"
+        self._unwritten += encode(with_pointers(result)) + b"\n"
         if len(self._unwritten) > BATCH_BYTES:
             self.flush()
 

@@ -18,6 +18,7 @@ _TRAITS: dict[str, dict[str, Any]] = {
     "pairwise": {"rating": "preference"},
     "relation": {"varies_input": True, "confirms": False},
     "score": {"recorded_option": "value"},
+    "unit_tests": {"expects": "code"},
 }
 _DIAGNOSTIC = ("position_bias", "first_position_rate", "tie_rate", "disagreement_rate")
 

@@ -1,5 +1,12 @@
 // Review mode: a person rates a drawn sample, blind to the judge, and downloads the labels.
 
+import { about, manifest } from "./data.js";
+import { choice, control, fill, h, keyHint, labelled, notice } from "./dom.js";
+import { titleOf } from "./figures.js";
+import { asText, capitalized } from "./format.js";
+import { go, shortcuts } from "./router.js";
+
+const STEPS = { j: 1, ArrowRight: 1, k: -1, ArrowLeft: -1 };
 const REVIEW_KEY = `genevals review ${manifest.id}`;
 
 /** Ratings by item, and the rater's name. They are in the browser's storage, if it allows that. */
@@ -7,7 +14,7 @@ const review = {
   state: { rater: "", ratings: {} },
   isKept: true,
   load() {
-    this.guarded(() => (this.state = JSON.parse(localStorage.getItem(REVIEW_KEY)) ?? this.state));
+    this.guarded(() => (this.state = JSON.parse(localStorage.getItem(REVIEW_KEY) ?? "null") ?? this.state));
   },
   /** Reads first, so that two tabs do not undo each other's work. */
   change(edit) {
@@ -52,7 +59,7 @@ function shellWord(text) {
   return /^[\w.-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-views.set("review", (parameters) => {
+export function reviewView(parameters) {
   const samples = about.samples.filter((sample) => sample.items.length);
   const sample =
     samples.find(({ check, target }) => check === parameters.check && target === parameters.target) ?? samples[0];
@@ -89,12 +96,8 @@ views.set("review", (parameters) => {
         capitalized(text),
       ),
     );
-    const steps = [
-      ["Previous", "k", -1],
-      ["Next", "j", 1],
-    ].map(([text, key, step]) =>
-      h("button", { disabled: !items[at + step], onclick: () => move(at + step) }, text, " ", keyHint(key)),
-    );
+    const step = (text, key, to) =>
+      h("button", { disabled: !items[to], onclick: () => move(to) }, text, " ", keyHint(key));
     const dot = (each, place) =>
       h(isRated(each) ? "button.rated" : "button", {
         tabindex: -1,
@@ -138,7 +141,7 @@ views.set("review", (parameters) => {
         ),
         h("div.row", buttons),
         h("label.control.grow", h("span", "Note ", keyHint("n")), note),
-        h("div.row", steps),
+        h("div.row", step("Previous", "k", at - 1), step("Next", "j", at + 1)),
       ),
     );
   }
@@ -155,13 +158,7 @@ views.set("review", (parameters) => {
   }
 
   for (const { key, label } of choices) if (key) shortcuts.set(key, () => rate(label));
-  for (const [key, step] of [
-    ["j", 1],
-    ["ArrowRight", 1],
-    ["k", -1],
-    ["ArrowLeft", -1],
-  ])
-    shortcuts.set(key, () => move(at + step));
+  for (const [key, step] of Object.entries(STEPS)) shortcuts.set(key, () => move(at + step));
   show(at);
   const rater = h("input", {
     name: "rater",
@@ -188,7 +185,7 @@ views.set("review", (parameters) => {
     ),
     h("div.stack", progress, stage),
   ];
-});
+}
 
 function reviewItem({ rubric, material, outputs }) {
   const given = Object.entries(material).map(([name, text]) => labelled(capitalized(name), asText(text)));
