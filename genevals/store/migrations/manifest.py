@@ -24,6 +24,7 @@ _DIAGNOSTIC = ("position_bias", "first_position_rate", "tie_rate", "disagreement
 
 
 def manifest_from_1(content: dict[str, Any]) -> Manifest:
+    content.pop("code", None)  # It was one digest of all the code, which says nothing of a module.
     for target in content["targets"].values():
         target["role"] = role_from_1(target["kind"])
         target["reads_case"] = target["kind"] in ("python", "command", "http")
