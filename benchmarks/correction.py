@@ -64,7 +64,7 @@ def trials(scores, truth, n, way, draws):
         later = set(random.Random(seed).sample(list(scores), len(scores) // 2))
         sample = labelled(population_of({key: scores[key] for key in scores if key not in later}), truth, n, way, seed)
         rate = fmean(scores[key] >= 4 for key in later)
-        fit = fitness(sample.agreement["kappa"], n, population.info).fit
+        fit = fitness(sample.metrics["kappa"], n, population.info).fit
         yield carried(sample.design, fit, rate, len(later)), fmean(truth[key] for key in later), sample
 
 
@@ -111,7 +111,7 @@ def main():
                 line += f" {len(given) / len(found):5.2f}  {covers(given):8.3f}  {width:5.3f}  {bias:+6.3f}"
                 line += f"  {worth(width, fmean(truth.values())):5}"
                 if way == "drawn":
-                    kappas = (sample.agreement["kappa"] for *_, sample in found)
+                    kappas = (sample.metrics["kappa"] for *_, sample in found)
                     line += f"  {covers((one, kappa) for one in kappas if one.low is not None):5.3f}"
                 print(line, flush=True)
 

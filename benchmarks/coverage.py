@@ -18,10 +18,10 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import binom
 
 from genevals import stats
-from genevals.analysis.comparison.pairs import pair_up
+from genevals.analysis.comparison.pairs import ComparedPairs, pair_up
 from genevals.analysis.comparison.regression import regression_gates
-from genevals.analysis.comparison.snapshot import FORMAT, CheckRecord, Digit, Snapshot, TargetRecord
-from genevals.analysis.comparison.verdicts import JudgedPairs
+from genevals.analysis.comparison.snapshot import FORMAT, CheckRecord, Snapshot, TargetRecord
+from genevals.analysis.study import FAIL, PASS
 from genevals.model.metric import PASS_RATE, Metric
 from genevals.store.records import RegressionMargin
 from genevals.suite.model import DEFAULT_MARGIN
@@ -297,7 +297,7 @@ def run_of(results, metric=PASS_RATE):
     _, cases, repeats = results.shape
     checks = {}
     for number, values in enumerate(results):
-        outcomes = np.where(values.ravel(), Digit.PASS, Digit.FAIL) if metric is PASS_RATE else ()
+        outcomes = np.where(values.ravel(), PASS, FAIL) if metric is PASS_RATE else ()
         tables = {metric.column: values.mean(axis=1, keepdims=True)}
         checks[f"check {number}"] = CheckRecord(
             "", "", [metric], [metric.name], tables, samples="".join(map(str, outcomes))
@@ -309,7 +309,7 @@ def run_of(results, metric=PASS_RATE):
 def gate(before, after, metric=PASS_RATE):
     """What `--baseline` says under the default setting."""
     earlier, later = run_of(before, metric), run_of(after, metric)
-    gates = regression_gates(earlier, later, JudgedPairs(pair_up(earlier, later)), RegressionMargin(DEFAULT_MARGIN))
+    gates = regression_gates(earlier, later, ComparedPairs(pair_up(earlier, later)), RegressionMargin(DEFAULT_MARGIN))
     return min((found.status for found in gates), key=("fail", "undecided", "pass").index)
 
 

@@ -9,12 +9,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from genevals.api import Run, load_run, run
     from genevals.api.asserting import assert_output
     from genevals.api.calibration import calibrate, draw_sample
     from genevals.api.decisions import compare, save_baseline, threshold
-    from genevals.api.exports import export
-    from genevals.api.merging import merge
+    from genevals.api.running import merge, run
+    from genevals.api.runs import Run, export, load_run
     from genevals.checks import Check, Context, Measure, Traits
     from genevals.config.options import PerCase
     from genevals.model.case import Case
@@ -82,9 +81,9 @@ def _homes() -> "Iterator[object]":
     from genevals.model import case, conversation, errors, evidence, verdict
 
     yield from (case, conversation, errors, evidence, verdict, options, checks, suite, targets)
-    from genevals.api import asserting, exports, merging, running, runs
+    from genevals.api import asserting, running, runs
 
-    yield from (runs, running, asserting, exports, merging)
+    yield from (runs, running, asserting)
     from genevals.api import calibration, decisions
 
     yield from (decisions, calibration)

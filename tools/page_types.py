@@ -5,9 +5,10 @@ import json
 from msgspec import inspect
 
 from genevals.model.evidence import Evidence, Pointer
+from genevals.report.html.about import About
 from genevals.report.html.packing import IndexedVerdict
-from genevals.report.html.page import About
-from genevals.store import Result
+from genevals.report.wording import Matrix
+from genevals.store.records import Result
 
 PLAIN = {
     inspect.AnyType: "any",
@@ -52,5 +53,5 @@ def interface(kind):
 
 
 if __name__ == "__main__":
-    evidence, *_ = map(spelled, inspect.multi_type_info([Evidence, About, Result, IndexedVerdict]))
+    evidence, *_ = map(spelled, inspect.multi_type_info([Evidence, About, Result, IndexedVerdict, Matrix]))
     print("declare namespace Py {", f"type Evidence = {evidence};", *interfaces.values(), "}", sep="\n")

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
-from genevals.analysis.columns import Observed
+from genevals.analysis.study import Observed
 from genevals.checks.records import CheckInfo, CheckResult, Requirement
 from genevals.model.metric import MEAN, PASS_RATE
+from genevals.model.values import counted
 from genevals.stats import Estimate
-from genevals.store import Manifest, Result
+from genevals.store.records import Manifest, Result
 from genevals.store.summary import CheckSummary, Decision, GateResult, GateStatus, Summary
 
 EXIT_CODES: dict[Decision, int] = {"pass": 0, "fail": 1, "undecided": 3}
@@ -48,8 +49,8 @@ def check_gates(manifest: Manifest, target: str, observed: Observed, figures: Ch
     for need in tolerances:
         yield gate("requirement", str(need), *_by_value(need, figures.metrics[need.metric]), need.metric)
     if figures.errors and not (tolerances and figures.scored):
-        errors = f"{figures.errors:,} {'error' if figures.errors == 1 else 'errors'}"
-        yield gate("no_errors", "no errors", "undecided", f"{errors}, the first: {figures.examples['error'][0].reason}")
+        reason = f"{counted(figures.errors, 'error')}, the first: {figures.examples['error'][0].reason}"
+        yield gate("no_errors", "no errors", "undecided", reason)
 
 
 def _has_stand_in(info: CheckInfo, figures: CheckSummary) -> bool:

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from math import inf, isnan
-from typing import Any
+from operator import add
 
 from genevals import stats
-from genevals.analysis.columns import ERROR, FAIL, NO_CLASS, PASS, SKIP, Column, Observed, ratio
-from genevals.checks import CHECKS
+from genevals.analysis.study import ERROR, FAIL, NO_CLASS, PASS, SKIP, Observed
 from genevals.checks.records import CheckInfo
 from genevals.model.metric import ERROR_RATE, MEAN, PASS_RATE, Metric
-from genevals.stats import Confusion, Estimate, formulas
-from genevals.stats.estimate import Bounds
+from genevals.stats import Confusion, Estimate
+from genevals.stats.estimate import Bounds, Statistic, Weights
 from genevals.store.summary import ConfusionTable, Estimates, Figures
-
-Statistic = Callable[[Sequence[float]], float | None]
 
 OTHER = "(other)"
 """The column of answers that name no known class."""
@@ -25,7 +22,10 @@ FEWEST_WITHOUT_BOUNDS = 5
 
 
 def measure(observed: Observed, ks: Collection[int] = (), brief: bool = False) -> Figures:
-    """`ks` are the K of pass@K. `brief` leaves out all that may need resampling."""
+    """The counts and metrics of some results.
+
+    `ks` are the K of pass@K. `brief` leaves out all that may need resampling.
+    """
     info, statuses = observed.info, observed.columns["status"].values.tobytes()
     passed, failed, errors, skipped = map(statuses.count, (PASS, FAIL, ERROR, SKIP))
     figures = Figures(passed=passed, failed=failed, errors=errors, skipped=skipped, metrics={})
@@ -42,25 +42,13 @@ def measure(observed: Observed, ks: Collection[int] = (), brief: bool = False) -
             class_metrics, figures.confusion = _classified(observed)
             metrics |= class_metrics
         if gold := observed.columns.get("gold"):
-            agreement = agreement_metrics(gold, observed.units(gold), info, observed.has_pass_rate)
-            add_agreement(figures, info, agreement, agreement_table(gold))
-    if observed.of.clustered:
+            found = agreement(gold.parts(), observed.units(gold), info, observed.has_pass_rate)
+            add_agreement(figures, info, *found)
+    if observed.rows.clustered:
         for name, estimate in metrics.items():
             metric = info.metric(name)
             metrics[name] = stats.of_clusters(estimate, metric.bounds or _seen_range(observed, metric))
     return figures
-
-
-def statistic_of(metric: Metric, kind: str = "", settings: Mapping[str, Any] = {}) -> Statistic:
-    """The metric as a function of its column's sums. `kind` and `settings` are its check's, for a corpus score."""
-
-    def corpus(totals: Sequence[float]) -> float | None:
-        try:
-            return CHECKS[kind].corpus(totals, settings)
-        except ZeroDivisionError:
-            return None
-
-    return corpus if metric.formula == "corpus" else lambda totals: formulas.divide(ratio(metric, totals))
 
 
 def range_of(rows: Iterable[Sequence[float]], statistic: Statistic) -> Bounds:
@@ -76,11 +64,11 @@ def likely_bounds(seen: Bounds) -> Bounds:
 
 
 def _seen_range(observed: Observed, metric: Metric) -> Bounds:
-    """Of each case alone, and of all together."""
-    column, info = observed.column_of(metric), observed.info
-    parts = [column.part(offset) for offset in range(column.width)]
+    """The range of the metric on each case alone, and on all together."""
+    column = observed.column_of(metric)
+    parts = column.parts()
     together = [list(map(sum, parts))] if column and metric.formula == "corpus" else []
-    return range_of(chain(zip(*parts, strict=True), together), statistic_of(metric, info.kind, info.traits.settings))
+    return range_of(chain(zip(*parts, strict=True), together), observed.statistic(metric))
 
 
 def _status_rate(observed: Observed, hit: int, among: Collection[int]) -> Estimate:
@@ -97,7 +85,7 @@ def _sampled_rates(observed: Observed, ks: Collection[int]) -> Estimates:
         return {}
     cases = list(observed.by_case())
     passed, samples = [case[1] for case in cases], [case[2] for case in cases]
-    units = [observed.of.unit[case[0]] for case in cases]
+    units = [observed.rows.unit[case[0]] for case in cases]
     estimators = (("@", stats.pass_at_k), ("^", stats.pass_power_k))
     return {f"pass{sign}{k}": estimate(passed, samples, k, units) for sign, estimate in estimators for k in ks}
 
@@ -109,21 +97,21 @@ def _summed(observed: Observed, metric: Metric) -> Estimate:
     units = observed.units(column)
     try:
         if metric.formula == "mean":
-            return stats.mean(column.part(0), units, metric.bounds)
+            return stats.mean(column.parts()[0], units, metric.bounds)
         if metric.formula == "corpus":
             return _of_corpus(observed, metric)
         if metric.formula == "f1":
             return stats.f1_of_counts(column.values, units)
-        hits, rest = column.part(0), column.part(2 if metric.formula == "recall" else 1)
-        totals = rest if metric.formula == "share" else [hit + other for hit, other in zip(hits, rest, strict=True)]
+        hits, *others = column.parts()
+        rest = others[1 if metric.formula == "recall" else 0]
+        totals = rest if metric.formula == "share" else list(map(add, hits, rest))
         return stats.share(hits, totals, units)
     except ValueError as error:
         return Estimate.undefined(str(error))
 
 
 def _of_corpus(observed: Observed, metric: Metric) -> Estimate:
-    column, info = observed.column_of(metric), observed.info
-    statistic = statistic_of(metric, info.kind, info.traits.settings)
+    column, statistic = observed.column_of(metric), observed.statistic(metric)
     bounds = metric.bounds or likely_bounds(_seen_range(observed, metric))
     estimate = stats.bootstrap(column.values, column.width, statistic, observed.units(column), bounds)
     if estimate.value is None or metric.bounds or estimate.n >= FEWEST_WITHOUT_BOUNDS:
@@ -136,33 +124,30 @@ def _classified(observed: Observed) -> tuple[Estimates, ConfusionTable]:
     column, traits = observed.columns["classes"], observed.info.traits
     labels = list(dict.fromkeys((*traits.labels, *sorted(observed.labels))))
     place = {number: labels.index(label) for label, number in observed.labels.items()} | {NO_CLASS: len(labels)}
-    truth, predicted = ([place[number] for number in column.part(offset)] for offset in (0, 1))
+    *numbers, scores = column.parts()
+    truth, predicted = ([place[number] for number in side] for side in numbers)
     other = len(labels) if len(labels) in predicted else None
     labels += [] if other is None else [OTHER]
     units, positive = observed.units(column), labels.index(traits.positive) if traits.positive in labels else None
     metrics = stats.classification(truth, predicted, len(labels), positive, units, ignore=other)
     if positive is not None:
-        metrics |= _ranked([label == positive for label in truth], column.part(2), units)
+        metrics |= _ranked([label == positive for label in truth], scores, units)
     return metrics, ConfusionTable.of(Confusion.of(truth, predicted, range(len(labels))), traits.positive, labels)
 
 
-def agreement_metrics(
-    gold: Column, units: Sequence[int] | None, info: CheckInfo, judged: bool, weights: Sequence[float] | None = None
-) -> Estimates:
-    """The check against people, with `fail` as the positive class. `gold` is as in `Observed`."""
-    people, check = ([int(fails) for fails in gold.part(offset)] for offset in (0, 1))
+def agreement(
+    gold: Sequence[Sequence[float]], units: Sequence[int] | None, info: CheckInfo, judged: bool, weights: Weights = None
+) -> tuple[Estimates, ConfusionTable]:
+    """The check against people, with `fail` as the positive class. `gold` has the parts of the column of that name."""
+    people, check = ([int(fails) for fails in side] for side in gold[:2])
     metrics = stats.classification(people, check, 2, 1, units, weights) if judged else {}
-    badness = [-score if info.higher_passes else score for score in gold.part(2)]
-    return metrics | _ranked([fails == 1 for fails in people], badness, units, weights)
-
-
-def agreement_table(gold: Column, weights: Sequence[float] | None = None) -> ConfusionTable:
-    people, check = (["fail" if fails else "pass" for fails in gold.part(offset)] for offset in (0, 1))
-    table = ConfusionTable.of(Confusion.of(people, check, VERDICTS), "fail")
+    badness = [-score if info.higher_passes else score for score in gold[2]]
+    metrics |= _ranked([fails == 1 for fails in people], badness, units, weights)
+    table = ConfusionTable.of(Confusion.of(people, check, (1, 0)), "fail", VERDICTS)
     if weights:
-        weighted = Confusion.of(people, check, VERDICTS, weights).counts
+        weighted = Confusion.of(people, check, (1, 0), weights).counts
         table.drawn, table.counts = table.counts, [[round(count, 1) for count in row] for row in weighted]
-    return table
+    return metrics, table
 
 
 def add_agreement(figures: Figures, info: CheckInfo, metrics: Estimates, table: ConfusionTable | None) -> None:
@@ -177,17 +162,13 @@ def add_agreement(figures: Figures, info: CheckInfo, metrics: Estimates, table: 
 
 
 def _ranked(
-    truth: Sequence[bool], scores: Sequence[float], units: Sequence[int] | None, weights: Sequence[float] | None = None
+    truth: list[bool], scores: Sequence[float], units: Sequence[int] | None, weights: Weights = None
 ) -> Estimates:
     kept = [position for position, score in enumerate(scores) if not isnan(score)]
     if not kept:
         return {}
-    return stats.ranking(
-        [truth[at] for at in kept],
-        [scores[at] for at in kept],
-        units and [units[at] for at in kept],
-        weights and [weights[at] for at in kept],
-    )
+    truth, scores = [truth[at] for at in kept], [scores[at] for at in kept]
+    return stats.ranking(truth, scores, units and [units[at] for at in kept], weights and [weights[at] for at in kept])
 
 
 def in_a_note(estimate: Estimate) -> str:

@@ -9,24 +9,22 @@ from operator import truediv
 from typing import Any, NamedTuple
 
 from genevals import stats
-from genevals.analysis.columns import PASS, ObservedTarget, Rows
 from genevals.analysis.gates import Ruling
 from genevals.analysis.metrics import VERDICTS
-from genevals.analysis.study import Study
+from genevals.analysis.study import PASS, ObservedTarget, Rows, Study
 from genevals.checks.records import CheckInfo, CheckResult
 from genevals.model.metric import PASS_RATE
-from genevals.model.values import excerpt
+from genevals.model.values import excerpt, listed
 from genevals.relations.expectations import canonical
 from genevals.relations.recheck import Recheck
 from genevals.stats import ALPHA, Confusion
-from genevals.store import Result
+from genevals.store.records import Result
 from genevals.store.summary import ConfusionTable, Estimates, GateResult, NoiseFinding, NoiseTest, Summary
 
 MAX_ANSWERS = 12
 MAX_ANSWER_LENGTH = 60
 """With more or longer answers than these, a table of them says nothing."""
 FEWEST_CASES_FOR_A_CONSTANT = 3
-CASES_LISTED = 8
 MOST_NOISE = 1 / 3
 """Where a target disagrees with itself more often than this, a broken variant often passes for noise."""
 NOTHING = "(nothing)"
@@ -43,7 +41,8 @@ NOT_TESTED = {
 }
 """The causes of skips, by their codes. These leave a variant untested, though the relation applies to it."""
 
-Pairs = Counter[tuple[str, str]]
+Moves = Counter[tuple[str, str]]
+"""How often each answer or status became each other."""
 
 
 def _tallies() -> dict[Any, list[int]]:
@@ -51,7 +50,7 @@ def _tallies() -> dict[Any, list[int]]:
 
 
 @dataclass
-class Chance:
+class SignTest:
     """Tests that the unchanged input breaks the relation as often as a changed one.
 
     A trial is one repeat of a case: k variants and another answer to the unchanged input, all held against the same
@@ -89,23 +88,23 @@ class Suspect(NamedTuple):
 
 
 @dataclass
-class Seen:
+class ObservedRelation:
     """What one relation's results on one target add up to."""
 
     forbidding: set[str]
     """The checks that forbid something."""
     is_repeated: bool
-    answers: Pairs | None = field(default_factory=Counter)
+    answers: Moves | None = field(default_factory=Counter)
     """Original against changed; None once they are too many."""
     distinct: set[str] = field(default_factory=set)
-    checks: dict[str, Pairs] = field(default_factory=lambda: defaultdict(Counter))
+    checks: dict[str, Moves] = field(default_factory=lambda: defaultdict(Counter))
     breaches: dict[tuple[str, str], list[tuple[int, str]]] = field(default_factory=lambda: defaultdict(list))
     """By forbidding check and status, the index and id of the case of each variant that lost its original's pass."""
     skips: Counter[str | None] = field(default_factory=Counter)
     violations: dict[int, list[int]] = field(default_factory=_tallies)
     noise: dict[int, list[int]] = field(default_factory=_tallies)
     """Both hold hits and totals by the index of the case."""
-    chance: Chance = field(default_factory=Chance)
+    chance: SignTest = field(default_factory=SignTest)
     by_variant: dict[tuple[int, int], list[int]] = field(default_factory=_tallies)
     """With repeats: the violations and the total by the case's index and the variant's number."""
     suspects: dict[tuple[int, int], Suspect] = field(default_factory=dict)
@@ -203,11 +202,13 @@ def add_relations(summary: Summary, study: Study) -> None:
                 summary.gates.append(GateResult(target, name, "forbidden", requirement, *_breach(status, cases)))
 
 
-def _gathered(study: Study) -> dict[tuple[str, str], Seen]:
+def _gathered(study: Study) -> dict[tuple[str, str], ObservedRelation]:
     """By target and relation."""
     checks = study.manifest.checks
     forbidding = {name for name, info in checks.items() if info.forbids}
-    seen: dict[tuple[str, str], Seen] = defaultdict(lambda: Seen(forbidding, study.settings.repeats > 1))
+    seen: dict[tuple[str, str], ObservedRelation] = defaultdict(
+        lambda: ObservedRelation(forbidding, study.settings.repeats > 1)
+    )
     for result in study.run.results():
         by_name = defaultdict(list)
         for verdict in result.checks:
@@ -218,12 +219,12 @@ def _gathered(study: Study) -> dict[tuple[str, str], Seen]:
     return seen
 
 
-def _table(pairs: Pairs, labels: Sequence[str] = ()) -> ConfusionTable:
+def _table(pairs: Moves, labels: Sequence[str] = ()) -> ConfusionTable:
     before, after = zip(*pairs, strict=True)
     return ConfusionTable.of(Confusion.of(before, after, labels, pairs.values()))
 
 
-def _is_tolerated(check: CheckInfo, status: str, count: int, moves: Pairs, is_whole: bool) -> bool:
+def _is_tolerated(check: CheckInfo, status: str, count: int, moves: Moves, is_whole: bool) -> bool:
     """Whether the gate of a check that forbids something would allow the originals as many failures or errors."""
     if not (check.gate and is_whole):
         return not check.gate
@@ -241,7 +242,7 @@ def _breach(status: str, cases: list[tuple[int, str]]) -> Ruling:
     return Ruling("fail", f"{len(cases):,} failed it {where}")
 
 
-def _notes(seen: Seen, info: CheckInfo, repeats: int) -> Iterator[str]:
+def _notes(seen: ObservedRelation, info: CheckInfo, repeats: int) -> Iterator[str]:
     for code, cause in (NOTHING_TO_TEST | NOT_TESTED).items():
         if count := seen.skips[code]:
             yield f"{count:,} skipped, as {cause.format(field=info.options['field'])}."
@@ -249,7 +250,7 @@ def _notes(seen: Seen, info: CheckInfo, repeats: int) -> Iterator[str]:
         yield "Every variant is a violation. If the target's answers vary by chance, set `repeats` to measure that."
 
 
-def _gaps(target: ObservedTarget, info: CheckInfo, seen: Seen) -> Iterator[tuple[str, str]]:
+def _gaps(target: ObservedTarget, info: CheckInfo, seen: ObservedRelation) -> Iterator[tuple[str, str]]:
     """What the relation needs before few violations mean anything, and how it falls short."""
     failed, scored = _sums(seen.violations)
     untested = Counter({code: seen.skips[code] for code in NOT_TESTED})
@@ -269,7 +270,7 @@ def _gaps(target: ObservedTarget, info: CheckInfo, seen: Seen) -> Iterator[tuple
         yield "less noise", f"{found}, so `{need}` could not fail; compare less with `extract`"
 
 
-def _is_constant(seen: Seen, target: ObservedTarget) -> bool:
+def _is_constant(seen: ObservedRelation, target: ObservedTarget) -> bool:
     """Whether all answers are one, in the cases that the relation skipped as well."""
     if len(seen.distinct) != 1 or len(seen.violations) < FEWEST_CASES_FOR_A_CONSTANT:
         return False
@@ -284,7 +285,7 @@ def _has_confirmed_answers(target: ObservedTarget) -> bool:
     )
 
 
-def _noise_metrics(seen: Seen, rows: Rows) -> Estimates:
+def _noise_metrics(seen: ObservedRelation, rows: Rows) -> Estimates:
     unit_of, cases = dict(zip(rows.index, rows.unit, strict=True)), sorted(seen.noise)
     units = [unit_of[case] for case in cases]
     hits, totals = zip(*map(seen.noise.__getitem__, cases), strict=True)
@@ -293,7 +294,7 @@ def _noise_metrics(seen: Seen, rows: Rows) -> Estimates:
     return {"noise_rate": stats.share(hits, totals, units), "excess_violation_rate": excess}
 
 
-def _ruling(seen: Seen, p_value: float, suspects: int) -> Ruling:
+def _ruling(seen: ObservedRelation, p_value: float, suspects: int) -> Ruling:
     """What the default gate makes of some violations. `p_value` is adjusted, and `suspects` counts the whole run's."""
     failed, scored = _sums(seen.violations)
     if not seen.wavers:
@@ -317,7 +318,7 @@ def _ruling(seen: Seen, p_value: float, suspects: int) -> Ruling:
     return Ruling("pass", f"{found}; asked again, each proved to be noise")
 
 
-def _against_noise(seen: Seen) -> str:
+def _against_noise(seen: ObservedRelation) -> str:
     (failed, scored), (noisy, compared) = _sums(seen.violations), _sums(seen.noise)
     return f"{failed:,} of {scored:,} failed, and the target disagrees with itself in {noisy:,} of {compared:,}"
 
@@ -325,11 +326,10 @@ def _against_noise(seen: Seen) -> str:
 def _described(suspects: Sequence[Suspect]) -> str:
     """Their cases, and what became of the first when it was asked about again."""
     cases = list(dict.fromkeys(suspect.case for suspect in suspects))
-    listed = ", ".join([*cases[:CASES_LISTED], "…"] if cases[CASES_LISTED:] else cases)
     case, recheck, error = suspects[0]
     if recheck.rounds:
         counts = f"failed in {recheck.violations} and its original varied in {recheck.noise}"
         again = f"asked {recheck.rounds} more times, case {case} {counts}"
     else:
         again = f"case {case} could not be asked again: {error}" if error else f"case {case} was not asked again"
-    return f"{'cases' if cases[1:] else 'case'} {listed} ({again})"
+    return f"{'cases' if cases[1:] else 'case'} {listed(cases)} ({again})"

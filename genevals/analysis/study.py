@@ -1,32 +1,345 @@
-"""A run under analysis: what was observed, which fields its suite reads, and how its cases divide into folds."""
+"""A run under analysis. One pass over its results keeps a few numbers for each, in columns, and no text."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from itertools import pairwise
+from math import nan
+from typing import Any, TypeVar
 
-from genevals.analysis.columns import Observed, Rows, observe
+from genevals.checks import CHECKS, Traits
+from genevals.checks.records import CheckInfo, CheckResult
+from genevals.checks.rule import NO_ANSWER, SCORE_ONLY
 from genevals.cross_validation import CrossValidation, Parts, Validation, moment, split_parts
-from genevals.model.values import texts_in
-from genevals.runner.pipeline import NO_VALUE
-from genevals.store import RunFolder
-from genevals.store.summary import MeanAndSd
+from genevals.model.errors import InvalidInput, Place
+from genevals.model.metric import MEAN, OF_A_CLASSIFIER, PASS_RATE, Metric
+from genevals.model.values import excerpt, texts_in
+from genevals.stats import formulas
+from genevals.stats.estimate import Statistic
+from genevals.store.folder import RESULTS, RunFolder
+from genevals.store.records import NO_VALUE, Manifest, Result
+from genevals.store.summary import Example, MeanAndSd
+
+K = TypeVar("K", bound=Hashable)
+Slice = tuple[str, str]
+"""A field and one of its values."""
+
+SKIP, PASS, ERROR, FAIL = range(4)
+"""The statuses as numbers, which a baseline stores too. Of several on one result, the highest holds."""
+STATUSES = {"pass": PASS, "fail": FAIL, "error": ERROR, "skip": SKIP}
+NO_CLASS = -1
+EXAMPLES = 3
+UNANSWERED = (NO_ANSWER, "nothing_extracted", "ambiguous")
+"""The codes of failures on an output that gave the check nothing to judge."""
+ALL_CHECKS = CheckInfo(name="all checks", kind="", place="", signature="", traits=Traits(), gate=None)
+"""Each result's own status, as if that were a check."""
 
 _TAG = re.compile(r"\{[{%](.*?)(?:[}%]\}|\Z)", re.DOTALL)
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 
 
+def ratio(metric: Metric, counts: Any) -> formulas.Ratio:
+    """The metric's numerator and denominator from a row of its column, whose numbers may each be an array."""
+    if metric.formula in ("mean", "share"):
+        return counts[0], counts[1] if metric.formula == "share" else 1
+    formula: formulas.Formula = getattr(formulas, str(metric.formula))
+    return formula(*(*counts, 0)[:4])
+
+
+def statistic_of(metric: Metric, kind: str = "", settings: Mapping[str, Any] = {}) -> Statistic:
+    """The metric as a function of its column's sums. `kind` and `settings` are its check's, for a corpus score."""
+
+    def corpus(totals: Sequence[float]) -> float | None:
+        try:
+            return CHECKS[kind].corpus(totals, settings)
+        except ZeroDivisionError:
+            return None
+
+    return corpus if metric.formula == "corpus" else lambda totals: formulas.divide(ratio(metric, totals))
+
+
+class Numbering(dict[K, int]):
+    """Gives each new key the next number."""
+
+    def __missing__(self, key: K) -> int:
+        return self.setdefault(key, len(self))
+
+
+class Column:
+    """`width` numbers for each observation, and the row of the target's results that it came from."""
+
+    __slots__ = ("rows", "values", "width")
+
+    def __init__(self, width: int = 1, typecode: str = "d") -> None:
+        self.width, self.rows = width, array("i")
+        self.values: array[Any] = array(typecode)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def add(self, row: int, values: Iterable[float]) -> None:
+        self.rows.append(row)
+        self.values.extend(values)
+
+    def parts(self) -> list[Sequence[Any]]:
+        """The first number of every observation, the second, and so on."""
+        return [self.values[offset :: self.width] for offset in range(self.width)]
+
+    def take(self, positions: Iterable[int]) -> Column:
+        taken, width = Column(self.width, self.values.typecode), self.width
+        for position in positions:
+            taken.add(self.rows[position], self.values[position * width : (position + 1) * width])
+        return taken
+
+
+@dataclass
+class Rows:
+    """For each result of a target: its case's index, its repeat, its independent unit and its slices."""
+
+    index: array[int] = field(default_factory=lambda: array("i"))
+    repeat: array[int] = field(default_factory=lambda: array("i"))
+    unit: array[int] = field(default_factory=lambda: array("i"))
+    membership: array[int] = field(default_factory=lambda: array("i"))
+    memberships: Numbering[tuple[Slice, ...]] = field(default_factory=Numbering)
+    independent: bool = True
+    clustered: bool = False
+    """The units are the suite's clusters, and not just its cases."""
+
+
+@dataclass
+class Observed:
+    """What one check said of one target's outputs. The columns, of which only `status` is always there:
+
+    `status`; `score`; `classes` (truth, prediction, score); `gold` (people fail it, the check fails it, score);
+    and `counts:NAME` for each row of the verdicts' counts. A missing score is NaN.
+    """
+
+    info: CheckInfo
+    rows: Rows
+    columns: dict[str, Column] = field(default_factory=lambda: {"status": Column(1, "b")})
+    labels: Numbering[str] = field(default_factory=Numbering)
+    unbounded: bool = False
+    """Some results are bare scores, so there is no pass rate."""
+    unscored: int = 0
+    """How many failures have no score."""
+    overlooked: int = 0
+    """How many outputs had no answer, and count against none of the gate's metrics."""
+    examples: dict[str, list[tuple[int, int, Example]]] = field(default_factory=dict)
+    error_codes: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def has_pass_rate(self) -> bool:
+        return self.info.judged and not self.unbounded
+
+    @property
+    def has_mean(self) -> bool:
+        return not self.info.traits.classifies and (self.info.traits.scored == "always" or "score" in self.columns)
+
+    def case_metrics(self) -> list[Metric]:
+        """The metrics in which each case has a part, so that they can be paired and folded. The main one is first."""
+        traits = self.info.traits
+        names = [PASS_RATE.name] if self.has_pass_rate else []
+        names += [name for name, measure in traits.measures.items() if measure.formula == "corpus"]
+        names += [MEAN.name] if self.has_mean else []
+        names += [*traits.measures, *OF_A_CLASSIFIER] if traits.classifies else traits.measures
+        return [metric for metric in map(self.info.metric, dict.fromkeys(names)) if metric.formula]
+
+    def statistic(self, metric: Metric) -> Statistic:
+        return statistic_of(metric, self.info.kind, self.info.traits.settings)
+
+    def column_of(self, metric: Metric) -> Column:
+        return self.columns.get(metric.column or "") or Column()
+
+    def units(self, column: Column) -> Sequence[int] | None:
+        """Each observation's independent unit; None if each is its own."""
+        if self.rows.independent and all(map(int.__ne__, column.rows, column.rows[1:])):
+            return None
+        return array("i", map(self.rows.unit.__getitem__, column.rows))
+
+    def slices(self) -> dict[Slice, Observed]:
+        memberships = list(self.rows.memberships)
+        parts: dict[Slice, Observed] = {}
+        if not any(memberships):
+            return parts
+        for name, column in self.columns.items():
+            positions: dict[Slice, array[int]] = defaultdict(lambda: array("i"))
+            for position, row in enumerate(column.rows):
+                for key in memberships[self.rows.membership[row]]:
+                    positions[key].append(position)
+            for key, chosen in positions.items():
+                part = parts.setdefault(key, Observed(self.info, self.rows, {}, self.labels, self.unbounded))
+                part.columns[name] = column.take(chosen)
+        return dict(sorted(parts.items()))
+
+    def by_case(self) -> Iterator[tuple[int, int, int]]:
+        """For each case with a verdict: one of its rows, how many of its samples passed, and how many there are."""
+        column, index = self.columns["status"], self.rows.index
+        current, passed, samples = -1, 0, 0
+        for row, status in zip(column.rows, column.values, strict=True):
+            if status not in (PASS, FAIL):
+                continue
+            if samples and index[row] != index[current]:
+                yield current, passed, samples
+                passed = samples = 0
+            current, passed, samples = row, passed + (status == PASS), samples + 1
+        if samples:
+            yield current, passed, samples
+
+    def add(self, row: int, check: CheckResult, result: Result) -> None:
+        status = STATUSES[check.status]
+        statuses = self.columns["status"]
+        statuses.rows.append(row)
+        statuses.values.append(status)
+        if status == SKIP:
+            return
+        if status != PASS:
+            self._add_trouble(check, result)
+            if status == ERROR:
+                return
+        score = nan
+        if check.score is not None:
+            score = check.score
+            self._column("score").add(row, (score,))
+            self.unbounded |= check.code == SCORE_ONLY
+        if check.classes:
+            truth, guess = check.classes
+            guessed = NO_CLASS if guess is None else self.labels[guess]
+            self._column("classes", 3).add(row, (self.labels[truth], guessed, score))
+        if check.gold is not None:
+            self._column("gold", 3).add(row, (not check.gold, status == FAIL, score))
+        if check.counts:
+            for name, counts in check.counts.items():
+                self._column(f"counts:{name}", len(counts)).add(row, counts)
+
+    def _add_trouble(self, check: CheckResult, result: Result) -> None:
+        self._keep_example(check, result)
+        if check.status == "error":
+            self.error_codes[check.code or "error"] += 1
+            return
+        self.unscored += check.score is None
+        if check.code in UNANSWERED and self.info.gate and not self.info.gate.every_case:
+            gated = (self.info.metric(need.metric) for need in self.info.requirements if need.role == "quality")
+            self.overlooked += not any(self._counts_against(metric, check) for metric in gated)
+
+    def _column(self, name: str, width: int = 1) -> Column:
+        if name not in self.columns:
+            self.columns[name] = Column(width)
+        return self.columns[name]
+
+    def _counts_against(self, metric: Metric, unanswered: CheckResult) -> bool:
+        """Recall, for one, counts a missing answer only where there was something to find."""
+        if not metric.counts_unanswered or metric.formula in (None, "corpus") or metric.column in ("status", "score"):
+            return metric.counts_unanswered
+        if metric.column == "classes":
+            return unanswered.classes is not None and unanswered.classes[0] == self.info.traits.positive
+        row = (unanswered.counts or {}).get(str(metric.column).removeprefix("counts:"))
+        return row is not None and metric.worst is not None and formulas.divide(ratio(metric, row)) == metric.worst
+
+    def _keep_example(self, check: CheckResult, result: Result) -> None:
+        """The first few in the suite's order, whatever the order in which they arrived."""
+        kept = self.examples.setdefault(check.status, [])
+        if len(kept) < EXAMPLES or (result.index, result.repeat) < kept[-1][:2]:
+            example = Example(result.case, result.repeat, (check.reason or "")[:500], excerpt(result.output, 200))
+            kept.append((result.index, result.repeat, example))
+            kept.sort(key=lambda entry: entry[:2])
+            del kept[EXAMPLES:]
+
+
+class ObservedTarget:
+    """All that is kept of one target's results."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.rows = Rows(clustered=bool(manifest.settings.cluster))
+        self.overall = Observed(ALL_CHECKS, self.rows)
+        self.checks = {name: Observed(info, self.rows) for name, info in manifest.checks.items()}
+        """Once it is finished, only those that were applied to the target."""
+        self.latencies = array("d")
+        self.costs = array("d")
+        self.counts: Counter[str] = Counter()
+        """`answered`, `cached`, `input_tokens`, `output_tokens`, and each finish reason."""
+        self.repeated_ids: dict[int, str] = {}
+        self.answers: set[int] = set()
+        """Hashes of the first two different outputs."""
+        self._clusters: Numbering[str | int] = Numbering()
+
+    def add(self, result: Result) -> None:
+        rows, row = self.rows, len(self.rows.index)
+        rows.index.append(result.index)
+        rows.repeat.append(result.repeat)
+        rows.unit.append(self._clusters[result.cluster or result.index] if rows.clustered else result.index)
+        slices: tuple[Slice, ...] = ()
+        if result.slices or result.tags:
+            slices = (*result.slices.items(), *(("tags", tag) for tag in result.tags))
+        rows.membership.append(rows.memberships[slices])
+        if result.repeat:
+            self.repeated_ids[result.index] = result.case
+        self.overall.columns["status"].add(row, (STATUSES[result.status],))
+        for check in result.checks:
+            self.checks[check.name].add(row, check, result)
+        if result.output is not None:
+            self._add_answer(result)
+
+    def _add_answer(self, result: Result) -> None:
+        self.counts["answered"] += 1
+        if len(self.answers) < 2:
+            self.answers.add(hash((result.output, repr(result.tool_calls))))
+        if result.latency is not None:
+            self.latencies.append(result.latency)
+        if result.cost is not None:
+            self.costs.append(result.cost)
+        if result.cached:
+            self.counts["cached"] += 1
+        if result.finish_reason:
+            self.counts[result.finish_reason] += 1
+        if result.usage:
+            self.counts["input_tokens"] += result.usage.input_tokens
+            self.counts["output_tokens"] += result.usage.output_tokens
+
+    def finish(self) -> None:
+        """Puts everything in the suite's order, so that no figure depends on the order of arrival."""
+        rows = self.rows
+        self.checks = {name: observed for name, observed in self.checks.items() if observed.columns["status"]}
+        self.overall.unbounded = not any(observed.has_pass_rate for observed in self.checks.values())
+        rows.independent = not self.repeated_ids and len(self._clusters) in (0, len(rows.index))
+        if self._clusters:
+            first: dict[int, int] = {}
+            for unit, index in zip(rows.unit, rows.index, strict=True):
+                first[unit] = min(index, first.get(unit, index))
+            rows.unit = array("i", map(first.__getitem__, rows.unit))
+        order = array("q", (index << 24 | repeat for index, repeat in zip(rows.index, rows.repeat, strict=True)))
+        if all(before < after for before, after in pairwise(order)):
+            return
+        for observed in (self.overall, *self.checks.values()):
+            for name, column in observed.columns.items():
+                keys = array("q", map(order.__getitem__, column.rows))
+                observed.columns[name] = column.take(sorted(range(len(keys)), key=keys.__getitem__))
+
+
 class Study:
-    """Making one reads all of the run's results."""
+    """What was observed of a run, which fields its suite reads, and how its cases divide into folds."""
 
     def __init__(self, run: RunFolder) -> None:
         self.run, self.manifest, self.settings = run, run.manifest, run.manifest.settings
-        self.targets = observe(run)
+        self.targets = {name: ObservedTarget(run.manifest) for name in run.manifest.targets}
+        self._observe()
         self.contenders = [name for name, info in self.manifest.targets.items() if info.role == "contender"]
         """The targets that one might use."""
         self.baselines = [name for name, info in self.manifest.targets.items() if info.role == "baseline"]
+
+    def _observe(self) -> None:
+        for result in self.run.results():
+            self.targets[result.target].add(result)
+        for target in self.targets.values():
+            target.finish()
+        found, planned = sum(len(target.rows.index) for target in self.targets.values()), self.manifest.planned
+        if self.manifest.state == "finished" and found != planned:
+            cause = f"has {found:,} of its {planned:,} results; it was changed"
+            raise InvalidInput(cause, Place(str(self.run.path / RESULTS)))
 
     def contested(self) -> Iterator[tuple[str, str, Observed]]:
         """Each contender's name, each of its checks' names, and what that check said."""
@@ -65,16 +378,16 @@ class Study:
         return {result.index: moment(result.vars.get(field)) for result in self.run.results()} if field else {}
 
     def validation(
-        self, of: Rows, rows: Sequence[int], strata: Sequence[Hashable] | None = None, k: int | None = None
+        self, rows: Rows, chosen: Sequence[int], strata: Sequence[Hashable] | None = None, k: int | None = None
     ) -> Validation:
-        """The folds for observations from these rows of a target's results. Raises ValueError if they are too few."""
-        names = [dict(keys).get(self.settings.split or "") for keys in of.memberships]
+        """The folds for the `chosen` rows of a target's results. Raises ValueError if they are too few."""
+        names = [dict(keys).get(self.settings.split or "") for keys in rows.memberships]
         return CrossValidation(
             k or self.settings.folds,
-            [of.unit[row] for row in rows],
+            [rows.unit[row] for row in chosen],
             strata,
-            [self._times[of.index[row]] for row in rows] if self._times else None,
-            [names[of.membership[row]] for row in rows],
+            [self._times[rows.index[row]] for row in chosen] if self._times else None,
+            [names[rows.membership[row]] for row in chosen],
         ).validation(self.parts)
 
 

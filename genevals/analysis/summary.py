@@ -7,13 +7,13 @@ from math import fsum
 
 from msgspec.structs import asdict
 
-from genevals.analysis.columns import Observed, ObservedTarget
 from genevals.analysis.gates import EXIT_CODES, check_gates, decide
 from genevals.analysis.metrics import measure
-from genevals.analysis.study import Study
+from genevals.analysis.study import Observed, ObservedTarget, Study
 from genevals.cross_validation import FOLD
 from genevals.model.metric import ERROR_RATE, SAMPLED, generic_metric
-from genevals.store import BASELINE, FORMAT, Manifest, RunFolder, TargetInfo
+from genevals.store.folder import BASELINE, RunFolder
+from genevals.store.records import FORMAT, Manifest, TargetInfo
 from genevals.store.summary import CheckSummary, Figures, GateResult, Percentiles, Summary, TargetSummary, TokenCounts
 
 FULL_SLICES = 30
@@ -72,7 +72,7 @@ def _add_findings(summary: Summary, study: Study) -> None:
 
         add_thresholds(summary, study)
     if study.baselines or any("classes" in names for names in columns):
-        from genevals.analysis.decisions.baselines import add_baselines
+        from genevals.analysis.decisions.learning import add_baselines
 
         add_baselines(summary, study)
     if len(study.contenders) > 1:
@@ -80,7 +80,7 @@ def _add_findings(summary: Summary, study: Study) -> None:
 
         add_best(summary, study)
     if study.settings.split or study.slice_values(FOLD):
-        from genevals.analysis.decisions.generalising import add_gaps
+        from genevals.analysis.decisions.learning import add_gaps
 
         add_gaps(summary, study)
     if study.settings.split or any(target.prompt for target in manifest.targets.values()):

@@ -17,8 +17,11 @@ from genevals.api.runs import Run, conclude
 from genevals.checks.records import CheckInfo
 from genevals.model.errors import InstrumentError, InvalidInput
 from genevals.report.failure import explain_failure
-from genevals.runner import Execution, Means, plan_run
-from genevals.store import Manifest, Result, Spending, added_spending, encode, record_run
+from genevals.runner.execution import Execution, Means
+from genevals.runner.plan import plan_run
+from genevals.store.encoding import encode
+from genevals.store.recorder import Sink, record_run
+from genevals.store.records import Manifest, Result, Spending, added_spending
 from genevals.suite import Selection, load_suite
 from genevals.targets.answers import read_answer
 
@@ -27,23 +30,6 @@ SPOOL = "GENEVALS_SPOOL"
 SUITE_NAME = "python-tests"
 
 CheckEntry = str | Mapping[str, Any]
-
-
-class _Asserted(msgspec.Struct):
-    """One assertion's run. It is a sink for that run, and then a line in the spool."""
-
-    manifest: Manifest
-    results: list[Result] = []
-    done: dict[Any, set[int]] = {}
-
-    def append(self, result: Result) -> None:
-        self.results.append(result)
-
-    def flush(self) -> None:
-        """Its results stay in memory."""
-
-    def update(self, **changes: Any) -> None:
-        self.manifest = replace(self.manifest, **changes)
 
 
 def assert_output(
@@ -80,17 +66,17 @@ def assert_output(
         raise InvalidInput("`gate` speaks of many cases, and an assertion has one; use `min` or `max`")
     manifest = plan_run(suite, Selection())
     here = {name: replace(info, place=f"{file}:{caller.f_lineno}") for name, info in manifest.checks.items()}
-    asserted = _Asserted(replace(manifest, checks=here))
+    asserted = Sink(replace(manifest, checks=here))
     execution = Execution(suite, Selection(), Means(), asserted, lambda _: None)
     execution.start()
     execution.ended.result()
     if not asserted.results:
         raise AssertionError(f"the output was not checked: {execution.stopped_by}")
+    (result,) = asserted.results
     if spool := os.environ.get(SPOOL):
         Path(spool).mkdir(mode=0o700, exist_ok=True)
         with Path(spool, f"{os.getpid()}.asserted").open("ab") as lines:
-            lines.write(encode(asserted) + b"\n")
-    (result,) = asserted.results
+            lines.write(encode([result, asserted.manifest]) + b"\n")
     if result.status == "skip":
         raise AssertionError("every check was skipped, and nothing checked is not a pass")
     if result.status != "pass":
@@ -101,27 +87,23 @@ def assert_output(
 def gather_assertions(spool: Path, out: Path | None, reports: Path) -> Run | None:
     """The assertions of one pytest session, as one run."""
     lines = (line for file in sorted(spool.glob("*.asserted")) for line in file.read_bytes().splitlines())
-    entries = sorted((msgspec.json.decode(line, type=_Asserted) for line in lines), key=lambda e: e.results[0].case)
+    decode = msgspec.json.Decoder(tuple[Result, Manifest]).decode
+    entries = sorted(map(decode, lines), key=lambda entry: entry[0].case)
     if not entries:
         return None
     checks: dict[str, CheckInfo] = {}
     seen: Counter[str] = Counter()
     results: list[Result] = []
     spending: dict[str, Spending] = {}
-    for index, entry in enumerate(entries):
-        (result,) = entry.results
+    for index, (result, own) in enumerate(entries):
         seen[result.case] += 1
         case = result.case if seen[result.case] == 1 else f"{result.case} #{seen[result.case]}"
         results.append(replace(result, case=case, index=index))
-        checks |= {
-            name: replace(info, options={}) for name, info in entry.manifest.checks.items() if name not in checks
-        }
-        spending = added_spending(spending, entry.manifest.spending)
-    first = entries[0].manifest
+        checks |= {name: replace(info, options={}) for name, info in own.checks.items() if name not in checks}
+        spending = added_spending(spending, own.spending)
+    first = entries[0][1]
     targets = {name: replace(info, planned=len(results), whole=len(results)) for name, info in first.targets.items()}
     manifest = replace(first, signature=uuid.uuid4().hex, targets=targets, checks=checks, spending=spending)
     with record_run(manifest, out, reports) as recorder:
-        for result in results:
-            recorder.append(result)
-        recorder.flush()
+        recorder.extend(results)
         return conclude(recorder.folder)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
+from genevals.analysis.calibration.diagnosis import CalibrationReport, UnmatchedRow, calibration_report
 from genevals.analysis.calibration.population import Population, populations
 from genevals.analysis.calibration.reading import labelled_rows, read_labels
-from genevals.analysis.calibration.report import CalibrationReport, UnmatchedRow, calibration_report
 from genevals.analysis.calibration.review import ROUND, Review, Sampler, ToRate, reviews
 from genevals.analysis.calibration.sample import sample_of
 from genevals.analysis.calibration.stored import Calibration, TargetCalibration, save
@@ -18,8 +18,10 @@ from genevals.api.runs import Run, StrPath, conclude, returning_json
 from genevals.checks.records import CheckInfo
 from genevals.config.files import UTF_8
 from genevals.model.errors import InvalidInput, Place, Problem, suggest
-from genevals.store import RunFolder, builtins, folder_name
+from genevals.store.encoding import builtins
+from genevals.store.folder import RunFolder
 from genevals.store.labels import DEFAULT_SIZE, Label, LabelStore
+from genevals.store.recorder import folder_name
 
 
 def _ratable(folder: RunFolder) -> dict[str, CheckInfo]:
@@ -51,7 +53,7 @@ def _targets(folder: RunFolder, info: CheckInfo, target: str | None) -> dict[str
     return found if target is None else {target: found[target]}
 
 
-class Rating:
+class RatingSession:
     """One person rates a sample of one target's outputs. Every answer is saved at once."""
 
     def __init__(self, run: StrPath, check: str | None = None, target: str | None = None, rater: str = "") -> None:
@@ -95,7 +97,7 @@ class Rating:
 
 def draw_sample(run: StrPath, check: str | None = None, n: int = DEFAULT_SIZE, target: str | None = None) -> Review:
     """Draws and records `n` outputs to rate elsewhere. A label is an item's `row`, with `label` and `rater` added."""
-    return Rating(run, check, target).draw(n)
+    return RatingSession(run, check, target).draw(n)
 
 
 def calibrate_check(

@@ -10,14 +10,15 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from genevals import stats
+from genevals.analysis.comparison.pairs import compare_runs, compare_targets
 from genevals.analysis.comparison.snapshot import Snapshot, load_baseline
-from genevals.analysis.comparison.verdicts import compare_runs, compare_targets
-from genevals.analysis.decisions.thresholds import Scores, ThresholdReport, cautions, choose
+from genevals.analysis.decisions.thresholds import Scores, cautions, choose
 from genevals.analysis.study import Study
 from genevals.api.runs import StrPath, returning_json
 from genevals.model.errors import InvalidInput, Place, suggest
-from genevals.store import BASELINE, MANIFEST, RunFolder, writing
-from genevals.store.summary import RunComparison
+from genevals.store.encoding import writing
+from genevals.store.folder import BASELINE, MANIFEST, RunFolder
+from genevals.store.summary import RunComparison, ThresholdReport
 
 
 def comparison_of(before: StrPath, after: StrPath | None = None, *, targets: Sequence[str] = ()) -> RunComparison:

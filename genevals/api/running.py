@@ -1,17 +1,24 @@
-"""Composes a run: suite, results, summary, report."""
+"""Composes a run: from a suite, or from the shards of one."""
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from genevals.api.runs import Run, StrPath, conclude, load_run
 from genevals.model.errors import InvalidInput, Place
-from genevals.runner import Execution, Means, plan_run
-from genevals.store import MANIFEST, Manifest, Result, RunFolder, is_same, record_run
+from genevals.runner.execution import Execution, Means
+from genevals.runner.plan import plan_run
+from genevals.store.folder import BASELINE, MANIFEST, RunFolder
+from genevals.store.recorder import record_run
+from genevals.store.records import FORMAT, Manifest, Result, added_spending
 from genevals.suite import Selection, Suite, load_suite
 from genevals.targets import Policy
 
@@ -53,7 +60,8 @@ def finished(suite: Suite, folder: Path | None, selection: Selection) -> Run | N
     if folder is None or not (folder / MANIFEST).is_file():
         return None
     earlier = RunFolder.open(folder).manifest
-    return load_run(folder) if earlier.state == "finished" and is_same(earlier, plan_run(suite, selection)) else None
+    is_finished = earlier.state == "finished" and earlier.is_same_run(plan_run(suite, selection))
+    return load_run(folder) if is_finished else None
 
 
 @contextmanager
@@ -115,3 +123,49 @@ def run(
     means = Means(Policy(cache=cache, offline=offline, max_cost=max_cost), scheduler, processes)
     with start(loaded, selection, means, watcher or Watcher(), out, baseline, restart, resume) as started:
         return started.finish()
+
+
+def merge(runs: Sequence[StrPath], out: StrPath, baseline: StrPath | None = None) -> Run:
+    """Every shard must be there, finished, and there only once."""
+    shards = sorted((RunFolder.open(run) for run in runs), key=lambda shard: shard.manifest.shard or (0, 0))
+    _require_whole(shards)
+    # Shards that were held to a baseline keep a copy of it, and their regression gate must not get lost.
+    kept = next((shard.path / BASELINE for shard in shards if (shard.path / BASELINE).exists()), None)
+    earlier = load_baseline(kept if baseline is None else baseline)
+    manifests = [shard.manifest for shard in shards]
+    first = manifests[0]
+    targets = {
+        name: replace(info, planned=sum(manifest.targets[name].planned for manifest in manifests))
+        for name, info in first.targets.items()
+    }
+    whole = replace(
+        first, format=FORMAT, id=uuid.uuid4().hex, shard=None, targets=targets, state="abandoned", resumed=0, seconds=0
+    )
+    with record_run(whole, Path(out), Path(out), restart=True) as recorder:
+        recorder.extend(result for shard in shards for result in shard.results())
+        spending = reduce(added_spending, (manifest.spending for manifest in manifests))
+        recorder.update(state="finished", seconds=max(manifest.seconds for manifest in manifests), spending=spending)
+        return conclude(recorder.folder, earlier)
+
+
+def _require_whole(shards: Sequence[RunFolder]) -> None:
+    first = shards[0].manifest
+    seen: set[int] = set()
+    code: dict[str, str] = {}
+    for shard in shards:
+        manifest, place = shard.manifest, Place(str(shard.path))
+        if not manifest.shard or not first.shard:
+            raise InvalidInput("is not a shard; make shards with `genevals run --shard I/N`", place)
+        is_same_call = (manifest.signature, manifest.selection) == (first.signature, first.selection)
+        if not is_same_call or manifest.shard[1] != first.shard[1]:
+            raise InvalidInput(f"is of another suite, selection or number of shards than {shards[0].path}", place)
+        if changed := [name for name, digest in manifest.code.items() if code.setdefault(name, digest) != digest]:
+            raise InvalidInput(f"was run with another version of {changed[0]} than an earlier shard", place)
+        if manifest.state != "finished" or sum(1 for _ in shard.results()) != manifest.planned:
+            raise InvalidInput("does not have all its results; run that shard again", place)
+        if manifest.shard[0] in seen:
+            raise InvalidInput("shard {}/{} is given twice".format(*manifest.shard), place)
+        seen.add(manifest.shard[0])
+    total = first.shard[1] if first.shard else 0
+    if missing := [f"{number}/{total}" for number in range(1, total + 1) if number not in seen]:
+        raise InvalidInput(f"missing: shard {', '.join(missing[:20])}")

@@ -1,9 +1,9 @@
-"""A finished run, as programs see it."""
+"""A finished run, as programs see it, and the files that are written from it."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from pathlib import Path
@@ -11,8 +11,12 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 
 from genevals.analysis.summary import summarize
 from genevals.model.errors import InvalidInput, Place
-from genevals.report.html import write_report
-from genevals.store import BASELINE, REPORT, SUMMARY, Result, RunFolder, as_json, write_json
+from genevals.report.ci import junit_xml, markdown
+from genevals.report.html.page import write_report
+from genevals.report.spreadsheets import write_table
+from genevals.store.encoding import as_json, write_json, writing
+from genevals.store.folder import BASELINE, REPORT, SUMMARY, RunFolder
+from genevals.store.records import Result
 from genevals.store.summary import Record, Summary
 
 if TYPE_CHECKING:
@@ -119,3 +123,22 @@ def returning_json(function: Callable[Arguments, Record]) -> Callable[Arguments,
         return as_json(function(*args, **kwargs))
 
     return plain
+
+
+def write_ci_files(runs: Sequence[Run], junit: Path | None, markdown_file: Path | None) -> None:
+    """The Markdown is appended, as a GitHub step summary expects."""
+    if junit:
+        with writing(junit):
+            junit.write_bytes(junit_xml((run.folder, run.findings) for run in runs))
+    if markdown_file:
+        with writing(markdown_file), markdown_file.open("a", encoding="utf-8") as file:
+            file.writelines(markdown(run.findings) for run in runs)
+
+
+def export(run: Run, path: StrPath) -> None:
+    """By the file's suffix: .csv, .xlsx or .parquet. A file that exists is refused, lest it be the user's cases."""
+    path = Path(path)
+    if path.exists():
+        raise InvalidInput("exists already; choose another name, or delete it first", Place(str(path)))
+    with writing(path):
+        write_table(run.to_frame(), path)

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from genevals.cli import authoring, cache, decisions, labels, results, run
+from genevals.cli import authoring, cache, decisions, labels, runs
 from genevals.model.errors import InvalidInput, StopRun, suggest
 from genevals.text.printable import printable
 from genevals.version import __version__
@@ -44,9 +44,9 @@ class Commands(click.Group):
 @click.group(
     cls=Commands,
     commands=[
-        *(authoring.init, authoring.validate, run.run, results.report),
+        *(authoring.init, authoring.validate, runs.run, runs.report),
         *(decisions.compare, decisions.baseline, decisions.threshold, labels.label, labels.calibrate),
-        *(results.merge, results.export, cache.cache, authoring.import_, authoring.schema),
+        *(runs.merge, runs.export, cache.cache, authoring.import_, authoring.schema),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -1,52 +1,32 @@
-"""The arguments and options that several commands have."""
+"""What several commands do with their arguments."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import click
 from msgspec import Struct
 from rich.console import Console
 
-from genevals import store
 from genevals.model.errors import InvalidInput, Place, Problem
 from genevals.report.widgets import console
+from genevals.store.encoding import as_json
 from genevals.suite import Suite, load_suite
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-Record = TypeVar("Record", bound=Struct)
+R = TypeVar("R", bound=Struct)
 
 File = click.Path(path_type=Path)
+PATTERNS = ("*.eval.yaml", "*.eval.yml")
 
 
-def baseline_option(command: Command) -> Command:
-    says = "Gate on a regression from this run or baseline file, or from a folder's newest whole run that passed."
-    return click.option("--baseline", type=File, metavar="RUN", help=says)(command)
-
-
-def ci_file_options(command: Command) -> Command:
-    command = click.option("--markdown", type=File, metavar="FILE", help="Also append a Markdown summary.")(command)
-    return click.option("--junit", type=File, metavar="FILE", help="Also write JUnit XML.")(command)
-
-
-def write_new(path: Path, content: str) -> None:
-    if path.is_file():
-        raise InvalidInput("exists already, and is left as it is", Place(str(path)))
-    with store.writing(path), path.open("x", encoding="utf-8") as file:
-        file.write(content)
-
-
-def print_record(record: Record, draw: Callable[[Console, Record], None], as_json: bool) -> None:
-    if as_json:
-        click.echo(json.dumps(store.as_json(record), indent=1))
+def print_record(record: R, draw: Callable[[Console, R], None], in_json: bool) -> None:
+    if in_json:
+        click.echo(json.dumps(as_json(record), indent=1))
     else:
         draw(console(), record)
-
-
-PATTERNS = ("*.eval.yaml", "*.eval.yml")
 
 
 def load_suites(paths: Sequence[Path]) -> list[Suite]:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import click
 
-from genevals.cli.arguments import File, load_suites, write_new
-from genevals.model.errors import InvalidInput
-from genevals.report.wording import counted
+from genevals.cli.arguments import File, load_suites
+from genevals.model.errors import InvalidInput, Place
+from genevals.model.values import counted
+from genevals.store.encoding import writing
 from genevals.suite import load_suite
 from genevals.text.printable import printable
 
@@ -24,12 +25,12 @@ def init(path: Path) -> None:
     PATH is the new file, or the folder to put it in.
     """
     path = path if path.suffix in (".yaml", ".yml") else path / STARTER
-    write_new(path, Path(__file__).with_name(STARTER).read_text(encoding="utf-8"))
+    _write_new(path, Path(__file__).with_name(STARTER).read_text(encoding="utf-8"))
     click.echo(f"Wrote {path}. Run it with:\n\n  genevals run {path}")
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="SUITE_OR_FOLDER...")
+@click.argument("paths", nargs=-1, required=True, type=File, metavar="SUITE_OR_FOLDER...")
 def validate(paths: tuple[Path, ...]) -> None:
     """Report every mistake in suites, without calling a model."""
     for suite in load_suites(paths):
@@ -64,7 +65,7 @@ def promptfoo(ctx: click.Context, config: Path, out: Path | None) -> None:
 
     suite, left = import_promptfoo(config)
     out = out or config.with_suffix(".eval.yaml")
-    write_new(out, suite)
+    _write_new(out, suite)
     click.echo(f"Wrote {out}.")
     try:
         load_suite(out)
@@ -74,3 +75,10 @@ def promptfoo(ctx: click.Context, config: Path, out: Path | None) -> None:
         click.echo("It cannot pass until you have dealt with these:")
         click.echo("\n".join(f"  {printable(str(problem))}" for problem in left))
         ctx.exit(3)
+
+
+def _write_new(path: Path, content: str) -> None:
+    if path.is_file():
+        raise InvalidInput("exists already, and is left as it is", Place(str(path)))
+    with writing(path), path.open("x", encoding="utf-8") as file:
+        file.write(content)

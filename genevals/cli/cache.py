@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from genevals.model.errors import InvalidInput, suggest
-from genevals.report.wording import counted
+from genevals.model.values import counted
 from genevals.targets.session import cache_folder
 from genevals.text.printable import printable
 
@@ -40,7 +40,7 @@ def show() -> None:
         click.echo(f"The cache in {store.path.parent} is empty.")
         return
     total = sum(held.answers for held in holdings)
-    click.echo(f"{counted(total, 'answer')} in {store.path}, {_megabytes(store):.1f} MB")
+    click.echo(f"{counted(total, 'answer')} in {store.path}, {store.path.stat().st_size / 1e6:.1f} MB")
     rows = [("model", "answers", "cost", "newest"), *map(_row, holdings)]
     width = max(len(row[0]) for row in rows)
     for label, answers, cost, newest in rows:
@@ -75,7 +75,3 @@ def _row(held: Holding) -> tuple[str, str, str, str]:
     label = printable(held.label) + (" (unfinished runs)" if held.unfinished else "")
     cost = "unknown" if held.cost is None else f"${held.cost:,.4f}"
     return label, f"{held.answers:,}", cost, time.strftime("%Y-%m-%d %H:%M", time.localtime(held.newest))
-
-
-def _megabytes(store: Cache) -> float:
-    return store.path.stat().st_size / 1e6

@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from genevals.cli.arguments import File, print_record
-from genevals.store import RunFolder, baseline_source
+from genevals.report.decisions import print_comparison, print_threshold
+from genevals.store.folder import RunFolder, baseline_source
 
 
 class _ManyTargets(click.Command):
@@ -33,7 +34,6 @@ def compare(ctx: click.Context, before: Path, after: Path | None, targets: tuple
     Exits with 0 whatever the verdict, and with 3 if nothing pairs. To gate on it, use `genevals run --baseline`.
     """
     from genevals.api import decisions
-    from genevals.report.comparison import print_comparison
 
     comparison = decisions.comparison_of(before, after, targets=targets)
     print_record(comparison, print_comparison, as_json)
@@ -76,6 +76,5 @@ def baseline(run: Path, out: Path) -> None:
 def threshold(run: Path, as_json: bool, **options: Any) -> None:
     """Find the best threshold for what mistakes cost, and what it will do on new cases."""
     from genevals.api import decisions
-    from genevals.report.threshold import print_threshold
 
     print_record(decisions.best_threshold(run, **options), print_threshold, as_json)

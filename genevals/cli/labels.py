@@ -6,14 +6,18 @@ import getpass
 import shlex
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
 from genevals.cli.arguments import File, print_record
 from genevals.config.files import UTF_8
+from genevals.model.values import counted
+from genevals.report.spreadsheets import write_sheet
 from genevals.report.widgets import console, heading, metrics_table, text
-from genevals.report.wording import counted
 from genevals.store.labels import DEFAULT_SIZE
+
+_LABELS_HELP = "CSV, xlsx or JSONL with `case` and `label`. May be repeated; replaces the files given before."
 
 
 def _user() -> str:
@@ -35,11 +39,10 @@ def label(run: Path, check: str | None, n: int, target: str | None, rater: str, 
     The sample is drawn to narrow the corrected pass rate most. Each answer is saved at once: run the command again to
     go on, with a larger -n to add to the sample, or with another --rater for a second opinion on the same outputs.
     """
-    from genevals.api.calibration import Rating
+    from genevals.api.calibration import RatingSession
     from genevals.cli.rating import rate
-    from genevals.report.rating_sheet import write_sheet
 
-    rating, out = Rating(run, check, target, rater), console()
+    rating, out = RatingSession(run, check, target, rater), console()
     command = ["genevals", "calibrate", str(rating.folder.path), "--check", rating.info.name]
     if sheet:
         write_sheet(sheet, review := rating.draw(n))
@@ -57,34 +60,17 @@ def label(run: Path, check: str | None, n: int, target: str | None, rater: str, 
 @click.command()
 @click.argument("run", type=File)
 @click.option("--check", metavar="NAME", help="The check to calibrate. Default: the only judge.")
-@click.option(
-    "--labels",
-    type=File,
-    multiple=True,
-    metavar="FILE",
-    help="CSV, xlsx or JSONL with `case` and `label`. May be repeated; replaces the files given before.",
-)
+@click.option("--labels", type=File, multiple=True, metavar="FILE", help=_LABELS_HELP)
 @click.option("--sheet", metavar="NAME", help="Which sheet of a workbook holds the labels.")
 @click.option(
     "--encoding", default=UTF_8, metavar="NAME", help="Of the text files of labels, such as cp1252 or utf-16."
 )
 @click.option("--target", metavar="NAME", help="Only this target, which is also the one that the labels rate.")
-@click.option("--min", "lowest", type=float, metavar="RATING", help="The lowest rating in the files that passes.")
+@click.option("--min", type=float, metavar="RATING", help="The lowest rating in the files that passes.")
 @click.option("--rival", "rivals", multiple=True, metavar="NAME", help="Also rank this check on the same labels.")
 @click.option("--out", type=File, metavar="FILE", help="Default: the check's `calibration`, else in the run's folder.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def calibrate(
-    run: Path,
-    check: str | None,
-    labels: tuple[Path, ...],
-    sheet: str | None,
-    encoding: str,
-    target: str | None,
-    lowest: float | None,
-    rivals: tuple[str, ...],
-    out: Path | None,
-    as_json: bool,
-) -> None:
+def calibrate(run: Path, as_json: bool, **options: Any) -> None:
     """Measure a check against people's labels, and write its calibration.
 
     The labels come from the check's `gold`, from `genevals label`, and from files. No model is called.
@@ -92,7 +78,4 @@ def calibrate(
     from genevals.api import calibration
     from genevals.report.calibration import print_calibration
 
-    report = calibration.calibrate_check(
-        run, check, labels, target=target, min=lowest, rivals=rivals, out=out, sheet=sheet, encoding=encoding
-    )
-    print_record(report, print_calibration, as_json)
+    print_record(calibration.calibrate_check(run, **options), print_calibration, as_json)

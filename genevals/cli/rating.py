@@ -9,16 +9,16 @@ from contextlib import suppress
 import click
 from rich.console import Console
 
-from genevals.analysis.calibration.review import Choice, Review, ToRate
-from genevals.api.calibration import Rating
+from genevals.analysis.calibration.review import Review, ToRate
+from genevals.api.calibration import RatingSession
 from genevals.report.calibration import print_to_rate
 from genevals.report.widgets import text
 
-_COMMANDS = [Choice(label=word, key=word[0], text=word) for word in ("note", "skip", "undo", "quit")]
+_COMMANDS = ("note", "skip", "undo", "quit")
 
 
-def rate(out: Console, rating: Rating, n: int) -> int:
-    """Returns how many outputs got a label."""
+def rate(out: Console, rating: RatingSession, n: int) -> int:
+    """Asks for a label on each of `n` outputs. Returns how many outputs got a label."""
     ahead, saved = rating.unrated(n), set()
     behind: list[tuple[int, Review, ToRate]] = []
     again: list[tuple[int, Review, ToRate]] = []
@@ -43,11 +43,11 @@ def rate(out: Console, rating: Rating, n: int) -> int:
     return len(saved)
 
 
-def _ask(out: Console, question: str, choices: Sequence[Choice]) -> str:
-    """One key in a terminal; a line, when the answers are piped in."""
-    keys = ["  ".join(f"[{one['key']}]{one['text'][1:]}" for one in group) for group in (choices, _COMMANDS)]
+def _ask(out: Console, question: str, choices: Sequence[str]) -> str:
+    """The answer is one key in a terminal; a line, when the answers are piped in."""
+    keys = ["  ".join(f"[{word[0]}]{word[1:]}" for word in group) for group in (choices, _COMMANDS)]
     out.print(text(f"{question}  {keys[0]}", "bold") + text(f"    {keys[1]}", "dim"))
-    known = {spelling: one["label"] for one in (*choices, *_COMMANDS) for spelling in (one["key"], one["label"])}
+    known = {spelling: word for word in (*choices, *_COMMANDS) for spelling in (word[0], word)}
     while True:
         typed = click.getchar() if sys.stdin.isatty() else input()
         if answer := known.get(typed.strip().casefold()):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
 from unicodedata import normalize
@@ -170,3 +170,13 @@ def texts_in(data: Any) -> list[str]:
         elif isinstance(item, list | tuple):
             waiting += item
     return texts
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun if count == 1 else noun + 's'}"
+
+
+def listed(names: Sequence[str], most: int = 8, total: int = 0) -> str:
+    """The first few names, and how many more there are. `total` counts them if `names` is itself cut short."""
+    more = max(total, len(names)) - most
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")

@@ -46,7 +46,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
     if spool_of(session.config).exists():
-        from genevals.pytest_plugin.summary import end_session
+        from genevals.pytest_plugin.runs import end_session
 
         end_session(session)
 

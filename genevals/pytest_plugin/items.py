@@ -20,25 +20,8 @@ from genevals.suite import Selection, Suite, load_suite
 from genevals.text.printable import printable
 
 # As marks, these tags would change how a test runs.
-_ACTIVE_MARKS = frozenset(
-    [
-        "skip",
-        "skipif",
-        "xfail",
-        "parametrize",
-        "usefixtures",
-        "filterwarnings",
-        "tryfirst",
-        "trylast",
-        "timeout",
-        "flaky",
-        "repeat",
-        "order",
-        "asyncio",
-        "anyio",
-        "xdist_group",
-    ]
-)
+_PYTESTS_MARKS = ("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings", "tryfirst", "trylast")
+_PLUGINS_MARKS = ("timeout", "flaky", "repeat", "order", "asyncio", "anyio", "xdist_group")
 
 
 class SuiteFile(pytest.File):
@@ -69,7 +52,7 @@ class SuiteFile(pytest.File):
 
     def _mark(self, tag: str) -> pytest.MarkDecorator:
         name = re.sub(r"[^\w.+-]", "_", tag)
-        name = f"tag_{name}" if name in _ACTIVE_MARKS or name.startswith("_") else name
+        name = f"tag_{name}" if name in _PYTESTS_MARKS + _PLUGINS_MARKS or name.startswith("_") else name
         self.config.addinivalue_line("markers", f"{name}: a tag of genevals cases")
         mark: pytest.MarkDecorator = getattr(pytest.mark, name)
         return mark

@@ -1,26 +1,35 @@
-"""One run for each suite in a pytest session, whose results the tests wait for."""
+"""One run for each suite in a pytest session. The tests wait for its results, and the summary shows its tables."""
 
 from __future__ import annotations
 
+import os
+import shutil
 import threading
 from collections import defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
-from genevals import api
-from genevals.api.running import REPORTS
+from genevals.api.asserting import SUITE_NAME, gather_assertions
+from genevals.api.running import REPORTS, Started, Watcher, start
+from genevals.api.runs import Run, load_run
 from genevals.config.parser import signature
 from genevals.model.errors import InvalidInput
 from genevals.pytest_plugin.spool import spool_of
-from genevals.runner import Means
-from genevals.store import Manifest, Result, RunFolder, folder_name
+from genevals.report.terminal import print_summary
+from genevals.report.widgets import PlainConsole
+from genevals.runner.execution import Means
+from genevals.store.folder import RunFolder
+from genevals.store.recorder import folder_name
+from genevals.store.records import Manifest, Result
 from genevals.suite import Selection, Suite
 from genevals.targets import Policy
 
 begun = pytest.StashKey[dict[str, "SuiteRun"]]()
+
+PIPED_WIDTH = 140
 
 
 def out_folder(config: pytest.Config, suite: str) -> Path | None:
@@ -28,7 +37,9 @@ def out_folder(config: pytest.Config, suite: str) -> Path | None:
     return config.invocation_params.dir / out / folder_name(suite) if out else None
 
 
-class SuiteRun(api.Watcher):
+class SuiteRun(Watcher):
+    """A suite's run, whose results its tests take as they arrive."""
+
     manifest: Manifest
 
     def __init__(self, pointer: Path) -> None:
@@ -37,8 +48,8 @@ class SuiteRun(api.Watcher):
         self.results: dict[tuple[str, str], list[Result]] = defaultdict(list)
         self.arrival = threading.Condition()
         self.resources = ExitStack()
-        self.started: api.Started | None = None
-        self.ended: api.Run | InvalidInput | None = None
+        self.started: Started | None = None
+        self.ended: Run | InvalidInput | None = None
 
     @classmethod
     def launch(cls, suite: Suite, selection: Selection, config: pytest.Config, name: str) -> SuiteRun:
@@ -53,7 +64,7 @@ class SuiteRun(api.Watcher):
             # Under xdist, the first worker to get here runs the suite for all of them.
             with FileLock(run.pointer.with_suffix(".lock")):
                 if run.pointer.exists():
-                    run.ended = earlier = api.load_run(run.pointer.read_text(encoding="utf-8"))
+                    run.ended = earlier = load_run(run.pointer.read_text(encoding="utf-8"))
                     run.begin(earlier.folder.manifest, earlier.path)
                 else:
                     run._start(suite, selection, config)
@@ -68,7 +79,7 @@ class SuiteRun(api.Watcher):
         out, reports = out_folder(config, suite.name), config.invocation_params.dir / REPORTS
         baseline, restart, resume = option.genevals_baseline, option.genevals_restart, option.genevals_resume
         self.started = self.resources.enter_context(
-            api.start(suite, selection, Means(policy), self, out, baseline, restart, resume, reports)
+            start(suite, selection, Means(policy), self, out, baseline, restart, resume, reports)
         )
         self.started.execution.ended.add_done_callback(lambda _: self._wake())
 
@@ -95,7 +106,7 @@ class SuiteRun(api.Watcher):
             self.arrival.wait_for(lambda: len(results) >= repeats or not started or started.execution.ended.done())
         return sorted(results, key=lambda result: result.repeat)
 
-    def finished(self) -> api.Run:
+    def finished(self) -> Run:
         if self.ended is None and self.started:
             with self.resources:
                 try:
@@ -103,6 +114,52 @@ class SuiteRun(api.Watcher):
                     self.pointer.write_text(str(self.ended.path), encoding="utf-8")
                 except InvalidInput as error:
                     self.ended = error
-        if not isinstance(self.ended, api.Run):
+        if not isinstance(self.ended, Run):
             raise self.ended or InvalidInput("the run did not start")
         return self.ended
+
+
+class Tables:
+    """The plugin that draws the runs in pytest's summary."""
+
+    def __init__(self, runs: list[Run], problems: list[str]) -> None:
+        self.runs, self.problems = runs, problems
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        terminalreporter.section("genevals")
+        width = None if terminalreporter.hasmarkup else PIPED_WIDTH
+        out = PlainConsole(force_terminal=terminalreporter.hasmarkup, width=width)
+        with out.capture() as drawn:
+            for run in self.runs:
+                print_summary(out, run.findings, Path(os.path.relpath(run.report)), exiting=False)
+        terminalreporter.write(drawn.get())
+        for problem in self.problems:
+            terminalreporter.line(problem, red=True)
+
+
+def end_session(session: pytest.Session) -> None:
+    config = session.config
+    for run in config.stash.get(begun, {}).values():
+        if run.started and run.ended is None:
+            # After `-x` people change their code, so those answers must not be carried into the next run.
+            if session.shouldfail or session.shouldstop:
+                run.started.execution.interrupt("pytest stopped early", resumable=False)
+            elif session.exitstatus == pytest.ExitCode.INTERRUPTED:
+                run.started.execution.interrupt()
+            with suppress(InvalidInput):
+                run.finished()
+    if hasattr(config, "workerinput"):
+        return
+    spool, problems = spool_of(config), []
+    runs = [load_run(pointer.read_text(encoding="utf-8")) for pointer in spool.glob("*.run")]
+    runs.sort(key=lambda run: run.folder.manifest.path)
+    if session.exitstatus == pytest.ExitCode.OK and not all(run.ok for run in runs):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED  # The gates' tests were deselected, and all the cases ran.
+    try:
+        asserted = gather_assertions(spool, out_folder(config, SUITE_NAME), config.invocation_params.dir / REPORTS)
+        runs += [] if asserted is None else [asserted]
+    except InvalidInput as error:
+        problems.append(str(error))
+    shutil.rmtree(spool)
+    if runs or problems:
+        config.pluginmanager.register(Tables(runs, problems))

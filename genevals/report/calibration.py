@@ -8,13 +8,12 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from genevals.analysis.calibration.diagnosis import Raters
-from genevals.analysis.calibration.report import CalibrationReport
+from genevals.analysis.calibration.diagnosis import CalibrationReport, Raters
 from genevals.analysis.calibration.review import ToRate
 from genevals.model.metric import CORRECTED, GENERIC, PASS_RATE
-from genevals.model.values import excerpt
+from genevals.model.values import counted, excerpt
 from genevals.report.widgets import confusion_table, heading, line, metrics_table, table, text
-from genevals.report.wording import counted, dollars, interval, number, with_interval
+from genevals.report.wording import dollars, interval, number, with_interval
 from genevals.store.summary import Estimates
 from genevals.text.printable import printable
 

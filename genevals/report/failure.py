@@ -7,7 +7,7 @@ from textwrap import indent
 
 from genevals.model.conversation import readable
 from genevals.model.values import as_text
-from genevals.store import Manifest, Result
+from genevals.store.records import Manifest, Result
 from genevals.text.printable import printable
 
 SHOWN_CHARACTERS = 2000

@@ -1,19 +1,27 @@
-"""A table of results as CSV, xlsx or Parquet, in which no text becomes a formula."""
+"""Results as CSV, xlsx or Parquet, and a sample to rate as a workbook. No text in them becomes a formula."""
 
 from __future__ import annotations
 
 import csv
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from genevals.model.errors import InvalidInput, Place, suggest
+from genevals.store.encoding import writing
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from genevals.analysis.calibration.review import Review
+
 XLSX_ROWS = 1_048_575
 XLSX_CELL = 32_767
+_SIGNS = tuple("=+-@＝＋－＠")
 _CUT = " […cut]"
+_KEPT = XLSX_CELL - len(_CUT)
+
+_TO_FILL_IN = ("label", "rater", "note")
 
 
 def write_table(frame: DataFrame, path: Path) -> None:
@@ -28,10 +36,8 @@ def _parquet(frame: DataFrame, path: Path) -> None:
 
 
 def _inert(value: Any) -> Any:
-    """A spreadsheet computes a CSV cell that starts with one of these, unless an apostrophe comes first."""
-    is_formula = isinstance(value, str) and (
-        value.lstrip().startswith(tuple("=+-@＝＋－＠")) or value[:1] in ("\t", "\r")
-    )
+    """A spreadsheet computes a CSV cell that starts like a formula, unless an apostrophe comes first."""
+    is_formula = isinstance(value, str) and (value.lstrip().startswith(_SIGNS) or value[:1] in ("\t", "\r"))
     return f"'{value}" if is_formula else value
 
 
@@ -51,8 +57,38 @@ def _xlsx(frame: DataFrame, path: Path) -> None:
         for row, values in enumerate((tuple(frame.columns), *frame.itertuples(index=False, name=None))):
             for column, value in enumerate(values):
                 if isinstance(value, str):  # `write` would guess formulas and links.
-                    sheet.write_string(
-                        row, column, value if len(value) <= XLSX_CELL else value[: XLSX_CELL - len(_CUT)] + _CUT
-                    )
+                    sheet.write_string(row, column, value if len(value) <= XLSX_CELL else value[:_KEPT] + _CUT)
                 elif value is not None and value == value:
                     sheet.write(row, column, value)
+
+
+def write_sheet(path: Path, review: Review) -> None:
+    """The columns that tell how an output was drawn are hidden, as they give the check's verdict away."""
+    import xlsxwriter
+
+    if path.suffix.casefold() != ".xlsx" or path.exists():
+        cause = "exists, and may hold labels; name another file" if path.exists() else "needs to end in .xlsx"
+        raise InvalidInput(cause, Place(str(path)))
+    rows = []
+    for item in review["items"]:
+        outputs = {"output": item["outputs"][0]}
+        if len(item["outputs"]) > 1:
+            outputs = dict(zip(("output a", "output b"), item["outputs"], strict=True))
+        material = {f"shown: {name}": content for name, content in item["material"].items()}
+        rows.append({**material, "rubric": item["rubric"], **outputs, **item["row"], "a_is": item["labels"].get("a")})
+    hidden = [*review["items"][0]["row"], "a_is"]
+    shown = list(dict.fromkeys(name for row in rows for name in row if name not in hidden))
+    columns, content = [*shown, *_TO_FILL_IN, *hidden], io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        sheet, wrapped = book.add_worksheet("labels"), book.add_format({"text_wrap": True, "valign": "top"})
+        sheet.set_column(0, len(shown) - 1, 60, wrapped)
+        sheet.set_column(len(columns) - len(hidden), len(columns) - 1, options={"hidden": True})
+        sheet.freeze_panes(1, 0)
+        choices = {"validate": "list", "source": review["choices"]}
+        sheet.data_validation(1, len(shown), len(rows), len(shown), choices | {"input_message": review["question"]})
+        for at, row in enumerate([dict(zip(columns, columns, strict=True)), *rows]):
+            for column, name in enumerate(columns):
+                if row.get(name) is not None:
+                    sheet.write_string(at, column, str(row[name]))  # Never a formula.
+    with writing(path):
+        path.write_bytes(content.getvalue())

@@ -9,10 +9,11 @@ from rich.console import Console
 from rich.text import Text
 
 from genevals.model.metric import ERROR_RATE, MEAN, Metric
+from genevals.model.values import counted
 from genevals.report import wording
-from genevals.report.comparison import print_comparison
+from genevals.report.decisions import print_comparison
 from genevals.report.widgets import STYLES, confusion_table, heading, line, metrics_table, table, text
-from genevals.report.wording import counted, headline_metric, interval, number
+from genevals.report.wording import headline_metric, interval, number
 from genevals.store.summary import CheckSummary, Figures, Summary
 
 SLICE_ROWS = 24
@@ -22,10 +23,6 @@ ROOMY = 100
 
 _GATE_WORDS = {"pass": "holds", "fail": "FAILS", "undecided": "undecided", "skip": "not judged"}
 _ONLY_IN_THE_SUMMARY = {ERROR_RATE.name, "macro_f1", "micro_f1", "weighted_f1", "specificity", "pass^1"}
-_BESIDE_A_MATRIX = (
-    *("accuracy", "baseline_accuracy", "precision", "recall", "f1", "false_positive_rate", "kappa", "mcc"),
-    *("roc_auc", "average_precision"),
-)
 
 
 def print_summary(out: Console, summary: Summary, report: Path | None = None, exiting: bool = True) -> None:
@@ -88,11 +85,8 @@ def _print_checks(out: Console, summary: Summary) -> None:
     out.print(drawn)
 
 
-def _beside_matrices(figures: CheckSummary) -> tuple[list[str], list[str]]:
-    """The metrics that go with the matrix of a check's own classes, and with that of its agreement with people."""
-    own = [name for name in _BESIDE_A_MATRIX if figures.confusion_of == "classes"]
-    names = (name for plain in _BESIDE_A_MATRIX for name in (plain, f"gold_{plain}"))
-    return own, [name for name in names if name in figures.declared and figures.declared[name].role == "agreement"]
+def _is_shown(metric: str) -> bool:
+    return metric.removeprefix("gold_") not in _ONLY_IN_THE_SUMMARY
 
 
 def _print_other_metrics(out: Console, checks: Mapping[str, CheckSummary]) -> None:
@@ -101,13 +95,10 @@ def _print_other_metrics(out: Console, checks: Mapping[str, CheckSummary]) -> No
     remarks: list[str] = []
     signatures: dict[str, None] = {}
     for title, figures in checks.items():
-        headline, (own, agreement) = headline_metric(figures, figures.declared), _beside_matrices(figures)
-        elsewhere = {*own, *agreement} if figures.confusion else set()
-        for position, metric in enumerate(
-            metric
-            for name, metric in figures.declared.items()
-            if metric != headline and name not in elsewhere and name.removeprefix("gold_") not in _ONLY_IN_THE_SUMMARY
-        ):
+        headline = headline_metric(figures, figures.declared)
+        elsewhere = {name for matrix in wording.matrices(figures) for name in matrix.metrics}
+        others = (figures.declared[name] for name in figures.declared if name not in elsewhere and _is_shown(name))
+        for position, metric in enumerate(metric for metric in others if metric != headline):
             estimate = figures.metrics[metric.name]
             remark = estimate.reason or (figures.unit if metric.name == MEAN.name else None) or ""
             cells = [interval(estimate, metric.format), f"{estimate.n:,}", *([remark] if is_roomy else [])]
@@ -125,23 +116,20 @@ def _print_other_metrics(out: Console, checks: Mapping[str, CheckSummary]) -> No
 
 
 def _print_confusions(out: Console, title: str, figures: CheckSummary) -> None:
-    if figures.confusion_of == "variants":
-        matrices = {f"`{check}`": confusion for check, confusion in figures.check_confusions.items()}
-        for what, confusion in ({"answers": figures.confusion} | matrices).items():
-            if confusion and figures.failed:
-                heading(out, title, f"{what} before and after the change")
-                out.print(confusion_table(confusion, "original", "changed"))
-        return
-    (own, agreement), per_row = _beside_matrices(figures), 2 if out.width >= ROOMY else 1
-    if own and figures.confusion:
-        positive = figures.confusion.positive
-        heading(out, title, f"positive: {positive}" if positive else "precision, recall and f1 are macro averages")
-        out.print(confusion_table(figures.confusion, "truth", "predicted"))
-        out.print(metrics_table(figures.metrics, own, per_row))
-    if against_people := figures.gold_confusion if own else figures.confusion:
-        heading(out, title, "against the labels; positive: fail")
-        out.print(confusion_table(against_people, "labels", "check"))
-        out.print(metrics_table(figures.metrics, agreement, per_row))
+    for matrix in wording.matrices(figures):
+        if figures.failed or matrix.of != "variants":
+            heading(out, title, _remark(matrix))
+            out.print(confusion_table(matrix.confusion, *matrix.axes))
+        if matrix.metrics:
+            out.print(metrics_table(figures.metrics, filter(_is_shown, matrix.metrics), 2 if out.width >= ROOMY else 1))
+
+
+def _remark(matrix: wording.Matrix) -> str:
+    if matrix.of == "variants":
+        return f"{f'`{matrix.inner}`' if matrix.inner else 'answers'} before and after the change"
+    if not (positive := matrix.confusion.positive):
+        return "precision, recall and f1 are macro averages"
+    return f"against the labels; positive: {positive}" if matrix.of == "labels" else f"positive: {positive}"
 
 
 def _print_slices(out: Console, checks: Mapping[str, CheckSummary]) -> None:
@@ -162,11 +150,8 @@ def _print_slices(out: Console, checks: Mapping[str, CheckSummary]) -> None:
 
 def _print_examples(out: Console, checks: Mapping[str, CheckSummary]) -> None:
     for status, title in (("error", "First errors"), ("fail", "First failures")):
-        found = [
-            (position, check, example)
-            for check, figures in checks.items()
-            for position, example in enumerate(figures.examples.get(status, ()))
-        ]
+        kept = {check: figures.examples.get(status, ()) for check, figures in checks.items()}
+        found = [(position, check, example) for check in kept for position, example in enumerate(kept[check])]
         if status == "error":  # A dead endpoint is one message, not one for each case and check.
             found = list({example.reason: (at, check, example) for at, check, example in found[::-1]}.values())[::-1]
         if found:

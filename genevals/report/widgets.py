@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from rich import box
 from rich.console import Console
@@ -21,11 +22,12 @@ WIDE = 110
 MATRIX_CLASSES = 12
 """With more classes, the most confused pairs are listed instead."""
 
+PlainConsole = partial(Console, markup=False, highlight=False, emoji=False)
+
 
 def console() -> Console:
     """Piped output is plain, and wide enough that no figure is cut."""
-    width = None if sys.stdout.isatty() else 160
-    return Console(markup=False, highlight=False, emoji=False, width=width)
+    return PlainConsole(width=None if sys.stdout.isatty() else 160)
 
 
 def text(value: object, style: str = "") -> Text:

@@ -1,19 +1,49 @@
-"""Figures as people read them, the same in the terminal and in Markdown."""
+"""Figures as people read them, the same in the terminal, in Markdown and in the page."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Literal
+
+from msgspec import Struct
 
 from genevals.model.metric import MEAN, PASS_RATE, Format, Metric
+from genevals.model.values import counted, listed
 from genevals.stats import Estimate
-from genevals.store.summary import Figures, GateStatus, Summary
+from genevals.store.summary import CheckSummary, ConfusionTable, Figures, GateStatus, Summary
 
 OUTCOMES = {"pass": "PASSED", "fail": "FAILED", "undecided": "UNDECIDED"}
-FLAKY_NAMED = 8
+
+_OF_A_MATRIX = (
+    *("accuracy", "baseline_accuracy", "precision", "recall", "f1", "false_positive_rate", "specificity"),
+    *("kappa", "mcc", "roc_auc", "average_precision", "macro_f1", "micro_f1", "weighted_f1"),
+)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun if count == 1 else noun + 's'}"
+class Matrix(Struct):
+    """One of a check's confusion tables, with the names of its rows and its columns, and the metrics beside it."""
+
+    of: Literal["classes", "labels", "variants"]
+    confusion: ConfusionTable
+    axes: tuple[str, str]
+    metrics: list[str] = []
+    inner: str | None = None
+    """The other check whose verdicts on a relation's variants it counts."""
+
+
+def matrices(figures: CheckSummary) -> list[Matrix]:
+    if figures.confusion_of == "variants":
+        tables = [(None, figures.confusion), *figures.check_confusions.items()]
+        return [Matrix("variants", table, ("original", "changed"), inner=inner) for inner, table in tables if table]
+    found = []
+    if figures.confusion_of == "classes" and figures.confusion:
+        own = [name for name in _OF_A_MATRIX if name in figures.metrics]
+        found.append(Matrix("classes", figures.confusion, ("truth", "predicted"), own))
+    if against_people := figures.gold_confusion if found else figures.confusion:
+        roles = {name: metric.role for name, metric in figures.declared.items()}
+        names = [name for plain in _OF_A_MATRIX for name in (plain, f"gold_{plain}") if roles.get(name) == "agreement"]
+        found.append(Matrix("labels", against_people, ("labels", "check"), names))
+    return found
 
 
 def number(value: float | None, form: Format = "decimal") -> str:
@@ -83,8 +113,8 @@ def note_lines(summary: Summary) -> list[str]:
     for name, target in summary.targets.items():
         lines += [f"{name}: {note}" for note in target.notes]
         if count := target.flaky_count:
-            listed = ", ".join(target.flaky[:FLAKY_NAMED]) + (", …" if count > FLAKY_NAMED else "")
-            lines.append(f"{name}: {counted(count, 'flaky case')}, which both passed and failed: {listed}")
+            cases = listed(target.flaky, total=count)
+            lines.append(f"{name}: {counted(count, 'flaky case')}, which both passed and failed: {cases}")
         for check, figures in target.checks.items():
             lines += [f"{summary.title(name, check)}: {note}" for note in figures.notes]
     return lines

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, Protocol
 
 from msgspec import convert
 
@@ -19,14 +18,14 @@ from genevals.model.errors import StopRun
 from genevals.runner.pipeline import Pipeline
 from genevals.runner.plan import open_session
 from genevals.runner.workers import Workers
-from genevals.store import Manifest, Result, Spending, added_spending
+from genevals.store.recorder import Sink
+from genevals.store.records import Result, Spending, added_spending
 from genevals.suite import Job, Selection, Suite
 from genevals.targets import Policy
 
 WINDOW = 2048
 """The most cases under way at once. It lets requests run well ahead of a slow check, in bounded memory."""
 COLLECT_EVERY = 50_000
-INTERRUPTED = "interrupted"
 
 
 @dataclass(frozen=True)
@@ -38,31 +37,13 @@ class Means:
     processes: int | None = None
 
 
-class Sink(Protocol):
-    """Where results go: a run folder's `Recorder`, or memory."""
-
-    manifest: Manifest
-    done: dict[tuple[str, int], set[int]]
-
-    def append(self, result: Result) -> None: ...
-
-    def flush(self) -> None: ...
-
-    def update(self, **changes: Any) -> None: ...
-
-
 class Execution:
     """Its loop runs in its own thread, so it works the same from a script, a notebook and pytest."""
 
     def __init__(
-        self,
-        suite: Suite,
-        selection: Selection,
-        means: Means,
-        recorder: Sink,
-        on_result: Callable[[Result], object],
+        self, suite: Suite, selection: Selection, means: Means, sink: Sink, on_result: Callable[[Result], object]
     ) -> None:
-        self.suite, self.selection, self.means, self.recorder = suite, selection, means, recorder
+        self.suite, self.selection, self.means, self.sink = suite, selection, means, sink
         self.on_result = on_result
         self.stopped_by: str | None = None
         self.resumable = True
@@ -84,7 +65,7 @@ class Execution:
             self.interrupt()
             self.ended.result()
 
-    def interrupt(self, why: str = INTERRUPTED, resumable: bool = True) -> None:
+    def interrupt(self, why: str = "interrupted", resumable: bool = True) -> None:
         """Safe from any thread."""
         self.stopped_by, self.resumable = self.stopped_by or why, resumable
         with suppress(RuntimeError):  # The loop has closed.
@@ -102,7 +83,7 @@ class Execution:
             self.ended.set_result(None)
 
     async def _run(self) -> None:
-        manifest, done = self.recorder.manifest, self.recorder.done
+        manifest, done = self.sink.manifest, self.sink.done
         jobs = self.selection.jobs(self.suite)
         if done:
             jobs = (job for job in jobs if job.case.index not in done.get((job.subject.name, job.repeat), ()))
@@ -117,7 +98,7 @@ class Execution:
                     await working
                 self._flush()
                 complete = workers.jobs_left == 0 and self._is_flushed
-                self.recorder.update(
+                self.sink.update(
                     state="finished" if complete else "partial" if self.resumable else "abandoned",
                     stopped_by=None if complete else self.stopped_by or "the case file changed during the run",
                     code=code_digests(self.suite.code_folders) if manifest.shard else {},
@@ -159,14 +140,14 @@ class Execution:
 
     def _record(self, result: Result) -> None:
         """It reaches the disk before the loop next waits, so only results that cost nothing share a write."""
-        self.recorder.append(result)
+        self.sink.append(result)
         if self._is_flushed:
             self._is_flushed = False
             asyncio.get_running_loop().call_soon(self._flush)
 
     def _flush(self) -> None:
         try:
-            self.recorder.flush()
+            self.sink.flush()
             self._is_flushed = True
         except StopRun as stop:
             self.stopped_by = self.stopped_by or str(stop)

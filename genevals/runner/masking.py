@@ -15,7 +15,8 @@ from genevals.checks.rule import Rule
 from genevals.config.templates import Scope
 from genevals.model.evidence import Span
 from genevals.model.values import texts_in
-from genevals.store import Result, builtins, encode
+from genevals.store.encoding import builtins, encode
+from genevals.store.records import Result
 
 MASK = "[secret]"
 FRAGMENT = 10

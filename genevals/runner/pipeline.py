@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -18,16 +18,14 @@ from genevals.model.case import Case
 from genevals.model.conversation import Output, Transcript
 from genevals.model.errors import InstrumentError
 from genevals.model.values import as_text
-from genevals.model.verdict import WORST_FIRST, Status, Verdict
+from genevals.model.verdict import WORST_FIRST, Verdict
 from genevals.runner.masking import Masker
 from genevals.runner.workers import Workers
-from genevals.store import Result
+from genevals.store.records import NO_VALUE, Result
 from genevals.suite import Job, Subject, Suite
 from genevals.targets import Request, Session
 
 T = TypeVar("T")
-
-NO_VALUE = "(none)"
 
 
 def judge_key(name: str) -> str:
@@ -36,7 +34,7 @@ def judge_key(name: str) -> str:
 
 
 class Pipeline:
-    """It is also the `Models` that checks see."""
+    """Makes a result of each job. It is also the `Models` that checks see."""
 
     def __init__(self, suite: Suite, session: Session, workers: Workers) -> None:
         self.suite, self.session, self.workers = suite, session, workers
@@ -90,7 +88,7 @@ class Pipeline:
             repeat=repeat,
             index=case.index,
             output=None,
-            status=overall(check.status for check in checks),
+            status=min((check.status for check in checks), key=WORST_FIRST.index, default="skip"),
             checks=checks,
             prompt=_as_sent(driver.request) if driver else None,
             vars={name: value for name, value in fields.items() if name not in self.output_fields},
@@ -117,10 +115,6 @@ class Pipeline:
 
     def shared(self, key: object, create: Callable[[], T]) -> T:
         return self.session.shared(key, create)
-
-
-def overall(statuses: Iterable[Status]) -> Status:
-    return min(statuses, key=WORST_FIRST.index, default="skip")
 
 
 def _answered(result: Result, context: Context) -> Result:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 import uuid
 from collections import Counter
 from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -20,7 +18,8 @@ from genevals.model.errors import InstrumentError, InvalidInput
 from genevals.model.values import plain
 from genevals.runner.masking import SecretMask, find_secrets, secret_finders
 from genevals.runner.pipeline import judge_key
-from genevals.store import Manifest, RunSettings, TargetInfo, builtins
+from genevals.store.encoding import builtins
+from genevals.store.records import Manifest, RunSettings, TargetInfo
 from genevals.suite import Selection, Subject, Suite
 from genevals.targets import Policy, Session
 from genevals.targets.base import OwnSystem
@@ -82,18 +81,12 @@ def _describe(subject: Subject) -> TargetInfo:
     )
 
 
-class Calls(NamedTuple):
-    needed: int
-    to_make: int
-    """Those that are not in the cache."""
+async def count_calls(suite: Suite, selection: Selection, policy: Policy) -> tuple[Counter[str], Counter[str]]:
+    """The calls that each live target needs, and those of them that are not in the cache.
 
-
-def count_calls(suite: Suite, selection: Selection, policy: Policy) -> dict[str, Calls]:
-    """For each live target. What a judge is asked depends on the answers, so judges are not counted."""
-    return asyncio.run(_count_calls(suite, selection, open_session(suite, policy, uuid.uuid4().hex)))
-
-
-async def _count_calls(suite: Suite, selection: Selection, session: Session) -> dict[str, Calls]:
+    What a judge is asked depends on the answers, so judges are not counted.
+    """
+    session = open_session(suite, policy, uuid.uuid4().hex)
     needed: Counter[str] = Counter()
     to_make: Counter[str] = Counter()
     for subject, case, repeat in selection.jobs(suite):
@@ -108,4 +101,4 @@ async def _count_calls(suite: Suite, selection: Selection, session: Session) -> 
             except InstrumentError:
                 continue
             needed[subject.name] += 1
-    return {name: Calls(count, to_make[name]) for name, count in needed.items()}
+    return needed, to_make

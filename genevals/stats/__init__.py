@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from genevals.stats.confusion import Confusion
 from genevals.stats.estimate import ALPHA, Estimate
-from genevals.stats.intervals import f1_of_counts, mean, of_clusters, rate, share
-from genevals.stats.repeats import pass_at_k, pass_power_k
+from genevals.stats.intervals import f1_of_counts, mean, of_clusters, pass_at_k, pass_power_k, rate, share
 
 if TYPE_CHECKING:
     from genevals.stats.agreement import (

@@ -7,19 +7,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 
-from genevals.stats.estimate import ALPHA, Estimate
+from genevals.stats.estimate import ALPHA, Estimate, Statistic, Units, Weights, effective_count, same_length
 from genevals.stats.observations import Floats, unit_index, weights_of
-from genevals.stats.resampling import (
-    Statistic,
-    resampled_spread,
-)
-from genevals.stats.units import Units, effective_count, same_length
+from genevals.stats.resampling import resampled_spread
 
-Weights = Sequence[float] | None
 Level = Literal["nominal", "ordinal", "interval"]
 
 FEWEST_PER_RATER = 30
@@ -92,12 +88,16 @@ def krippendorff_alpha(
     return _resampled(table, weight, alpha, unit, telling, "every rating is the same")
 
 
-class AlternativeTest(NamedTuple):
+class AlternativeTest(Struct, frozen=True):
+    """Whether a judge can take a rater's place."""
+
     advantage: float
     """How often the judge is at least as near to the other raters as the rater whom it replaces."""
     winning_rate: float
     """The share of raters whom the judge can be shown to replace. It passes with half."""
     raters: int
+    passed: bool
+    margin: float
 
 
 def alternative_annotator_test(
@@ -135,7 +135,7 @@ def alternative_annotator_test(
     from scipy.stats import false_discovery_control
 
     wins = int(np.count_nonzero(false_discovery_control(p_values, method="by") <= ALPHA))
-    return AlternativeTest(sum(advantages) / raters, wins / raters, raters)
+    return AlternativeTest(sum(advantages) / raters, wins / raters, raters, 2 * wins >= raters, margin)
 
 
 def _distance(rating: float, others: Sequence[float], level: Level) -> float:

@@ -9,17 +9,11 @@ from statistics import NormalDist
 import numpy as np
 
 from genevals.stats import formulas
-from genevals.stats.estimate import ALPHA, SEED, Estimate
+from genevals.stats.estimate import ALPHA, SEED, Estimate, Units, Weights, effective_count, same_length
 from genevals.stats.formulas import Margins, Ratio, divide, divide_or_zero
 from genevals.stats.intervals import NO_CASES, UNIT_RANGE, Spread, f1_of_jaccard
 from genevals.stats.observations import Flags, Floats, Indices, unit_index, weights_of
-from genevals.stats.resampling import (
-    DRAWS,
-    blocks_of,
-    fingerprint_factors,
-    resampled_totals,
-)
-from genevals.stats.units import Units, effective_count, same_length
+from genevals.stats.resampling import DRAWS, blocks_of, fingerprint_factors, resampled_totals
 
 _OVERALL = ("accuracy", "baseline_accuracy", "macro_f1", "micro_f1", "weighted_f1", "kappa", "mcc")
 _FEWEST_POSITIVES = 10
@@ -33,7 +27,7 @@ def classification(
     n_labels: int,
     positive: int | None = None,
     units: Units = None,
-    weights: Sequence[float] | None = None,
+    weights: Weights = None,
     *,
     ignore: int | None = None,
 ) -> dict[str, Estimate]:

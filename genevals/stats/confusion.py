@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, product
 from numbers import Real
 from typing import Any, Literal
 
@@ -11,6 +12,9 @@ import msgspec
 
 from genevals.stats import formulas
 from genevals.stats.formulas import Average, Formula, Margins, divide
+
+Cell = tuple[Hashable, Hashable]
+"""A true label and a predicted one."""
 
 _BINARY = (False, True)
 
@@ -36,10 +40,7 @@ class Confusion(msgspec.Struct, frozen=True):
     ) -> Confusion:
         """Count pairs. `labels` fixes the order; labels that it lacks follow, sorted, and are never dropped."""
         pairs = zip(truth, predicted, strict=True)
-        cells: dict[tuple[Hashable, Hashable], float] = dict(Counter(pairs)) if weights is None else {}
-        if weights is not None:
-            for pair, weight in zip(pairs, weights, strict=True):
-                cells[pair] = cells.get(pair, 0) + weight
+        cells = Counter(pairs) if weights is None else _added(zip(pairs, weights, strict=True))
         seen = sorted({label for pair in cells for label in pair}, key=_label_order)
         return cls._of_cells(cells, [*(() if labels is None else labels), *seen])
 
@@ -56,25 +57,20 @@ class Confusion(msgspec.Struct, frozen=True):
         return cls.binary(tp=tp, fn=wanted.total() - tp, fp=got.total() - tp)
 
     @classmethod
-    def _of_cells(cls, cells: Mapping[tuple[Hashable, Hashable], float], labels: Sequence[Hashable]) -> Confusion:
+    def _of_cells(cls, cells: Mapping[Cell, float], labels: Sequence[Hashable]) -> Confusion:
         order = tuple(dict.fromkeys(labels))
         return cls(order, tuple(tuple(cells.get((row, column), 0) for column in order) for row in order))
 
+    def _cells(self) -> Iterator[tuple[Cell, float]]:
+        return zip(product(self.labels, repeat=2), chain.from_iterable(self.counts), strict=True)
+
     def __add__(self, other: Confusion) -> Confusion:
-        cells: dict[tuple[Hashable, Hashable], float] = {}
-        for table in (self, other):
-            for truth, row in zip(table.labels, table.counts, strict=True):
-                for predicted, count in zip(table.labels, row, strict=True):
-                    cells[truth, predicted] = cells.get((truth, predicted), 0) + count
-        return self._of_cells(cells, (*self.labels, *other.labels))
+        return self._of_cells(_added(chain(self._cells(), other._cells())), (*self.labels, *other.labels))
 
     def against_rest(self, positive: Hashable) -> Confusion:
         """The binary table of one label against all others."""
-        cells: list[list[float]] = [[0, 0], [0, 0]]
-        for truth, row in zip(self.labels, self.counts, strict=True):
-            for predicted, count in zip(self.labels, row, strict=True):
-                cells[bool(truth == positive)][bool(predicted == positive)] += count
-        return Confusion(_BINARY, tuple(map(tuple, cells)))
+        cells = (((truth == positive, predicted == positive), count) for (truth, predicted), count in self._cells())
+        return self._of_cells(_added(cells), _BINARY)
 
     @property
     def total(self) -> float:
@@ -156,6 +152,13 @@ class Confusion(msgspec.Struct, frozen=True):
         if average is None and self._is_binary():
             return divide(formula(*self._four()))
         return divide(self._margins().average(formula, average or "macro"))
+
+
+def _added(cells: Iterable[tuple[Cell, float]]) -> dict[Cell, float]:
+    totals: dict[Cell, float] = {}
+    for cell, count in cells:
+        totals[cell] = totals.get(cell, 0) + count
+    return totals
 
 
 def _label_order(label: Hashable) -> tuple[int, float, str]:

@@ -14,9 +14,8 @@ import numpy as np
 from msgspec import Struct
 
 from genevals.stats import formulas
-from genevals.stats.estimate import ALPHA, SEED, Estimate
+from genevals.stats.estimate import ALPHA, SEED, Estimate, Units, effective_count
 from genevals.stats.observations import Floats, unit_index
-from genevals.stats.units import Units, effective_count
 
 _DRAWS = 4000
 _TILT = 0.2

@@ -13,15 +13,10 @@ from statistics import NormalDist
 import msgspec
 import numpy as np
 
-from genevals.stats.estimate import ALPHA, Bounds, Estimate, Z
+from genevals.stats.estimate import ALPHA, Bounds, Estimate, Statistic, Units, Z, ones, same_length, unit_totals
 from genevals.stats.intervals import NOT_FINITE, UNIT_RANGE, Spread, all_finite
 from genevals.stats.observations import unit_index
-from genevals.stats.resampling import (
-    Statistic,
-    resampled_change,
-    table_of,
-)
-from genevals.stats.units import Units, ones, same_length, unit_totals
+from genevals.stats.resampling import resampled_change, table_of
 
 Repeats = tuple[float, float]
 """Of how many samples a case's value is the mean, before and after."""

@@ -1,17 +1,29 @@
-"""Rates and means. One score interval serves them all; on independent verdicts it is Wilson's."""
+"""Rates, means and pass@k. One score interval serves them all; on independent verdicts it is Wilson's."""
 
 from __future__ import annotations
 
 import math
 from array import array
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
+from math import comb
 from typing import NamedTuple
 
 import msgspec
 
-from genevals.stats.estimate import ALPHA, Bounds, Estimate, Z
-from genevals.stats.units import Units, are_uneven, effective_count, ones, same_length, unit_totals
+from genevals.stats.estimate import (
+    ALPHA,
+    Bounds,
+    Estimate,
+    Units,
+    Z,
+    are_uneven,
+    effective_count,
+    ones,
+    same_length,
+    unit_totals,
+)
 
 NO_CASES = "no case was scored"
 NOT_FINITE = "a value is not a number, or is too large to average"
@@ -177,3 +189,26 @@ def f1_of_jaccard(jaccard: Estimate) -> Estimate:
     """F1 from the share tp / (tp + fp + fn). It rises with that share, so the interval carries over."""
     value, low, high = (None if j is None else 2 * j / (1 + j) for j in (jaccard.value, jaccard.low, jaccard.high))
     return Estimate(value, low, high, jaccard.n, jaccard.reason)
+
+
+def pass_at_k(passed: Sequence[int], samples: Sequence[int], k: int, units: Units = None) -> Estimate:
+    """The unbiased chance that at least one of k samples passes. One entry for each case."""
+    return _over_cases(lambda good, total: 1 - comb(total - good, k) / comb(total, k), passed, samples, k, units)
+
+
+def pass_power_k(passed: Sequence[int], samples: Sequence[int], k: int, units: Units = None) -> Estimate:
+    """The unbiased chance that all of k samples pass. One entry for each case."""
+    return _over_cases(lambda good, total: comb(good, k) / comb(total, k), passed, samples, k, units)
+
+
+def _over_cases(
+    chance: Callable[[int, int], float], passed: Sequence[int], samples: Sequence[int], k: int, units: Units
+) -> Estimate:
+    same_length(passed, samples, units)
+    if k < 1:
+        raise ValueError(f"k must be at least 1, not {k}")
+    if not all(0 <= good <= total for good, total in zip(passed, samples, strict=True)):
+        raise ValueError("each count of passes must lie between 0 and its number of samples")
+    if short := sum(total < k for total in samples):
+        return Estimate.undefined(f"{short} of {len(samples)} cases have fewer than {k} scored samples", len(samples))
+    return share(array("d", map(cache(chance), map(int, passed), map(int, samples))), None, units)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
-from genevals.stats.units import Units, same_length
+from genevals.stats.estimate import Units, Weights, same_length
 
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -25,7 +23,7 @@ def unit_index(units: Units, n: int) -> Indices:
     return np.unique(ids, return_inverse=True)[1]
 
 
-def weights_of(weights: Sequence[float] | None, n: int) -> Floats:
+def weights_of(weights: Weights, n: int) -> Floats:
     found = np.broadcast_to(1.0, n) if weights is None else np.asarray(weights, float)
     if not (np.isfinite(found) & (found >= 0)).all():
         raise ValueError("weights must be finite and not negative")

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from genevals.stats.estimate import SEED, Bounds, Estimate
+from genevals.stats.estimate import SEED, Bounds, Estimate, Statistic, Units, effective_count
 from genevals.stats.intervals import NO_CASES, UNIT_RANGE, Spread
 from genevals.stats.observations import Floats, Indices, unit_index
-from genevals.stats.units import Units, effective_count
-
-Statistic = Callable[[Sequence[float]], float | None]
 
 DRAWS = 1000
 _MOST_BLOCKS = 1000

@@ -9,10 +9,9 @@ import numpy as np
 
 from genevals.stats import formulas
 from genevals.stats.confusion import Confusion
-from genevals.stats.estimate import Estimate
+from genevals.stats.estimate import Estimate, Units, Weights, effective_count, same_length
 from genevals.stats.intervals import UNIT_RANGE, Spread
 from genevals.stats.observations import Flags, Floats, Indices, unit_index, weights_of
-from genevals.stats.units import Units, effective_count, same_length
 
 
 class Curves(NamedTuple):
@@ -55,9 +54,7 @@ class Curves(NamedTuple):
         return list(zip(self.along(x).tolist(), self.along(y).tolist(), strict=True))
 
 
-def curves(
-    truth: Sequence[bool] | Flags, scores: Sequence[float] | Floats, weights: Sequence[float] | None = None
-) -> Curves:
+def curves(truth: Sequence[bool] | Flags, scores: Sequence[float] | Floats, weights: Weights = None) -> Curves:
     same_length(truth, scores, weights)
     return _sweep(np.asarray(truth, bool), scores, weights_of(weights, len(truth)))[0]
 
@@ -73,7 +70,7 @@ def _sweep(true: Flags, scores: Sequence[float] | Floats, weight: Floats) -> tup
 
 
 def ranking(
-    truth: Sequence[bool], scores: Sequence[float], units: Units = None, weights: Sequence[float] | None = None
+    truth: Sequence[bool], scores: Sequence[float], units: Units = None, weights: Weights = None
 ) -> dict[str, Estimate]:
     """`roc_auc` and `average_precision`. Variances come from each unit's influence, as in DeLong's method."""
     same_length(truth, scores, units, weights)

@@ -9,16 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from genevals.stats.estimate import SEED, Bounds, Estimate
+from genevals.stats.estimate import SEED, Bounds, Estimate, Statistic, Units, same_length
 from genevals.stats.intervals import UNIT_RANGE, mean
 from genevals.stats.observations import Flags, Floats, Indices, unit_index
-from genevals.stats.resampling import (
-    Statistic,
-    bootstrap,
-    resampled_change,
-    table_of,
-)
-from genevals.stats.units import Units, same_length
+from genevals.stats.resampling import bootstrap, resampled_change, table_of
 
 # Each case helps choose for the other folds, so out-of-fold results vary more than independent ones would.
 OUT_OF_FOLD_WIDTH = 1.2

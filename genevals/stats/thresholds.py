@@ -12,11 +12,10 @@ import numpy as np
 from genevals.stats import formulas
 from genevals.stats.classes import classification
 from genevals.stats.confusion import Confusion
-from genevals.stats.estimate import Estimate
+from genevals.stats.estimate import Estimate, Units
 from genevals.stats.observations import Flags, Floats, Indices, unit_index
 from genevals.stats.roc import Curves, curves
 from genevals.stats.splits import OUT_OF_FOLD_WIDTH, Fold
-from genevals.stats.units import Units
 
 _ROUNDING = 1e-12
 
@@ -179,11 +178,11 @@ def projection(
             return dict.fromkeys(names, Estimate.undefined(str(recall.reason or false_positive_rate.reason), n))
         tables.append(project(hit, alarm, prevalence, volume))
     likely, worst, best = tables
-    precision = likely.precision()
+    precision = Estimate.undefined("no case was predicted positive", n)
+    if (value := likely.precision()) is not None:
+        precision = Estimate.between(value, worst.precision() or 0, best.precision() or 1, n)
     return {
-        "precision": Estimate.undefined("no case was predicted positive", n)
-        if precision is None
-        else Estimate.between(precision, worst.precision() or 0, best.precision() or 1, n),
+        "precision": precision,
         "caught": Estimate.between(likely.tp, worst.tp, best.tp, recall.n),
         "missed": Estimate.between(likely.fn, best.fn, worst.fn, recall.n),
         "false_alarms": Estimate.between(likely.fp, best.fp, worst.fp, false_positive_rate.n),

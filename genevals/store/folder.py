@@ -11,9 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from genevals.model.errors import InvalidInput, Place
-from genevals.store.migrations.manifest import manifest_from_1
-from genevals.store.migrations.results import result_from_1
-from genevals.store.migrations.summary import summary_from_1
+from genevals.store.format_1 import manifest_from_1, result_from_1, summary_from_1
 from genevals.store.records import FORMAT, Manifest, Result
 from genevals.store.summary import Summary
 
@@ -24,6 +22,7 @@ RESULTS = "results.jsonl"
 SUMMARY = "summary.json"
 REPORT = "report.html"
 BASELINE = "baseline.json"
+OWN_FILES = (MANIFEST, RESULTS, SUMMARY, REPORT, BASELINE)
 
 
 class _Versioned(msgspec.Struct):

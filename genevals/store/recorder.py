@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -16,25 +16,43 @@ from msgspec.structs import replace
 
 from genevals.model.errors import InvalidInput, Place, StopRun
 from genevals.store.encoding import encode, write_json
-from genevals.store.folder import BASELINE, MANIFEST, REPORT, RESULTS, SUMMARY, RunFolder, runs_in
+from genevals.store.folder import MANIFEST, OWN_FILES, RESULTS, RunFolder, runs_in
 from genevals.store.pointers import with_pointers
 from genevals.store.records import Manifest, Result
 
 LOCK = ".run.lock"
-OWN_FILES = (MANIFEST, RESULTS, SUMMARY, REPORT, BASELINE)
 BATCH_BYTES = 65_536
 RESUMABLE_WITHIN = 50
 """How many of a suite's newest runs are searched for an unfinished one."""
 
 
-class Recorder:
+class Sink:
+    """Where a run's results go. This one keeps them in memory."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        self.results: list[Result] = []
+        self.done: dict[tuple[str, int], set[int]] = defaultdict(set)
+        """The indexes of the cases that an earlier run finished, by target and repeat."""
+
+    def append(self, result: Result) -> None:
+        self.results.append(result)
+
+    def flush(self) -> None:
+        pass
+
+    def update(self, **changes: Any) -> None:
+        self.manifest = replace(self.manifest, **changes)
+
+
+class Recorder(Sink):
+    """Writes them to the run's folder instead."""
+
     def __init__(self, path: Path, manifest: Manifest) -> None:
+        super().__init__(manifest)
         self.path = path
         self._absolute = path.absolute()
         """The user's code may change the working directory during the run."""
-        self.manifest = manifest
-        self.done: dict[tuple[str, int], set[int]] = defaultdict(set)
-        """The indexes of the cases that an earlier run finished, by target and repeat."""
         self._began = time.perf_counter()
         self._file = (path / RESULTS).open("ab", buffering=0)
         self._unwritten = bytearray()
@@ -55,6 +73,15 @@ class Recorder:
         if len(self._unwritten) > BATCH_BYTES:
             self.flush()
 
+    def extend(self, results: Iterable[Result]) -> None:
+        """Writes results that were made elsewhere. There is no run to stop, so a full disk is InvalidInput."""
+        try:
+            for result in results:
+                self.append(result)
+            self.flush()
+        except StopRun as stop:
+            raise InvalidInput(str(stop)) from None
+
     def flush(self) -> None:
         """From here on, kill -9 loses none of the results so far."""
         try:
@@ -65,7 +92,7 @@ class Recorder:
 
     def update(self, **changes: Any) -> None:
         now = time.perf_counter()
-        self.manifest = replace(self.manifest, seconds=round(self.manifest.seconds + now - self._began, 3), **changes)
+        super().update(**{"seconds": round(self.manifest.seconds + now - self._began, 3), **changes})
         self._began = now
         write_json(self._absolute / MANIFEST, self.manifest)
 
@@ -115,12 +142,6 @@ def _lock(path: Path) -> FileLock | None:
     return lock
 
 
-def is_same(earlier: Manifest, manifest: Manifest) -> bool:
-    return all(
-        getattr(earlier, key) == getattr(manifest, key) for key in ("signature", "selection", "shard", "version")
-    )
-
-
 def _claim_given(path: Path, manifest: Manifest, restart: bool, resume: bool) -> tuple[Path, FileLock, Manifest | None]:
     place = Place(str(path))
     path.mkdir(parents=True, exist_ok=True)
@@ -134,7 +155,7 @@ def _claim_given(path: Path, manifest: Manifest, restart: bool, resume: bool) ->
         earlier = RunFolder.open(path).manifest
         if earlier.state == "finished":
             raise InvalidInput("holds a finished run, and results are never overwritten; choose another --out", place)
-        if not (restart or is_same(earlier, manifest)):
+        if not (restart or manifest.is_same_run(earlier)):
             raise InvalidInput("holds an unfinished run of another suite or selection; --restart sets it aside", place)
         if not (resume and earlier.state == "partial"):
             _set_aside(path)
@@ -157,7 +178,7 @@ def _claim_in(parent: Path, manifest: Manifest, resume: bool) -> tuple[Path, Fil
     candidates = runs_in(parent)[:RESUMABLE_WITHIN] if resume else []
     for path in candidates:
         with suppress(InvalidInput):
-            if is_same(earlier := RunFolder.open(path).manifest, manifest):
+            if manifest.is_same_run(earlier := RunFolder.open(path).manifest):
                 if earlier.state == "partial" and (lock := _lock(path)):
                     # It may have finished between the reading and the locking.
                     if (earlier := RunFolder.open(path).manifest).state == "partial":

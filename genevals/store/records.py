@@ -15,6 +15,8 @@ from genevals.model.verdict import Status
 from genevals.targets.base import TargetRole
 
 FORMAT = 2
+NO_VALUE = "(none)"
+"""The slice of the cases that lack its field."""
 
 
 class Result(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -171,6 +173,10 @@ class Manifest(Struct, frozen=True, kw_only=True):
     def is_complete(self) -> bool:
         """Whether it has all the results that its gates are judged on."""
         return self.state == "finished" and not self.shard
+
+    def is_same_run(self, other: Manifest) -> bool:
+        """Whether both are of the same suite and selection, so that one may continue the other."""
+        return all(getattr(self, key) == getattr(other, key) for key in ("signature", "selection", "shard", "version"))
 
     def judges_of(self, check: CheckInfo) -> list[str]:
         return [name or next(iter(self.judges)) for name in check.traits.judges]

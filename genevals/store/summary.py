@@ -172,6 +172,17 @@ class ThresholdSummary(Record):
     yaml: str
 
 
+class ThresholdReport(ThresholdSummary):
+    """What `threshold --json` prints."""
+
+    check: str
+    target: str
+    place: str
+    prevalence: float | None
+    volume: float | None
+    notes: list[str]
+
+
 class AgainstBaseline(Record):
     """A target against the majority class, or against a baseline target."""
 

@@ -11,7 +11,7 @@ from genevals import load_run
 from genevals.analysis.calibration.review import samples_to_rate
 from genevals.api.calibration import draw_sample
 from genevals.config.files import read_rows
-from genevals.store import RunFolder
+from genevals.store.folder import RunFolder
 
 JUDGE = """
 def judge(prompt):

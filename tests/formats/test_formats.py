@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import genevals
-from genevals.store import RunFolder
+from genevals.store.folder import RunFolder
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 from scipy.stats import binomtest, fisher_exact
 
-from genevals.analysis.relations import Chance
+from genevals.analysis.relations import SignTest
 from genevals.relations.recheck import Recheck
 
 TEXTS = [f"please look at parcel number {number}" for number in range(40)]
@@ -150,7 +150,7 @@ def test_a_gate_may_bound_the_excess_and_is_undecided_without_repeats(relate):
 
 @pytest.mark.parametrize(("only_changed", "only_unchanged"), [(5, 0), (12, 4), (3, 9)])
 def test_with_one_variant_the_test_is_the_exact_sign_test(only_changed, only_unchanged):
-    chance = Chance()
+    chance = SignTest()
     for violations, is_noisy in [(1, False)] * only_changed + [(0, True)] * only_unchanged + [(1, True), (0, False)]:
         chance.add(violations, 1, is_noisy)
     expected = binomtest(only_changed, only_changed + only_unchanged, alternative="greater").pvalue

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from genevals.report.html import marking
+from genevals.report.html import packing
 from genevals.runner.masking import MASK, SecretMask
 from genevals.text.extract import value_spans
 
@@ -106,7 +106,7 @@ def test_a_source_that_the_page_cuts_off_leaves_the_rest_whole(project, report):
 
 
 def test_a_large_run_marks_failures_first_and_its_rebuilt_report_marks_all(project, cli, report, monkeypatch):
-    monkeypatch.setattr(marking, "RUN_BUDGET", 1)
+    monkeypatch.setattr(packing, "MARKING_BUDGET", 1)
     project.write("cases.jsonl", [{"id": "good", "output": "a cat"}, {"id": "bad", "output": "a dog"}])
     done = project.run({"cases": "cases.jsonl", "checks": [{"rouge": {"reference": "a cat", "min": 0.9}}]})
     shown = report(done, "case?id=bad")

@@ -8,8 +8,9 @@ import sys
 import tracemalloc
 from base64 import b64decode
 
-from genevals.report.html import packing, write_report
-from genevals.store import RunFolder
+from genevals.report.html import packing
+from genevals.report.html.page import write_report
+from genevals.store.folder import RunFolder
 
 
 def part(folder, name):
@@ -56,7 +57,7 @@ def test_a_line_cut_short_by_a_crash_is_left_out(project, cli):
 def test_writing_a_report_imports_nothing_heavy(project):
     done = project.run({"cases": [{"vars": {"output": "a"}}], "checks": [{"equals": "a"}]})
     program = (
-        "import sys; from genevals.report.html import write_report; from genevals.store import RunFolder;"
+        "import sys; from genevals.report.html.page import write_report; from genevals.store.folder import RunFolder;"
         "run = RunFolder.open(sys.argv[1]); write_report(run, run.summary());"
         "print(*{'numpy', 'scipy', 'pandas', 'jinja2', 'rich'} & sys.modules.keys())"
     )

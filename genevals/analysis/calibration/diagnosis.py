@@ -1,4 +1,4 @@
-"""Why a check and people disagree: the raters among themselves, bias, a better threshold, and other judges."""
+"""All that `genevals calibrate` says of a check: how it agrees with people, and why it does not."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from dataclasses import replace
 from statistics import fmean, median
 
 import numpy as np
+from msgspec import structs
 from msgspec.structs import asdict
-from msgspec.structs import replace as changed
 
 from genevals import stats
 from genevals.analysis.calibration.population import (
@@ -20,19 +20,23 @@ from genevals.analysis.calibration.population import (
     verdicts,
     would_pass,
 )
-from genevals.analysis.calibration.sample import Rated, Sample, kappa_of_cells
+from genevals.analysis.calibration.sample import Rated, Sample, Sampling, fitness, kappa_of_cells, pooled
 from genevals.analysis.metrics import VERDICTS
 from genevals.checks.records import CheckInfo
+from genevals.model.metric import CORRECTED, PASS_RATE
 from genevals.stats import Confusion, Estimate
-from genevals.stats.agreement import Level
+from genevals.stats.agreement import AlternativeTest, Level
 from genevals.stats.splits import OUT_OF_FOLD_WIDTH
-from genevals.store import RunFolder
-from genevals.store.summary import ConfusionTable, Estimates, Record
+from genevals.store.folder import RunFolder
+from genevals.store.summary import ConfusionTable, Estimates, Fit, Record, Summary
 
 FOLDS = 5
 DISAGREEMENTS = 10
 MARGIN = 0.1
 """What the alternative annotator test allows a judge for being cheaper: the strictest that its authors suggest."""
+
+FORMAT = 1
+_OF_THE_ORDER = ("position_bias", "first_position_rate")
 
 
 class PreferenceTable(ConfusionTable, kw_only=True):
@@ -42,21 +46,11 @@ class PreferenceTable(ConfusionTable, kw_only=True):
     kappa: float | None
 
 
-class ReplacementTest(Record):
-    """The alternative annotator test: whether the check can take a rater's place."""
-
-    advantage: float
-    winning_rate: float
-    raters: int
-    passed: bool
-    margin: float
-
-
 class Raters(Record):
     """How well people agree with each other, which is as well as any check can be shown to agree with one of them."""
 
     count: int
-    alternative_test: ReplacementTest | None
+    alternative_test: AlternativeTest | None
     alpha: Estimate
     alpha_interval: Estimate | None = None
     alpha_ordinal: Estimate | None = None
@@ -149,8 +143,8 @@ class Diagnosis:
         if found.count >= 3 and (by_score or self.info.judged):
             level: Level = "interval" if by_score and self.info.traits.rating != "preference" else "nominal"
             judge = self.scores if by_score else self.verdicts
-            if test := stats.alternative_annotator_test(self._by_rater(by_score), judge, level, MARGIN, *self.design):
-                found.alternative_test = ReplacementTest(*test, test.winning_rate >= 0.5, MARGIN)
+            ratings = self._by_rater(by_score)
+            found.alternative_test = stats.alternative_annotator_test(ratings, judge, level, MARGIN, *self.design)
         return found
 
     def length_bias(self) -> Estimates:
@@ -228,19 +222,99 @@ def _by_member(item: Item, info: CheckInfo, at: int) -> Item:
     if not item.votes:
         return item
     vote = item.votes[at]
-    return changed(item, passed=would_pass(info, vote[1]), score=vote[1], votes=[vote])
+    return structs.replace(item, passed=would_pass(info, vote[1]), score=vote[1], votes=[vote])
 
 
 def _rank(name: str, sample: Sample) -> Rank:
     costs = [cost for one in sample.rated for *_, cost in one.item.votes]
     known = [cost for cost in costs if cost is not None]
     cost = 1000 * sum(known) / len(sample.rated) if costs and len(known) == len(costs) else None
-    kept: Estimates = {
-        key: sample.agreement[key] for key in ("kappa", "accuracy", "roc_auc") if key in sample.agreement
-    }
+    kept: Estimates = {key: sample.metrics[key] for key in ("kappa", "accuracy", "roc_auc") if key in sample.metrics}
     return Rank(name, len(sample.rated), kept, cost)
 
 
 def _merit(row: Rank) -> list[float]:
     values = (row.metrics[name].value if name in row.metrics else None for name in ("kappa", "roc_auc"))
     return [*(-2 if value is None else value for value in values), -(row.cost_per_1000 or 0)]
+
+
+class AgainstPeople(Record):
+    """A check's agreement with a sample of labels. One that only scores has no `confusion`, and no `fit` of its own."""
+
+    labels: int
+    sampling: Sampling
+    metrics: Estimates
+    confusion: ConfusionTable | None
+    fit: Fit | None
+    conclusion: str | None
+    more_labels: int | None
+
+
+class UnmatchedRow(Record):
+    place: str
+    reason: str
+
+
+class CalibrationReport(AgainstPeople):
+    """What `calibrate --json` prints. Its own figures pool those of its `targets`."""
+
+    format: int
+    check: str
+    kind: str
+    targets: dict[str, AgainstPeople]
+    preferences: PreferenceTable | None
+    raters: Raters
+    length_bias: Estimates
+    threshold: BestBound | None
+    ranking: list[Rank]
+    disagreements: list[Disagreement]
+    unmatched: list[UnmatchedRow]
+    notes: list[str]
+    file: str
+    file_is_used: bool
+
+
+def calibration_report(
+    run: RunFolder, summary: Summary, samples: Mapping[str, Sample], rivals: Mapping[tuple[str, str], Population]
+) -> CalibrationReport:
+    """The report on each target's sample. What became of the files is for the caller to add."""
+    whole = pooled(list(samples.values()))
+    info, diagnosis = whole.info, Diagnosis(whole)
+    targets = {name: _against_people(sample) for name, sample in samples.items()}
+    for name, described in targets.items():
+        known = summary.targets[name].checks[info.name]
+        shown = [key for key in (PASS_RATE.name, *_OF_THE_ORDER) if key in known.metrics]
+        corrected = {CORRECTED.name: samples[name].corrected} if info.judged else {}
+        described.metrics = {key: known.metrics[key] for key in shown} | corrected | described.metrics
+    report = CalibrationReport(
+        **asdict(next(iter(targets.values())) if len(targets) == 1 else _against_people(whole)),
+        format=FORMAT,
+        check=info.name,
+        kind=info.kind,
+        targets=targets,
+        preferences=diagnosis.preferences(),
+        raters=diagnosis.raters(),
+        length_bias=diagnosis.length_bias(),
+        threshold=diagnosis.best_bound(),
+        ranking=diagnosis.ranking(rivals),
+        disagreements=diagnosis.disagreements(run),
+        unmatched=[],
+        notes=list(whole.notes()),
+        file="",
+        file_is_used=False,
+    )
+    report.metrics = report.metrics | diagnosis.score_metrics()
+    if not info.judged:  # It is held to the agreement that its best bound would have.
+        bound = report.threshold
+        kappa = bound.metrics["kappa"] if bound else Estimate.undefined("no bound can be chosen yet")
+        report.fit, conclusion, report.more_labels = fitness(kappa, report.labels, info)
+        report.conclusion = conclusion + (f" That is with `{bound.option}: {bound.value:.4g}`." if bound else "")
+    return report
+
+
+def _against_people(sample: Sample) -> AgainstPeople:
+    found = AgainstPeople(len(sample.rated), sample.sampling, sample.metrics, None, None, None, None)
+    if sample.info.judged:
+        found.confusion = sample.confusion
+        found.fit, found.conclusion, found.more_labels = fitness(found.metrics["kappa"], found.labels, sample.info)
+    return found

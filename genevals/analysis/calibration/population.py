@@ -7,6 +7,7 @@ import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from msgspec import Struct
@@ -14,7 +15,8 @@ from msgspec.structs import replace
 
 from genevals.checks.records import CheckInfo, CheckResult
 from genevals.model.conversation import readable
-from genevals.store import Result, RunFolder
+from genevals.store.folder import RunFolder
+from genevals.store.records import Result
 
 Key = tuple[str, int]
 """A case's id and the repeat."""
@@ -42,8 +44,8 @@ class Item(Struct, frozen=True):
     """Each judge's name, value and cost."""
     occasion: str = ""
     """A hash of what the output answers: the prompt, the case's fields, the sources and the earlier replies."""
-    hash_in_format_1: str = ""
-    """Of a conversation's last reply alone."""
+    last_hash: str = ""
+    """The hash of a conversation's last reply alone, to which labels of format 1 are bound."""
 
 
 @dataclass
@@ -75,10 +77,8 @@ class Population:
 
 def populations(run: RunFolder, checks: Collection[str]) -> dict[tuple[str, str], Population]:
     """By check and target, for the targets to which each check gave a verdict."""
-    manifest = run.manifest
-    found = {
-        (name, target): Population(manifest.checks[name], target) for name in checks for target in manifest.targets
-    }
+    manifest, targets = run.manifest, run.manifest.targets
+    found = {(name, target): Population(manifest.checks[name], target) for name, target in product(checks, targets)}
     places: dict[str, int] = {}
     for result, check in verdicts(run, checks):
         population, key = found[check.name, result.target], (result.case, result.repeat)

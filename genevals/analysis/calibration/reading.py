@@ -24,7 +24,7 @@ _SPELLINGS = {
     **dict.fromkeys(("loss", "lose", "b", "2", "2.0", "0", "0.0", "worse"), "loss"),
 }
 Row = Mapping[str, Any]
-Rows = Iterator[tuple[Place, Row]]
+PlacedRows = Iterator[tuple[Place, Row]]
 
 
 class Unmatched(Exception):
@@ -32,7 +32,7 @@ class Unmatched(Exception):
 
 
 def read_labels(
-    files: Mapping[Path, Rows], populations: Mapping[str, Population], others: Sequence[str], lowest: float | None
+    files: Mapping[Path, PlacedRows], populations: Mapping[str, Population], others: list[str], lowest: float | None
 ) -> tuple[list[Label], list[Problem]]:
     """The labels on these targets' outputs, and the rows that match none. `others` are targets to pass over."""
     reader = _Reader(populations, lowest)
@@ -60,7 +60,7 @@ def read_labels(
     return list(labels.values()), unmatched
 
 
-def labelled_rows(path: Path, sheet: str | None, encoding: str) -> Rows:
+def labelled_rows(path: Path, sheet: str | None, encoding: str) -> PlacedRows:
     """A file's rows that have a label: an empty cell is an output that nobody rated."""
     first: tuple[Place, Row] | None = None
     has_column = False
@@ -139,20 +139,13 @@ class _Reader:
                 case = str(_whole(row, "case"))  # Data frames write the id 5 as 5.0.
         if target and target not in self.populations:
             raise Unmatched(f"the check scored no target `{target}`{suggest(target, self.populations)}")
-        found = [
-            (name, item)
-            for name, item in self.by_case.get(case, ())
-            if target in ("", name) and repeat in (None, item.key[1])
-        ]
+        outputs = self.by_case.get(case, ())
+        found = [(name, item) for name, item in outputs if target in ("", name) and repeat in (None, item.key[1])]
         if not found:
             raise Unmatched(f"the check has no verdict on a case `{case}`" + (f", repeat {repeat}" if repeat else ""))
         if rated := _cell(row, "output_hash"):
             is_old = (_whole(row, "format") or 1) == 1
-            found = [
-                (name, item)
-                for name, item in found
-                if rated == item.hash or (is_old and rated == item.hash_in_format_1)
-            ]
+            found = [(name, one) for name, one in found if rated == one.hash or (is_old and rated == one.last_hash)]
             if not found:
                 raise Unmatched(f"case `{case}` has another output than the one that was rated")
         elif len({name for name, _ in found}) > 1:

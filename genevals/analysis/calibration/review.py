@@ -20,8 +20,9 @@ from genevals.analysis.calibration.population import (
 from genevals.checks.records import CheckInfo, CheckResult
 from genevals.model.values import as_text
 from genevals.stats.correction import allocate, stratify
-from genevals.store import Result, RunFolder
+from genevals.store.folder import RunFolder
 from genevals.store.labels import DEFAULT_SIZE, Draw, Drawn, LabelStore
+from genevals.store.records import Result
 
 ROUND = 25
 """A rater in the terminal gets this many at a time, so that the labels so far steer the rest of the draw."""
@@ -51,19 +52,10 @@ class Sampler:
                 added.append(key)
         # Shuffled anew: in the sampler's order, the strata that are drawn most densely would come last.
         keys += sorted(added, key=lambda key: digest(self.id, key))
-        outputs = tuple(
-            Drawn(*key, self.population.items[key].hash, at := strata[key], sizes[at], wanted[at] / sizes[at])
-            for key in keys
-        )
+        chance = {stratum: wanted[stratum] / size for stratum, size in sizes.items()}
+        items, drawn = self.population.items, ((key, strata[key]) for key in keys)
+        outputs = tuple(Drawn(*key, items[key].hash, at, sizes[at], chance[at]) for key, at in drawn)
         return Draw(id=self.id, check=self.population.info.name, target=self.population.target, outputs=outputs)
-
-
-class Choice(TypedDict):
-    """An answer that a rater may give."""
-
-    label: str
-    key: str
-    text: str
 
 
 class ToRate(TypedDict):
@@ -85,7 +77,8 @@ class Review(TypedDict):
     check: str
     target: str
     question: str
-    choices: list[Choice]
+    choices: list[str]
+    """The answers that a rater may give. Each has a first letter of its own, which is its key."""
     items: list[ToRate]
 
 
@@ -96,9 +89,8 @@ def samples_to_rate(run: RunFolder, n: int = DEFAULT_SIZE) -> list[Review]:
     if run.manifest.state != "finished" or not (wanted or recorded):
         return []
     found = populations(run, wanted)
-    return reviews(
-        run, ({key: Sampler(found[key]).draw(n) for key in found.keys() - recorded.keys()} | recorded).values()
-    )
+    fresh = [Sampler(found[key]).draw(n) for key in found.keys() - recorded.keys()]
+    return reviews(run, [*fresh, *recorded.values()])
 
 
 def reviews(run: RunFolder, draws: Iterable[Draw]) -> list[Review]:
@@ -118,7 +110,7 @@ def reviews(run: RunFolder, draws: Iterable[Draw]) -> list[Review]:
     return found
 
 
-def _asked(info: CheckInfo) -> tuple[str, list[Choice]]:
+def _asked(info: CheckInfo) -> tuple[str, list[str]]:
     question, words = "Should this output pass?", ["pass", "fail"]
     scale = rating_scale(info) if own_minimum(info) is not None else None
     if info.traits.rating == "preference":
@@ -129,12 +121,12 @@ def _asked(info: CheckInfo) -> tuple[str, list[Choice]]:
         question = "Does it meet the rubric?"
         if info.negated:
             question = "It passes if it does NOT meet the rubric. Does it pass?"
-    return question, [Choice(label=word, key=word[0], text=word) for word in words]
+    return question, words
 
 
 def _to_rate(info: CheckInfo, result: Result, check: CheckResult, row: dict[str, Any]) -> ToRate:
     details, outputs = judge_details(check), outputs_of(result, check)
-    labels = {choice["label"]: choice["label"] for choice in _asked(info)[1]}
+    labels = {choice: choice for choice in _asked(info)[1]}
     if info.traits.rating == "preference":
         is_swapped = int(digest(row), 16) % 2
         outputs = outputs[::-1] if is_swapped else outputs
@@ -148,9 +140,7 @@ def _to_rate(info: CheckInfo, result: Result, check: CheckResult, row: dict[str,
 
 def _inputs(info: CheckInfo, result: Result) -> dict[str, str]:
     """The prompt and the case's texts, but for numbers and for the fields that may hold a verdict."""
-    verdict_fields = as_text(
-        [value for name, value in info.options.items() if name in ("gold", info.traits.recorded_option)]
-    )
+    verdict_fields = as_text([info.options.get(name or "", "") for name in ("gold", info.traits.recorded_option)])
     prompt = as_text(result.prompt)
     fields = {
         name: value

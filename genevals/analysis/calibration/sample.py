@@ -19,13 +19,13 @@ from genevals.analysis.calibration.population import (
     populations,
     would_pass,
 )
-from genevals.analysis.columns import Column, Numbering
-from genevals.analysis.metrics import agreement_metrics, agreement_table
+from genevals.analysis.metrics import agreement
+from genevals.analysis.study import Numbering
 from genevals.checks.gold import Combine, passes
 from genevals.checks.records import CheckInfo
 from genevals.stats import Estimate, formulas
 from genevals.stats.correction import Design
-from genevals.store import RunFolder
+from genevals.store.folder import RunFolder
 from genevals.store.labels import Draw, Label, LabelStore
 from genevals.store.summary import ConfusionTable, Estimates, Fit
 
@@ -37,7 +37,7 @@ MOST_MORE_LABELS = 2000
 NOT_RANDOM = "the labels are not known to be a random sample: draw one with `genevals label`, or set `sampling: random`"
 
 Sampling = Literal["unknown", "drawn", "random", "all"]
-"""From the weakest to the strongest."""
+"""How the labelled outputs were chosen, from the weakest way to the strongest."""
 Membership = dict[Key, tuple[int, int]]
 """For each output of a random sample, its stratum and how many outputs that has."""
 
@@ -62,7 +62,7 @@ _BY_DESIGN: dict[str, tuple[formulas.Formula, tuple[int, int, int, int]]] = {
 }
 
 
-class PanelVote(NamedTuple):
+class RaterVote(NamedTuple):
     """What one rater said."""
 
     value: float
@@ -79,7 +79,7 @@ class Rated(NamedTuple):
 
     target: str
     item: Item
-    votes: dict[str, PanelVote]
+    votes: dict[str, RaterVote]
     passed: bool
     """By the raters together."""
     notes: list[str]
@@ -109,17 +109,15 @@ class Sample:
         return weights if len(set(weights)) > 1 else None
 
     @cached_property
-    def _gold(self) -> Column:
-        column = Column(3)
-        for row, one in enumerate(self.rated):
-            score = math.nan if one.item.score is None else one.item.score
-            column.add(row, (not one.passed, not one.item.passed, score))
-        return column
+    def _agreement(self) -> tuple[Estimates, ConfusionTable]:
+        people, check = [not one.passed for one in self.rated], [not one.item.passed for one in self.rated]
+        scores = [math.nan if one.item.score is None else one.item.score for one in self.rated]
+        return agreement((people, check, scores), self.units, self.info, self.info.judged, self.weights)
 
     @cached_property
-    def agreement(self) -> Estimates:
-        """The metrics, under their plain names."""
-        metrics = agreement_metrics(self._gold, self.units, self.info, self.info.judged, self.weights)
+    def metrics(self) -> Estimates:
+        """The check's agreement with the labels, under the metrics' plain names."""
+        metrics = self._agreement[0]
         if self.design and self.sampling == "drawn" and self.info.judged:
             # Weights alone do not know that one mistake more, in a thinly drawn stratum, would count for many.
             for name, (formula, favoured) in _BY_DESIGN.items():
@@ -129,7 +127,7 @@ class Sample:
 
     @property
     def confusion(self) -> ConfusionTable:
-        return agreement_table(self._gold, self.weights)
+        return self._agreement[1]
 
     @cached_property
     def corrected(self) -> Estimate:
@@ -161,7 +159,7 @@ def labelled_samples(run: RunFolder, also: Iterable[str] = ()) -> dict[tuple[str
 
 
 def sample_of(population: Population, labels: Iterable[Label], draw: Draw | None = None) -> Sample:
-    """`labels` may be all of the run's: only those that are bound to these outputs count."""
+    """The sample that the labels make. They may be all of the run's: only those bound to these outputs count."""
     by_key: dict[Key, list[Label]] = defaultdict(list)
     for label in labels:
         item = population.items.get((label.case, label.repeat))
@@ -229,9 +227,9 @@ def _design(population: Population, chosen: Sequence[Rated], members: Membership
 
 def _rated(population: Population, item: Item, labels: Sequence[Label]) -> Rated:
     info = population.info
-    votes = {rater: PanelVote(rating, info.gold_min) for rater, rating in (item.ratings or {}).items()}
+    votes = {rater: RaterVote(rating, info.gold_min) for rater, rating in (item.ratings or {}).items()}
     if item.gold is not None and not votes:
-        votes["gold"] = PanelVote(item.gold)
+        votes["gold"] = RaterVote(item.gold)
     votes |= {label.rater: _vote_of(label, info) for label in labels}
     combine: Combine = "median" if info.traits.rating == "preference" else info.gold_combine
     if item.gold is not None and not labels:
@@ -243,13 +241,13 @@ def _rated(population: Population, item: Item, labels: Sequence[Label]) -> Rated
     return Rated(population.target, item, votes, passed, [label.note for label in labels if label.note])
 
 
-def _vote_of(label: Label, info: CheckInfo) -> PanelVote:
+def _vote_of(label: Label, info: CheckInfo) -> RaterVote:
     if not isinstance(label.label, str):
-        return PanelVote(label.label, label.min)
+        return RaterVote(label.label, label.min)
     if (preference := PREFERENCES.get(label.label)) is None:
-        return PanelVote(label.label == "pass")
+        return RaterVote(label.label == "pass")
     lowest = own_minimum(info)
-    return PanelVote(would_pass(info, preference)) if lowest is None else PanelVote(preference, lowest)
+    return RaterVote(would_pass(info, preference)) if lowest is None else RaterVote(preference, lowest)
 
 
 def carried(design: Design, fit: Fit, rate: float, n: int) -> Estimate:

@@ -11,9 +11,8 @@ from genevals import stats
 from genevals.analysis.calibration.population import Population, would_pass
 from genevals.analysis.calibration.sample import ENOUGH_ALONE, NOT_RANDOM, Sample, carried, fitness, labelled_samples
 from genevals.analysis.calibration.stored import NotApplicable, TargetCalibration, applicable
-from genevals.analysis.columns import Observed
 from genevals.analysis.metrics import add_agreement
-from genevals.analysis.study import Study
+from genevals.analysis.study import Observed, Study
 from genevals.checks.records import CheckInfo, Gate
 from genevals.model.metric import CORRECTED, PASS_RATE
 from genevals.stats import Estimate
@@ -61,7 +60,7 @@ def add_calibrations(summary: Summary, study: Study) -> None:
 
 def _of_own_labels(sample: Sample | None, observed: Observed, figures: CheckSummary) -> Agreement | None:
     if sample and sample.rated:
-        found = sample.agreement, sample.confusion, sample.corrected
+        found = sample.metrics, sample.confusion, sample.corrected
         return Agreement("labels", len(sample.rated), *found, sample.sampling == "all", tuple(sample.notes()))
     if not (gold := observed.columns.get("gold")):
         return None
@@ -69,7 +68,7 @@ def _of_own_labels(sample: Sample | None, observed: Observed, figures: CheckSumm
     kappa, complete = figures.metrics.get(observed.info.agreement_name("kappa")), len(gold) == figures.scored
     corrected = Estimate.undefined(NOT_RANDOM)
     if complete:
-        corrected = stats.share([1 - fails for fails in gold.part(0)], None, observed.units(gold))
+        corrected = stats.share([1 - fails for fails in gold.parts()[0]], None, observed.units(gold))
     return Agreement("labels", len(gold), {"kappa": kappa} if kappa else {}, None, corrected, complete)
 
 

@@ -14,7 +14,8 @@ from genevals.checks.records import CheckInfo
 from genevals.model.errors import InvalidInput, Place
 from genevals.stats import Estimate
 from genevals.stats.correction import Design
-from genevals.store import Manifest, write_json, writing
+from genevals.store.encoding import write_json, writing
+from genevals.store.records import Manifest
 from genevals.store.summary import ConfusionTable, Estimates
 
 FORMAT = 2
@@ -45,7 +46,7 @@ class TargetCalibration(Struct, frozen=True, kw_only=True):
             model=target.model,
             signature=digest(target.signature, target.prompt),
             labels=len(sample.rated),
-            metrics=sample.agreement,
+            metrics=sample.metrics,
             confusion=sample.confusion if judged else None,
             design=sample.design if judged else None,
             outputs=population.identity,

@@ -5,15 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from genevals.analysis.columns import ALL_CHECKS
-from genevals.analysis.comparison.measures import Change
-from genevals.analysis.comparison.pairs import Pair, pair_up
+from genevals.analysis.comparison.changes import Change
+from genevals.analysis.comparison.pairs import ComparedCheck, ComparedPairs, Pair, pair_up
 from genevals.analysis.comparison.snapshot import Snapshot
-from genevals.analysis.comparison.verdicts import JudgedCheck, JudgedPairs, listed
 from genevals.analysis.gates import Ruling
-from genevals.analysis.study import Study
+from genevals.analysis.study import ALL_CHECKS, Study
+from genevals.model.values import listed
 from genevals.stats import Estimate
-from genevals.store import BASELINE
+from genevals.store.folder import BASELINE
 from genevals.store.records import Regression, RegressionMargin
 from genevals.store.summary import GateResult, Summary
 from genevals.suite.model import DEFAULT_MARGIN
@@ -26,27 +25,27 @@ _REQUIREMENTS = {"any": "no newly broken case", "significant": "no significant r
 
 def add_regressions(summary: Summary, study: Study) -> None:
     earlier, later = Snapshot.load(study.run.path / BASELINE), Snapshot.of(study)
-    judged = JudgedPairs(pair_up(earlier, later))
-    summary.comparison = judged.described(f"the baseline of {earlier.started[:10]}", "this run", (earlier, later))
-    summary.gates += regression_gates(earlier, later, judged, study.settings.regression)
+    compared = ComparedPairs(pair_up(earlier, later))
+    summary.comparison = compared.described(f"the baseline of {earlier.started[:10]}", "this run", (earlier, later))
+    summary.gates += regression_gates(earlier, later, compared, study.settings.regression)
 
 
-def regression_gates(earlier: Snapshot, later: Snapshot, judged: JudgedPairs, rule: Regression) -> list[GateResult]:
+def regression_gates(earlier: Snapshot, later: Snapshot, compared: ComparedPairs, rule: Regression) -> list[GateResult]:
     needs = _REQUIREMENTS[rule] if isinstance(rule, str) else f"no regression (margin {rule.margin:g})"
-    rulings = _rulings(earlier, later, judged, rule)
+    rulings = _rulings(earlier, later, compared, rule)
     return [GateResult(target, check, "regression", needs, *ruling) for target, check, ruling in rulings]
 
 
 def _rulings(
-    earlier: Snapshot, later: Snapshot, judged: JudgedPairs, rule: Regression
+    earlier: Snapshot, later: Snapshot, compared: ComparedPairs, rule: Regression
 ) -> Iterator[tuple[str, str, Ruling]]:
     gated = [name for name, target in later.targets.items() if target.gated]
-    pairs = {pair.names[1]: pair for pair in judged.pairs if pair.after.gated}
+    pairs = {pair.names[1]: pair for pair in compared.pairs if pair.after.gated}
     if not gated:
         yield next(iter(later.targets), ""), ALL_CHECKS.name, Ruling("undecided", "no target is gated")
     for target in gated:
         if target in pairs:
-            yield from ((target, *found) for found in _of_pair(pairs[target], judged, rule))
+            yield from ((target, *found) for found in _of_pair(pairs[target], compared, rule))
         else:
             yield target, ALL_CHECKS.name, _changed("the baseline has no such target")
     accounted_for = {*(pair.names[0] for pair in pairs.values()), *later.unselected_targets}
@@ -61,14 +60,14 @@ def _changed(what: str) -> Ruling:
     return Ruling("undecided", f"{what}; if that is meant, save this run as the new baseline")
 
 
-def _of_pair(pair: Pair, judged: JudgedPairs, rule: Regression) -> Iterator[tuple[str, Ruling]]:
-    ours = [one for one in (*judged.checks, *judged.all_checks) if one.pair is pair]
-    compared = [one for one in ours if _deciding(one) and (one.entry.scored_before or one.entry.unpaired)]
+def _of_pair(pair: Pair, compared: ComparedPairs, rule: Regression) -> Iterator[tuple[str, Ruling]]:
+    ours = [one for one in (*compared.checks, *compared.all_checks) if one.pair is pair]
+    decisive = [one for one in ours if _deciding(one) and (one.entry.scored_before or one.entry.unpaired)]
     lost = dict(_lost_checks(pair))
-    if not compared and lost.keys().isdisjoint(pair.after.checks):
+    if not decisive and lost.keys().isdisjoint(pair.after.checks):
         yield ALL_CHECKS.name, _changed("it has no check in common with the baseline")
     yield from lost.items()
-    for one in compared:
+    for one in decisive:
         yield one.entry.check, _of_check(one, rule)
     for what, cases in (("edited", pair.cases.edited), ("removed", pair.cases.removed)):
         if cases:
@@ -86,18 +85,18 @@ def _lost_checks(pair: Pair) -> Iterator[tuple[str, Ruling]]:
         yield from ((name, _changed(what)) for name in names if name in gated)
 
 
-def _deciding(judged: JudgedCheck) -> list[tuple[Change, Estimate]]:
+def _deciding(compared: ComparedCheck) -> list[tuple[Change, Estimate]]:
     """The changes that decide, each with its corrected interval."""
-    corrected = ((found, judged.entry.metrics[found.metric.name]) for found in judged.changes)
+    corrected = ((found, compared.entry.metrics[found.metric.name]) for found in compared.changes)
     return [(found, figures.difference) for found, figures in corrected if figures.deciding]
 
 
-def _of_check(judged: JudgedCheck, rule: Regression) -> Ruling:
-    entry, whole = judged.entry, judged.pair.later.whole
+def _of_check(compared: ComparedCheck, rule: Regression) -> Ruling:
+    entry, whole = compared.entry, compared.pair.later.whole
     is_strict = rule == "any" and entry.confusion is not None
     if is_strict and entry.broken:
         return Ruling("fail", f"{entry.broken:,} broken: {listed(entry.broken_cases)}")
-    for found, difference in _deciding(judged):
+    for found, difference in _deciding(compared):
         if entry.metrics[found.metric.name].verdict == "worse":
             return Ruling("fail", f"{_in_words(found, difference)}, which is significantly worse")
     scored_now, scored_then = entry.paired + entry.unpaired, entry.paired + entry.unscored
@@ -108,7 +107,7 @@ def _of_check(judged: JudgedCheck, rule: Regression) -> Ruling:
     before = entry.scored_before if whole else scored_then
     if 2 * entry.paired < before or (is_strict and entry.unscored):
         return _changed(f"only {entry.paired:,} of the baseline's {before:,} scored cases are still scored")
-    rulings = [_of_metric(*found, rule) for found in _deciding(judged)]
+    rulings = [_of_metric(*found, rule) for found in _deciding(compared)]
     return next((ruling for ruling in rulings if ruling.status != "pass"), rulings[0])
 
 

@@ -6,8 +6,6 @@ import json
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping
-from enum import IntEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,32 +13,22 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from genevals.analysis.columns import STATUSES, Observed, ObservedTarget
-from genevals.analysis.comparison.measures import CaseTable, case_table, cases_of
-from genevals.analysis.study import Study
+from genevals.analysis.comparison.changes import CaseTable, case_table, cases_of
+from genevals.analysis.study import Observed, ObservedTarget, Study
 from genevals.config.parser import signature
 from genevals.model.errors import InvalidInput, Place
 from genevals.model.metric import MEAN, Metric
 from genevals.model.values import as_text
 from genevals.stats.observations import Indices
-from genevals.store import MANIFEST, Manifest, RunFolder, write_whole
-from genevals.store.folder import BASELINE, baseline_source, stored_format
-from genevals.store.migrations.baseline import baseline_from_1
-from genevals.store.recorder import OWN_FILES
+from genevals.store.encoding import write_whole
+from genevals.store.folder import BASELINE, MANIFEST, OWN_FILES, RunFolder, baseline_source, stored_format
+from genevals.store.format_1 import baseline_from_1
+from genevals.store.records import Manifest, Result
 from genevals.targets.base import TargetRole
 
 FORMAT = 2
 OWN_CHECKS = "(its own checks)"
 CHECKSUM = np.dtype("<u4")
-
-
-class Digit(IntEnum):
-    """A status in a check's `samples`. Of several on one result, the highest holds."""
-
-    SKIP = 0
-    PASS = 1
-    ERROR = 2
-    FAIL = 3
 
 
 class CheckRecord(Struct, frozen=True, omit_defaults=True):
@@ -55,7 +43,7 @@ class CheckRecord(Struct, frozen=True, omit_defaults=True):
     tables: dict[str, CaseTable]
     settings: dict[str, Any] = {}
     samples: Annotated[str, Meta(pattern="^[0-3]*$")] = ""
-    """A `Digit` for each result, by case and repeat: case means do not show whether one result passed all checks.
+    """Each result's status as a digit, by case and repeat: case means do not show whether one passed all checks.
 
     A check without a pass rate has none, and nor has a file of format 1.
     """
@@ -85,17 +73,13 @@ class TargetRecord(Struct, frozen=True, omit_defaults=True):
         for check in self.checks.values():
             if not check.metrics or any(metric.column not in check.tables for metric in check.metrics):
                 raise ValueError("a check lacks its figures")
-            if len(check.samples) not in (0, self.results):
+            if len(check.samples) not in (0, sum(self.repeats) if self.repeats else len(self.cases)):
                 raise ValueError("its columns differ in length")
 
     @property
     def is_under_test(self) -> bool:
         """False for a target that is only there to be beaten."""
         return self.gated or self.role != "baseline"
-
-    @property
-    def results(self) -> int:
-        return sum(self.repeats) if self.repeats else len(self.cases)
 
 
 class Snapshot(Struct, frozen=True, omit_defaults=True):
@@ -119,15 +103,11 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     @classmethod
     def of(cls, study: Study) -> Snapshot:
         manifest, observed = study.manifest, study.targets
-        cases = {
-            name: _Cases(target.overall)
-            for name, target in observed.items()
-            if manifest.targets[name].role != "in_sample"
-        }
+        compared = [name for name, info in manifest.targets.items() if info.role != "in_sample"]
+        cases = {name: _Cases(observed[name].overall) for name in compared}
         for result in study.run.results():
             if result.target in cases:
-                own = {OWN_CHECKS: result.own_checks} if result.own_checks else {}
-                cases[result.target].add(result.index, result.case, result.repeat, result.vars | own)
+                cases[result.target].add(result)
         fields = {name for found in cases.values() for name in found.checksums}
         expecting, ratings = study.check_fields()
         # Beside recorded outputs, the other fields may as well describe the recording.
@@ -199,14 +179,15 @@ class _Cases:
         self.ids = [""] * len(self.indexes)
         self.checksums: dict[str, Any] = defaultdict(lambda: np.zeros(len(self.indexes), CHECKSUM))
 
-    def add(self, index: int, id_: str, repeat: int, fields: Mapping[str, Any]) -> None:
-        place = self.places[index]
-        if repeat and self.ids[place]:
+    def add(self, result: Result) -> None:
+        place = self.places[result.index]
+        if result.repeat and self.ids[place]:
             return
-        self.ids[place] = id_
-        for name, value in fields.items():
+        self.ids[place] = result.case
+        own = {OWN_CHECKS: result.own_checks} if result.own_checks else {}
+        for name, value in (result.vars | own).items():
             text = json.dumps(value, sort_keys=True) if isinstance(value, dict | list) else as_text(value)
-            if name != "id" or text != id_:
+            if name != "id" or text != result.case:
                 self.checksums[name][place] = zlib.crc32(text.replace("\r\n", "\n").encode())
 
 
@@ -244,18 +225,16 @@ def _check(manifest: Manifest, observed: Observed, overall: Observed, cases: Ind
 
 
 def _samples(check: Observed, overall: Observed) -> str:
-    by_status = np.array([Digit[name.upper()] for name in STATUSES], np.uint8)
     statuses, in_order = check.columns["status"], np.asarray(overall.columns["status"].rows)
     digits = np.zeros(len(in_order), np.uint8)
-    np.maximum.at(digits, np.asarray(statuses.rows), by_status[np.asarray(statuses.values)])
+    np.maximum.at(digits, np.asarray(statuses.rows), np.asarray(statuses.values, np.uint8))
     return bytes(digits[in_order] + ord("0")).decode()
 
 
 def _written_table(table: CaseTable) -> list[list[float]]:
     """By columns. NaN is written as null."""
-    return [
-        [int(value) if value % 1 == 0 and abs(value) < 1e15 else value for value in part] for part in table.T.tolist()
-    ]
+    columns = table.T.tolist()
+    return [[int(value) if value % 1 == 0 and abs(value) < 1e15 else value for value in part] for part in columns]
 
 
 def _read_table(_: type, columns: Any) -> CaseTable:

@@ -8,10 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from genevals.analysis.columns import Numbering
-from genevals.analysis.study import Study, names_in
+from genevals.analysis.study import Numbering, Study, names_in
 from genevals.cross_validation import Parts
-from genevals.model.values import texts_in
+from genevals.model.values import listed, texts_in
 from genevals.store.summary import Leak, Leaks, Summary
 from genevals.text.tokens import words
 
@@ -19,7 +18,6 @@ FEWEST_WORDS = 3
 MOST_SHARING = 3
 """A text that more cases have is a setting, such as a product's name."""
 LISTED = 100
-NAMED = 5
 
 _EXAMPLES = re.compile("example|shot|demo", re.IGNORECASE)
 
@@ -36,7 +34,7 @@ def add_leakage(summary: Summary, study: Study) -> None:
 
 def _note(cases: list[str], where: str) -> str:
     subject = "1 test case also stands" if len(cases) == 1 else f"{len(cases):,} test cases also stand"
-    return f"Possible leakage: {subject} in {where}: {', '.join(cases[:NAMED])}{', …' if cases[NAMED:] else '.'}"
+    return f"Possible leakage: {subject} in {where}: {listed(cases, 5)}."
 
 
 class _Prompt:

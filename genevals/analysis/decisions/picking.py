@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from genevals import stats
-from genevals.analysis.columns import ALL_CHECKS, SKIP, Observed
-from genevals.analysis.comparison.measures import case_totals, cases_of
-from genevals.analysis.metrics import Statistic, in_a_note, likely_bounds, range_of, statistic_of
-from genevals.analysis.study import Study, over_folds
+from genevals.analysis.comparison.changes import case_totals, cases_of
+from genevals.analysis.metrics import in_a_note, likely_bounds, range_of
+from genevals.analysis.study import ALL_CHECKS, SKIP, Observed, Study, over_folds
 from genevals.cross_validation import Validation
 from genevals.model.metric import PASS_RATE, Metric
+from genevals.stats.estimate import Statistic
 from genevals.stats.observations import Floats, Indices
 from genevals.store.summary import Pick, Summary
 
@@ -24,7 +24,7 @@ Sides = Mapping[str, Observed]
 """Each target's results on one check."""
 
 
-class Entry(NamedTuple):
+class Totals(NamedTuple):
     """One target's results, with a row for each case."""
 
     sums: Floats
@@ -60,29 +60,27 @@ def _contests(study: Study) -> Iterator[tuple[str, tuple[Metric, Sides]]]:
                 yield check, (shown, sides)
 
 
-def _entry(side: Observed, metric: Metric, cases: Indices) -> Entry:
+def _entry(side: Observed, metric: Metric, cases: Indices) -> Totals:
     statuses = side.columns["status"]
-    index = np.asarray(side.of.index)[np.asarray(statuses.rows)]
+    index = np.asarray(side.rows.index)[np.asarray(statuses.rows)]
     asked = index[(np.asarray(statuses.values) != SKIP) & np.isin(index, cases)]
     counts = np.bincount(np.searchsorted(cases, asked), minlength=len(cases))
-    return Entry(*case_totals(side, metric, cases), counts.astype(float))
+    return Totals(*case_totals(side, metric, cases), counts.astype(float))
 
 
 def _pick(metric: Metric, sides: Sides, study: Study) -> Pick:
-    """On the cases that the check applies to for every target. Raises ValueError."""
+    """The best target on the cases that the check applies to for every target. Raises ValueError."""
     names, first = list(sides), next(iter(sides.values()))
     cases, rows = cases_of(first)
     entries = [_entry(side, metric, cases) for side in sides.values()]
     common = np.flatnonzero(np.all([entry.asked for entry in entries], axis=0))
-    entries, rows = [Entry(*(column[common] for column in entry)) for entry in entries], rows[common]
+    entries, rows = [Totals(*(column[common] for column in entry)) for entry in entries], rows[common]
     if len(rows) < FEWEST_CASES or not any(entry.scored.any() for entry in entries):
         raise ValueError("too few cases were scored")
-    validation, units = study.validation(first.of, rows.data), np.asarray(first.of.unit)[rows]
-    choice = _choose(
-        metric, statistic_of(metric, first.info.kind, first.info.traits.settings), entries, validation, units
-    )
+    validation, units = study.validation(first.rows, rows.data), np.asarray(first.rows.unit)[rows]
+    choice = _choose(metric, first.statistic(metric), entries, validation, units)
     expected = choice.out_of_fold
-    if first.of.clustered and metric.bounds:
+    if first.rows.clustered and metric.bounds:
         expected = stats.of_clusters(expected, metric.bounds)
     unscored = [int((entry.asked - entry.scored).sum()) for entry in entries]
     return Pick(
@@ -102,9 +100,9 @@ def _pick(metric: Metric, sides: Sides, study: Study) -> Pick:
 
 
 def _choose(
-    metric: Metric, statistic: Statistic, entries: Sequence[Entry], validation: Validation, units: Indices
+    metric: Metric, statistic: Statistic, entries: Sequence[Totals], validation: Validation, units: Indices
 ) -> stats.CandidateChoice:
-    """The worst is the bad end of the metric's bounds, or without any, of the targets' scores."""
+    """What was not scored counts as the bad end of the metric's bounds, or without any, of the targets' scores."""
     means = (row for e in entries for row in (e.sums[e.scored > 0] / e.scored[e.scored > 0, None]).tolist())
     span, lowest, (seen, folds, _) = metric.bounds or range_of(means, statistic), metric.sign < 0, validation
     worst = span[lowest]

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 
 from genevals import stats
-from genevals.analysis.columns import Observed, Rows
-from genevals.analysis.study import Study, over_folds
+from genevals.analysis.study import Observed, Rows, Study, over_folds
 from genevals.checks.records import CheckInfo
 from genevals.stats import formulas
 from genevals.stats.observations import Flags, Floats, Indices
@@ -29,8 +28,9 @@ class Scores:
     """A check's scores, turned so that a high one means positive, each with its truth."""
 
     info: CheckInfo
-    of: Rows
-    rows: Indices
+    rows: Rows
+    chosen: Indices
+    """The row of each score."""
     truth: Flags
     values: Floats
     sign: int
@@ -52,12 +52,8 @@ class Scores:
             number, sign, labels = observed.labels.get(positive, -1), 1, (positive, other)
         if not (kept := ~np.isnan(values)).any():
             return None
-        rows = np.asarray(column.rows)[kept]
-        return cls(info, observed.of, rows, truth[kept] == number, sign * values[kept], sign, labels)
-
-    @property
-    def units(self) -> Indices:
-        return np.asarray(self.of.unit)[self.rows]
+        chosen = np.asarray(column.rows)[kept]
+        return cls(info, observed.rows, chosen, truth[kept] == number, sign * values[kept], sign, labels)
 
     @property
     def option(self) -> str:
@@ -97,17 +93,6 @@ class Scores:
         return float(self.sign * value + 0.0)
 
 
-class ThresholdReport(ThresholdSummary):
-    """What `threshold --json` prints."""
-
-    check: str
-    target: str
-    place: str
-    prevalence: float | None
-    volume: float | None
-    notes: list[str]
-
-
 def add_thresholds(summary: Summary, study: Study) -> None:
     for target, check, observed in study.contested():
         figures, scores = summary.targets[target].checks[check], Scores.find(observed)
@@ -144,10 +129,10 @@ def choose(
     folds: int | None = None,
 ) -> ThresholdSummary:
     """The best threshold, and what choosing that way earns on other cases. Raises ValueError."""
-    info, truth, values, units = scores.info, scores.truth, scores.values, scores.units
+    info, truth, values, units = scores.info, scores.truth, scores.values, np.asarray(scores.rows.unit)[scores.chosen]
     if info.min is not None and info.max is not None:
         raise ValueError("it has both `min` and `max`, and a threshold is one cut")
-    validation = study.validation(scores.of, scores.rows.data, truth.data, folds)
+    validation = study.validation(scores.rows, scores.chosen.data, truth.data, folds)
     seen = np.asarray(validation.seen)
     if truth[seen].all() or not truth[seen].any():
         raise ValueError("choosing needs both `{}` and `{}` cases".format(*scores.labels))

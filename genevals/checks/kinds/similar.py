@@ -9,10 +9,7 @@ from pydantic import Field, model_validator
 
 from genevals.checks.base import Check, Context, Traits
 from genevals.checks.families.judging import together
-from genevals.checks.families.support import (
-    Device,
-    ModelName,
-)
+from genevals.checks.families.support import Device, ModelName
 from genevals.config.options import PerCase, Texts
 from genevals.model.values import excerpt
 from genevals.model.verdict import Verdict

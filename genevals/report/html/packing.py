@@ -8,19 +8,25 @@ from __future__ import annotations
 
 import zlib
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from math import inf
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from genevals.analysis.columns import Numbering
+from genevals.analysis.metrics import VERDICTS
+from genevals.analysis.study import Numbering
+from genevals.checks.records import CheckResult
+from genevals.model.evidence import Span
 from genevals.model.verdict import Status
-from genevals.report.html.cells import Moves, relation_cells
-from genevals.report.html.marking import DiffMarker
-from genevals.store import RESULTS, Result, RunFolder, encode
+from genevals.store.encoding import encode
+from genevals.store.folder import RESULTS, RunFolder
+from genevals.store.pointers import followed
+from genevals.store.records import Result
 from genevals.store.summary import Summary
+from genevals.text.alignment import changed_spans, shared_spans
 
 TEXT_BUDGET = 32 * 2**20
 """Bytes of results whose text is in the page, before compression."""
@@ -28,27 +34,26 @@ LONGEST_RESULT = 2**18
 LONGEST_TEXT = 50_000
 LONGEST_LIST = 500
 
+Moves = tuple[tuple[str, str, str], ...]
+"""Each other check, with its status on a variant's original and on the variant."""
+
 _BLOCK = 2000
 _MOST_WANTED_FIRST = ("error", "fail", "pass", "skip")
 
-
-class _Verdict(Struct, gc=False):
-    name: str
-    status: str
-    score: float | None
-    classes: tuple[str, str | None] | None = None
-    gold: bool | None = None
-    moves: Moves = ()
+MARKING_BUDGET = 150_000
+"""How many characters the report of a run marks. Marking a text takes longer than scoring it."""
+_DIFF = b'"type":"diff"'
 
 
-class IndexedVerdict(Struct, frozen=True, gc=False):
-    """What the index has of a verdict, besides its score."""
+class IndexedVerdict(Struct, gc=False):
+    """What the index has of a verdict. Its score stands in a column of its own."""
 
     name: str
     status: Status
-    classes: tuple[str, str | None] | None
-    gold: bool | None
-    moves: Moves
+    classes: tuple[str, str | None] | None = None
+    gold: bool | None = None
+    moves: Moves = ()
+    score: float | None = None
 
 
 class _Row(Struct, gc=False):
@@ -59,13 +64,19 @@ class _Row(Struct, gc=False):
     repeat: int
     index: int
     status: str
-    checks: list[_Verdict]
+    checks: list[IndexedVerdict]
     tags: tuple[str, ...] = ()
     slices: dict[str, str] = {}
     cluster: str | None = None
 
+    @property
+    def kind(self) -> tuple[Any, ...]:
+        return self.target, self.repeat, self.status, len(self.checks), self.tags, *self.slices.items()
+
 
 class Packer:
+    """Bytes as gzip in base64."""
+
     def __init__(self) -> None:
         self._gzip = zlib.compressobj(1, wbits=31)
         self._packed = bytearray()
@@ -95,7 +106,7 @@ class _Texts:
     def __len__(self) -> int:
         return sum(map(len, self._kept.values()))
 
-    def packed(self, marked: DiffMarker) -> dict[str, Packer]:
+    def packed(self, marked: _DiffMarker) -> dict[str, Packer]:
         """`kept` says which row each line of `texts` is."""
         rows, texts = Packer(), Packer()
         rows.add(encode([row for kept in self._kept.values() for row, _ in kept]))
@@ -105,13 +116,13 @@ class _Texts:
         return {"kept": rows, "texts": texts}
 
 
-def pack_results(run: RunFolder, summary: Summary, marker: DiffMarker) -> tuple[dict[str, Packer], int]:
+def pack_results(run: RunFolder, summary: Summary, marks_all: bool) -> tuple[dict[str, Packer], int]:
     """The parts by name, and how many results have their text among them."""
     index, texts = Packer(), _Texts()
     rows = _rows(run, summary, texts)
     while block := list(islice(rows, _BLOCK)):
         index.add(encode(_columns(block)) + b"\n")
-    return {"index": index, **texts.packed(marker)}, len(texts)
+    return {"index": index, **texts.packed(_DiffMarker(inf if marks_all else MARKING_BUDGET))}, len(texts)
 
 
 def _rows(run: RunFolder, summary: Summary, texts: _Texts) -> Iterator[_Row]:
@@ -121,9 +132,19 @@ def _rows(run: RunFolder, summary: Summary, texts: _Texts) -> Iterator[_Row]:
         if relations:
             for brief, whole in zip(row.checks, msgspec.json.decode(line, type=Result).checks, strict=True):
                 if brief.name in relations:
-                    brief.classes, brief.moves = relation_cells(whole, (row.target, brief.name) in with_matrix)
+                    brief.classes, brief.moves = _relation_cells(whole, (row.target, brief.name) in with_matrix)
         texts.offer(number, row.status, line if line.endswith(b"\n") else line + b"\n")
         yield row
+
+
+def _relation_cells(verdict: CheckResult, has_matrix: bool) -> tuple[tuple[str, str] | None, Moves]:
+    """A variant's answers, and each check's status, before and after the change."""
+    from genevals.analysis.relations import short_answer
+
+    if verdict.status not in VERDICTS or not (details := verdict.details):
+        return None, ()
+    before, after = (short_answer(details, side) if has_matrix else "" for side in ("original", "changed"))
+    return (before, after), tuple((check, *move) for check, move in details.get("checks", {}).items())
 
 
 def _columns(block: list[_Row]) -> dict[str, Any]:
@@ -135,9 +156,7 @@ def _columns(block: list[_Row]) -> dict[str, Any]:
         "case": [row.case for row in block],
         "index": [row.index for row in block],
         "cluster": [row.cluster for row in block],
-        "kind": [
-            kinds[row.target, row.repeat, row.status, len(row.checks), row.tags, *row.slices.items()] for row in block
-        ],
+        "kind": [kinds[row.kind] for row in block],
         "verdict": [verdicts[check.name, check.status, check.classes, check.gold, check.moves] for check in checks],
         "score": [check.score for check in checks],
         "kinds": list(kinds),
@@ -152,3 +171,34 @@ def shortened(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: shortened(item) for key, item in value.items()}
     return [shortened(item) for item in value[:LONGEST_LIST]] if isinstance(value, list) else value
+
+
+class _DiffMarker:
+    """Marks the words of each `Diff`: those that changed, or those that its texts share."""
+
+    def __init__(self, budget: float) -> None:
+        self._room = budget
+
+    def __call__(self, lines: Sequence[bytes]) -> bytes:
+        """The results' lines joined, with their marks while the budget lasts."""
+        joined = b"".join(lines)
+        return b"".join(map(self._marked, lines)) if self._room > 0 and _DIFF in joined else joined
+
+    def _marked(self, line: bytes) -> bytes:
+        if self._room <= 0 or _DIFF not in line:
+            return line
+        record = msgspec.json.decode(line)
+        forms = [form for check in record["checks"] for form in check.get("evidence", ())]
+        for diff in (form for form in forms if form["type"] == "diff" and "marks" not in form):
+            texts = [followed(text, record) for text in diff["texts"].values()]
+            diff["marks"] = _marks(texts, diff.get("show")) if texts[1:] else []
+            self._room -= sum(map(len, texts))
+        return encode(record) + b"\n"
+
+
+def _marks(texts: Sequence[str], show: str | None) -> list[list[Span]]:
+    first, *others = texts
+    if show == "shared":
+        return shared_spans(first, *others)
+    changes = [changed_spans(first, other) for other in others]
+    return [[old for each in changes for old, _ in each], *([new for _, new in each] for each in changes)]

@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from base64 import b64encode
 from collections.abc import Iterator
 from html import escape
-from math import inf
 from pathlib import Path
-from typing import Any
 
-from msgspec import Struct
-
-from genevals.model.metric import GENERIC, Metric
 from genevals.report import wording
-from genevals.report.html import marking
-from genevals.report.html.cells import LabelledOutputs, labelled_outputs, unpaired_cases
-from genevals.report.html.figures import cost_lines, worded_summary
-from genevals.report.html.linking import linked
-from genevals.report.html.packing import Packer, pack_results, shortened
-from genevals.store import REPORT, Manifest, RunFolder, encode, write_whole
+from genevals.report.html.about import about
+from genevals.report.html.packing import Packer, pack_results
+from genevals.store.encoding import encode, write_whole
+from genevals.store.folder import REPORT, RunFolder
 from genevals.store.summary import Summary
 from genevals.text.printable import printable
 
@@ -44,26 +38,12 @@ style-src {style_hash}; img-src data:; base-uri 'none'; form-action 'none'; requ
 </main>
 """
 
-
-class About(Struct):
-    """All that the page knows of a run, besides its results."""
-
-    manifest: Manifest
-    summary: Summary
-    generic: dict[str, Metric]
-    """The metrics that no check has to declare."""
-    notes: list[str]
-    spending: list[str]
-    cost: list[str]
-    samples: list[dict[str, Any]]
-    unpaired: dict[str, list[str]]
-    labelled: list[LabelledOutputs]
-    kept: int
-    """How many results have their text in the page."""
+_IMPORT = re.compile(r'^import (\{[\w\s,]+\}) from "\./(\w+)\.js";$', re.MULTILINE)
+_EXPORT = re.compile(r"^export ((?:async function|function|const) (\w+))", re.MULTILINE)
 
 
 def write_report(run: RunFolder, summary: Summary, marks_all: bool = False) -> None:
-    script = linked(_HERE / "script/main.js")
+    script = _linked(_HERE / "script/main.js")
     style = "\n".join((_HERE / f"style/{name}.css").read_text(encoding="utf-8") for name in STYLES)
     head = _PAGE.format(
         script_hash=_hash(script),
@@ -75,36 +55,13 @@ def write_report(run: RunFolder, summary: Summary, marks_all: bool = False) -> N
         reason=_text(summary.reason),
         rows="".join(_plain_rows(summary)),
     )
-    results, kept = pack_results(run, summary, marking.DiffMarker(inf if marks_all else marking.RUN_BUDGET))
-    about = Packer()
-    about.add(encode(_about(run, summary, kept)))
+    results, kept = pack_results(run, summary, marks_all)
+    first = Packer()
+    first.add(encode(about(run, summary, kept)))
     parts = [head.encode()]
-    for name, packer in {"about": about, **results}.items():
+    for name, packer in {"about": first, **results}.items():
         parts += [f'<script type="text/plain" id="{name}">'.encode(), packer.finish(), b"</script>\n"]
     write_whole(run.path / REPORT, b"".join([*parts, f'<script type="module">{script}</script>\n'.encode()]))
-
-
-def _about(run: RunFolder, summary: Summary, kept: int) -> About:
-    return About(
-        manifest=run.manifest,
-        summary=worded_summary(summary),
-        generic=GENERIC,
-        notes=wording.note_lines(summary),
-        spending=wording.spending_lines(summary),
-        cost=cost_lines(summary),
-        samples=_samples(run),
-        unpaired=unpaired_cases(run, summary),
-        labelled=list(labelled_outputs(run)),
-        kept=kept,
-    )
-
-
-def _samples(run: RunFolder) -> list[dict[str, Any]]:
-    if not (any(info.traits.judges for info in run.manifest.checks.values()) or run.has_labels):
-        return []
-    from genevals.analysis.calibration.review import samples_to_rate
-
-    return [{**sample, "items": list(map(shortened, sample["items"]))} for sample in samples_to_rate(run)]
 
 
 def _plain_rows(summary: Summary) -> Iterator[str]:
@@ -124,3 +81,23 @@ def _text(text: str) -> str:
 
 def _hash(source: str) -> str:
     return f"'sha256-{b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def _linked(entry: Path) -> str:
+    """The page's modules as one script, which the page's policy can allow by its hash.
+
+    Each keeps its own scope, and follows those that it imports. Only the forms `_IMPORT` and `_EXPORT` are known.
+    """
+    scopes: dict[str, str] = {}
+
+    def add(name: str) -> None:
+        source = entry.with_stem(name).read_text(encoding="utf-8")
+        for _, imported in _IMPORT.findall(source):
+            if imported not in scopes:
+                add(imported)
+        exports = ", ".join(exported for _, exported in _EXPORT.findall(source))
+        body = _EXPORT.sub(r"\1", _IMPORT.sub(r"const \1 = $\2;", source))
+        scopes[name] = f"const ${name} = await (async () => {{\n{body}return {{ {exports} }};\n}})();\n"
+
+    add(entry.stem)
+    return "".join(scopes.values())

@@ -1,20 +1,21 @@
 // How far each judge, or any check with labels, agrees with people.
 
-import { matrixSection, tablesOf } from "./check.js";
-import { about, declared, severalTargets, studied } from "./data.js";
-import { h, section, table } from "./dom.js";
+import { about, declared, studied } from "./data.js";
+import { h, section, table, viewTitle } from "./dom.js";
 import {
   checkLink,
   ESTIMATE_HEADERS,
   estimateCells,
   metricsTable,
   nameCell,
+  onTarget,
   rangeOf,
   status,
   titleOf,
   uncalibrated,
 } from "./figures.js";
 import { whole } from "./format.js";
+import { matrixSection } from "./matrix.js";
 import { link } from "./router.js";
 
 export const calibrated = studied.filter(({ info, figures }) => info.traits.judges?.length || figures.calibration);
@@ -33,7 +34,7 @@ export function calibrationView() {
     const metric = ["gold_kappa", "kappa", "roc_auc"].find((name) => calibration && name in metrics);
     return h(
       "tr",
-      nameCell(false, checkLink(check), severalTargets && h("span.muted", ` on ${check.target}`)),
+      nameCell(false, onTarget(checkLink(check), check.target)),
       h("td.muted.metric", declared(check.figures, metric)?.label),
       metric ? estimateCells(metrics[metric], range) : h("td.muted.reason", { colspan: 4 }, "no output is labelled"),
       h("td.number", { "data-label": "labels" }, whole(calibration?.labels ?? 0)),
@@ -41,11 +42,7 @@ export function calibrationView() {
     );
   };
   return [
-    h(
-      "header.title",
-      h("h1", "Calibration"),
-      h("p.muted", "Kappa is agreement with the labels: 0 is chance, and 1 is perfect."),
-    ),
+    viewTitle("Calibration", h("p.muted", "Kappa is agreement with the labels: 0 is chance, and 1 is perfect.")),
     table("table.rates", ["Check", "Metric", ...ESTIMATE_HEADERS, "#Labels", ""], calibrated, draw),
     calibrated.map(calibrationSection),
   ];
@@ -63,14 +60,8 @@ function calibrationSection(check) {
     ? figures.calibration.conclusion
     : "Nobody has checked this judge, so its rates may be far from what people would say.";
   const isMain = (metric) => /^(gold_)?(accuracy|baseline_accuracy|precision|recall|kappa)$/.test(metric);
-  const agreement = tablesOf(check).find((each) => each.isAgreement);
-  return section(
-    [titleOf(check), uncalibrated(figures)],
-    [advice, " ", hasSample && link("review", { check: name, target }, "Rate a sample →")],
-    h(
-      "div.stack",
-      rates.length > 0 && metricsTable(check, rates),
-      agreement && matrixSection(check, { ...agreement, metrics: agreement.metrics.filter(isMain) }),
-    ),
-  );
+  const agreement = figures.matrices.find((each) => each.of === "labels");
+  const matrix = agreement && matrixSection(check, { ...agreement, metrics: agreement.metrics.filter(isMain) });
+  const remark = [advice, " ", hasSample && link("review", { check: name, target }, "Rate a sample →")];
+  return section([titleOf(check), uncalibrated(figures)], remark, h("div.stack", metricsTable(check, rates), matrix));
 }

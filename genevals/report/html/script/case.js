@@ -1,12 +1,11 @@
-// One case: its fields, and each target's output side by side with what the checks said.
+// One case: its fields, and each target's conversation side by side with what the checks said.
 
-import { conversation } from "./conversation.js";
 import { findCheck, loadLines, loadRows, manifest, resultOf, verdictsOf } from "./data.js";
-import { facts, fill, folded, foldedIfLong, h, keyHint, notice, passage } from "./dom.js";
+import { facts, factsCard, fill, folded, foldedIfLong, h, keyHint, notice, passage, viewTitle } from "./dom.js";
 import { evidence } from "./evidence.js";
 import { status, uncalibrated, verdictMark } from "./figures.js";
 import { filtered, labelOf, STATUS_ORDER } from "./filters.js";
-import { asText, brief, counted, unique, whole } from "./format.js";
+import { asText, brief, callText, clipped, counted, unique, whole } from "./format.js";
 import { go, link, shortcuts } from "./router.js";
 
 const OUTPUTS_AT_FIRST = 12;
@@ -30,24 +29,14 @@ export async function caseView({ id, ...filter }) {
     fill(outputs, rows.map(card));
     more.remove();
   });
+  const tags = rows[0].kind.groups.map(([field, value]) =>
+    link("cases", { field, value }, h("span.tag", `${field}: ${value}`)),
+  );
+  const shown = factsCard(fields.map(([name, value]) => [name, foldedIfLong(value)]));
   return [
     caseSteps(id, unique(listed.map((row) => row.id)), filter),
-    h(
-      "header.title",
-      h("h1", `Case ${id}`),
-      h(
-        "p.row",
-        rows[0].kind.groups.map(([field, value]) =>
-          link("cases", { field, value }, h("span.tag", `${field}: ${value}`)),
-        ),
-      ),
-    ),
-    h(
-      "div.stack",
-      fields.length > 0 && h("div.card.padded", facts(fields.map(([name, value]) => [name, foldedIfLong(value)]))),
-      outputs,
-      rows.length > OUTPUTS_AT_FIRST && more,
-    ),
+    viewTitle(`Case ${id}`, h("p.row", tags)),
+    h("div.stack", shown, outputs, rows.length > OUTPUTS_AT_FIRST && more),
   ];
 }
 
@@ -74,15 +63,10 @@ function caseSteps(id, ids, filter) {
 function outputCard(row, result, hasRepeats) {
   const { target, repeat, status: kind } = row.kind;
   const head = h("header.row", h("h2.grow", target, hasRepeats && h("span.muted", ` repeat ${repeat}`)), status(kind));
-  if (!result) {
-    const known = verdictsOf(row).map((verdict) => verdictBlock(verdict, row));
-    return h(
-      "article.card",
-      head,
-      h("div.body", notice(`Its text is left out of this page. It is on line ${whole(row.at + 1)} of results.jsonl.`)),
-      known,
-    );
-  }
+  const block = (verdict) => verdictBlock(verdict, row);
+  const card = (body, verdicts) => h("article.card", head, h("div.body", body), verdicts.map(block));
+  const leftOut = `Its text is left out of this page. It is on line ${whole(row.at + 1)} of results.jsonl.`;
+  if (!result) return card(notice(leftOut), verdictsOf(row));
   const { usage, checks } = result;
   const rank = (verdict) => STATUS_ORDER.indexOf(verdict.status);
   const verdicts = checks.length > VERDICTS_IN_ORDER ? checks.toSorted((a, b) => rank(a) - rank(b)) : checks;
@@ -100,12 +84,7 @@ function outputCard(row, result, hasRepeats) {
     result.sources != null && folded("Retrieved sources", passage(asText(result.sources))),
     measures.length > 0 && h("p.muted", measures.join(" · ")),
   ];
-  return h(
-    "article.card",
-    head,
-    h("div.body", body),
-    verdicts.map((verdict) => verdictBlock(verdict, row)),
-  );
+  return card(body, verdicts);
 }
 
 /** A passing verdict keeps its evidence folded. @param {Partial<Py.CheckResult> & Pick<Py.CheckResult, "name" | "status">} verdict */
@@ -113,15 +92,12 @@ function verdictBlock(verdict, row) {
   const { name, status: kind, score, ratings, details, evidence: forms = [] } = verdict;
   const label = labelOf(name, row) ?? (verdict.gold != null && (verdict.gold ? "pass" : "fail"));
   const info = manifest.checks[name];
+  const given = ratings ? ` (${Object.values(ratings).join(", ")})` : "";
   const head = [
     verdictMark(kind, info),
     h("b", name),
     uncalibrated(findCheck(name, row.kind.target)?.figures),
-    label &&
-      h(
-        label === kind ? "span.tag" : "span.tag.warn",
-        `labelled ${label}${ratings ? ` (${Object.values(ratings).join(", ")})` : ""}`,
-      ),
+    label && h(label === kind ? "span.tag" : "span.tag.warn", `labelled ${label}${given}`),
     score != null && h("span.score", brief(score), info?.traits.unit && ` ${info.traits.unit}`),
   ];
   // A voter's words stand under its vote, so they are not said here too.
@@ -135,10 +111,39 @@ function verdictBlock(verdict, row) {
     data && forms.length ? folded("Details", data) : data,
   ].filter(Boolean);
   if (!body.length) return h("div.verdict", h("div.row", head));
-  return h(
-    "details.verdict",
-    { open: kind === "fail" || kind === "error" },
-    h("summary.row", head),
-    h("div.body", body),
-  );
+  const open = kind === "fail" || kind === "error";
+  return h("details.verdict", { open }, h("summary.row", head), h("div.body", body));
+}
+
+/** @param {Py.Result} result */
+function conversation({ prompt, messages, output, reasoning, tool_calls, error }, isCode) {
+  const opening = typeof prompt === "string" ? [{ role: "user", content: prompt }] : (prompt ?? []);
+  // A conversation is shown from the message that the target first answered.
+  const given = messages ? opening.slice(0, -1) : opening;
+  const calls = (messages ?? opening).flatMap((each) => each.tool_calls ?? []);
+  const turn = (message) =>
+    h(message.role === "assistant" ? "div.turn.own" : "div.turn", turnHead(message, calls), parts(message));
+  const reply = { content: output, reasoning, tool_calls };
+  return [
+    given.length > 0 && folded("Prompt, as sent", h("div.stack", given.map(turn))),
+    error && h("p", status("error", "No answer:"), " ", error),
+    messages?.slice(given.length).map(turn) ??
+      (!error && parts(reply, isCode ? "pre.passage.output" : "div.passage.output")),
+  ];
+}
+
+function turnHead({ role, tool_call_id, is_error }, calls) {
+  const call = role === "tool" && calls.find(({ id }) => id === tool_call_id);
+  return h("h4", call ? `result of ${(call.function ?? call).name}` : role, is_error && [" ", status("error")]);
+}
+
+function parts({ content, reasoning, tool_calls }, selector = "div.passage") {
+  const text = Array.isArray(content)
+    ? content.map((part) => part.text ?? clipped(asText(part), 300)).join("\n")
+    : content;
+  return [
+    reasoning && folded("Reasoning", passage(reasoning)),
+    text ? h(selector, { dir: "auto" }, text) : !tool_calls && h("i.muted", "No text"),
+    tool_calls?.map((call) => h("pre.passage.call", h("span.muted", "calls "), callText(call.function ?? call))),
+  ];
 }

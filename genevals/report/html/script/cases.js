@@ -1,6 +1,5 @@
 // The case list: search, filters, sorting and pages.
 
-import { callText } from "./conversation.js";
 import {
   findCheck,
   leftOutNotice,
@@ -15,7 +14,7 @@ import {
 import { choice, fill, h, keyHint, table } from "./dom.js";
 import { uncalibrated, verdictMark } from "./figures.js";
 import { filtered, STATUS_ORDER, standing } from "./filters.js";
-import { brief, clipped, counted, unique, whole } from "./format.js";
+import { brief, callText, clipped, counted, unique, whole } from "./format.js";
 import { link, remember, shortcuts } from "./router.js";
 
 const PAGE = 50;
@@ -51,20 +50,11 @@ export async function casesView(filter) {
     fill(controls, filterControls(filter, update));
     fill(count, h("b", whole(rows.length)), ` of ${counted(all.length, "output")}`);
     fill(chips, filterChips(filter, update));
-    fill(
-      list,
-      rows.length
-        ? caseTable(rows.slice((page - 1) * PAGE, page * PAGE), filter, lines)
-        : h("p.card.padded.muted", "No output matches."),
-      pages > 1 &&
-        h(
-          "nav.pager",
-          { "aria-label": "Pages" },
-          turnTo("← Previous", page - 1),
-          h("span.muted", `Page ${whole(page)} of ${whole(pages)}`),
-          turnTo("Next →", page + 1),
-        ),
-    );
+    const place = h("span.muted", `Page ${whole(page)} of ${whole(pages)}`);
+    const pager = [turnTo("← Previous", page - 1), place, turnTo("Next →", page + 1)];
+    const shown = caseTable(rows.slice((page - 1) * PAGE, page * PAGE), filter, lines);
+    const none = h("p.card.padded.muted", "No output matches.");
+    fill(list, shown ?? none, pages > 1 && h("nav.pager", { "aria-label": "Pages" }, pager));
   }
 
   let typing;
@@ -72,13 +62,8 @@ export async function casesView(filter) {
     clearTimeout(typing);
     typing = setTimeout(() => search.isConnected && update({ q: search.value || null }), 150);
   };
-  const search = h("input", {
-    type: "search",
-    name: "search",
-    value: filter.q,
-    placeholder: "Ids, inputs, outputs and reasons",
-    oninput,
-  });
+  const placeholder = "Ids, inputs, outputs and reasons";
+  const search = h("input", { type: "search", name: "search", value: filter.q, placeholder, oninput });
   shortcuts.set("/", () => search.focus());
   await draw();
   return [
@@ -91,17 +76,12 @@ export async function casesView(filter) {
 }
 
 function filterControls(filter, update) {
-  // An option's value is its place in the list, as any text may be a name.
   const pick = (label, options) => {
     const current = options.findLastIndex(([, changes]) =>
       Object.entries(changes).every(([key, value]) => (filter[key] ?? null) === value),
     );
-    return choice(
-      label,
-      options.map(([text], at) => [at, text]),
-      current,
-      (at) => update(options[at][1]),
-    );
+    const texts = options.map(([text]) => text);
+    return choice(label, texts, current, (at) => update(options[at][1]));
   };
   const among = (key, values) => [["All", { [key]: null }], ...values.map((value) => [value, { [key]: value }])];
   const slices = new Map(
@@ -115,12 +95,8 @@ function filterControls(filter, update) {
     ([, { field, value }], at) => at < MOST_SLICES_OFFERED || (field === filter.field && value === filter.value),
   );
   const hasScores = studied.some(({ name, info }) => name === filter.check && info.traits.scored);
-  const byScore = hasScores
-    ? [
-        ["Lowest score", { sort: "lowest" }],
-        ["Highest score", { sort: "highest" }],
-      ]
-    : [];
+  const order = (text, sort) => [text, { sort }];
+  const byScore = hasScores ? [order("Lowest score", "lowest"), order("Highest score", "highest")] : [];
   const targets = [
     ["All", { target: null, differ: null }],
     ["Where they differ", { target: null, differ: "1" }],
@@ -130,26 +106,18 @@ function filterControls(filter, update) {
     pick("Check", among("check", unique(studied.map(({ name }) => name)))),
     severalTargets && pick("Target", [...targets, ...targetNames.map((target) => [target, { target, differ: null }])]),
     slices.size > 0 && pick("Slice", [["All", { field: null, value: null }], ...offered]),
-    pick("Order", [["Failures first", { sort: null }], ["As in the suite", { sort: "suite" }], ...byScore]),
+    pick("Order", [order("Failures first", null), order("As in the suite", "suite"), ...byScore]),
   ];
 }
 
 /** The filters that no control shows: a matrix's cell, or a change since the baseline. */
 function filterChips(filter, update) {
   if (filter.row == null) return null;
-  const check = findCheck(filter.check, filter.target);
-  const [down, across] = filter.change
-    ? ["before", "after"]
-    : check?.info.traits.varies_input
-      ? ["original", "changed"]
-      : ["gold", "labels"].includes(filter.table)
-        ? ["labels", "check"]
-        : ["truth", "predicted"];
-  const cut = !filter.cut
-    ? ""
-    : Math.abs(filter.cut) === Number.MAX_VALUE
-      ? ", doing nothing"
-      : `, at threshold ${filter.cut}`;
+  const matrices = findCheck(filter.check, filter.target)?.figures.matrices ?? [];
+  const matrix = ["gold", "labels"].includes(filter.table) ? matrices.at(-1) : matrices[0];
+  const [down, across] = filter.change ? ["before", "after"] : (matrix?.axes ?? ["labels", "check"]);
+  const isIdle = Math.abs(filter.cut) === Number.MAX_VALUE;
+  const cut = filter.cut ? (isIdle ? ", doing nothing" : `, at threshold ${filter.cut}`) : "";
   const text = `${filter.inner ? `${filter.inner}, ` : ""}${down}: ${filter.row}, ${across}: ${filter.column}${cut}`;
   const onclick = () => update(Object.fromEntries(CELL_KEYS.map((key) => [key, null])));
   return h("button.chip", { onclick, title: "Remove this filter" }, text, h("span", { "aria-hidden": "true" }, " ✕"));
@@ -199,16 +167,9 @@ function reasonsOf(result, name) {
   const faults = result.checks.filter(
     (check) => (name == null || check.name === name) && ["fail", "error"].includes(check.status),
   );
-  const shown = faults
-    .slice(0, 2)
-    .map((check) =>
-      h(
-        "div.lines",
-        h("b", check.name),
-        uncalibrated(findCheck(check.name, result.target)?.figures),
-        " ",
-        clipped(check.reason ?? "", 300),
-      ),
-    );
-  return [shown, faults.length > 2 && h("div.muted", `and ${faults.length - 2} more`)];
+  const draw = ({ name, reason }) => {
+    const warning = uncalibrated(findCheck(name, result.target)?.figures);
+    return h("div.lines", h("b", name), warning, " ", clipped(reason ?? "", 300));
+  };
+  return [faults.slice(0, 2).map(draw), faults.length > 2 && h("div.muted", `and ${faults.length - 2} more`)];
 }

@@ -44,12 +44,19 @@ export function svg(selector, ...children) {
   return built(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, children);
 }
 
-export function section(title, remark, ...content) {
-  return h("section", h("header", h("h2", title), remark ? h("p.muted", remark) : null), content);
+/** A view's heading, and the line under it. */
+export function viewTitle(title, below) {
+  return h("header.title", h("h1", title), below);
 }
 
-/** A header that starts with `#` stands over numbers. Past `limit` rows, a button shows more. */
+/** A section without content is left out. */
+export function section(title, remark, content) {
+  return content && h("section", h("header", h("h2", title), remark ? h("p.muted", remark) : null), content);
+}
+
+/** Nothing, without items. A header that starts with `#` stands over numbers. A button shows rows past `limit`. */
 export function table(selector, headers, items, draw, limit = 40) {
+  if (!items.length) return null;
   const head = headers.map((header) =>
     header.startsWith?.("#") ? h("th.number", { scope: "col" }, header.slice(1)) : h("th", { scope: "col" }, header),
   );
@@ -68,10 +75,14 @@ export function table(selector, headers, items, draw, limit = 40) {
 /** Names and values. A pair without a value is left out. */
 export function facts(pairs) {
   const given = pairs.filter(([, value]) => value != null && value !== false && value !== "");
-  return h(
-    "dl.facts",
-    given.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
-  );
+  const entries = given.map(([name, value]) => h("div", h("dt", name), h("dd", value)));
+  return h("dl.facts", entries);
+}
+
+/** The same on a card, or nothing if no pair has a value. */
+export function factsCard(pairs) {
+  const list = facts(pairs);
+  return list.childElementCount > 0 && h("div.card.padded", list);
 }
 
 /** A user's or a model's text. A long one scrolls in its box. */
@@ -88,16 +99,10 @@ export function foldedIfLong(value) {
   const text = asText(value);
   const lines = text.trim().split("\n").length;
   if (text.length <= 700 && lines <= 6) return passage(text);
-  const start = [
-    h("span.tag", lines > 6 ? counted(lines, "line") : counted(text.length, "character")),
-    " ",
-    clipped(text, 400),
-  ];
-  return h(
-    "details.long",
-    h("summary", start),
-    typeof value === "string" && !/^ {4}/m.test(text) ? passage(text) : h("pre.passage", text),
-  );
+  const size = h("span.tag", lines > 6 ? counted(lines, "line") : counted(text.length, "character"));
+  const isProse = typeof value === "string" && !/^ {4}/m.test(text);
+  const content = isProse ? passage(text) : h("pre.passage", text);
+  return h("details.long", h("summary", size, " ", clipped(text, 400)), content);
 }
 
 export function folded(title, ...content) {
@@ -108,9 +113,9 @@ export function notice(...content) {
   return h("p.notice", content);
 }
 
-/** `options` are [value, text] pairs. */
-export function choice(label, options, value, onchange) {
-  const drawn = options.map(([each, text]) => h("option", { value: each, selected: each === value }, text));
+/** One of some texts. Each goes by its place among them, as any text may be a name. */
+export function choice(label, texts, chosen, onchange) {
+  const drawn = texts.map((text, at) => h("option", { value: at, selected: at === chosen }, text));
   const attributes = { name: label, "aria-label": label, onchange: (event) => onchange(event.target.value) };
   return control(label, h("select", attributes, drawn));
 }

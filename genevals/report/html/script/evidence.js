@@ -11,7 +11,7 @@ export function evidence(form) {
   return form.folded ? folded(title ?? "More", content) : h("div.evidence", title && h("p.caption", title), content);
 }
 
-/** @param {Py.Evidence} form @returns {Element | Element[] | false} */
+/** @param {Py.Evidence} form @returns {Element | Element[] | null} */
 function body(form) {
   switch (form.type) {
     case "spans":
@@ -21,7 +21,7 @@ function body(form) {
     case "diff":
       return diff(form);
     case "table":
-      return form.rows.length > 0 && grid(form);
+      return grid(form);
     case "votes":
       return form.votes.map(({ voter, choice, reason }) => labelled(`${voter} says: ${choice}`, reason));
   }

@@ -7,12 +7,7 @@ import { link } from "./router.js";
 
 const GATE_WORDS = { pass: "holds", fail: "fails", undecided: "undecided", skip: "not judged" };
 const GATE_ORDER = ["fail", "undecided", "pass", "skip"];
-const TALLIES = [
-  ["passed", "pass"],
-  ["failed", "fail"],
-  ["errors", "error"],
-  ["skipped", "skip"],
-];
+const TALLIES = { passed: "pass", failed: "fail", errors: "error", skipped: "skip" };
 const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
 export const ESTIMATE_HEADERS = ["#Value", "", "95% interval", "#n"];
 
@@ -31,8 +26,13 @@ export function uncalibrated(figures) {
   return figures?.uncalibrated ? h("span.tag.warn", { title }, "uncalibrated") : null;
 }
 
-export function checkLink({ name, target, figures }) {
-  return [link("check", { check: name, target }, name), uncalibrated(figures)];
+export function checkLink({ name, target, figures }, text = name) {
+  return [link("check", { check: name, target }, text), uncalibrated(figures)];
+}
+
+/** A name with its target, where the run has several. */
+export function onTarget(name, target) {
+  return [name, severalTargets && h("span.muted", ` on ${target}`)];
 }
 
 export function titleOf({ name, target }) {
@@ -94,29 +94,26 @@ export function estimateCells(estimate, range, bounds = []) {
     const reason = estimate ? `undefined: ${estimate.reason}` : "nothing to measure";
     return [h("td.number.value", "–"), h("td.muted.reason", { colspan: 3 }, reason)];
   }
+  const interval = estimate.low == null ? `none: ${estimate.reason}` : estimate.text.interval;
   return [
     h("td.number.value", estimate.text.value),
     h("td.plot", bar(estimate, range, bounds)),
-    estimate.low == null
-      ? h("td.muted.reason", `none: ${estimate.reason}`)
-      : h("td.muted.interval", estimate.text.interval),
+    h(estimate.low == null ? "td.muted.reason" : "td.muted.interval", interval),
     h("td.number.muted", { "data-label": "n" }, whole(estimate.n)),
   ];
 }
 
+const hasSkips = studied.some(({ figures }) => figures.skipped);
 /** The statuses that get a column. */
-export const tallies = TALLIES.filter(([key]) => key !== "skipped" || studied.some(({ figures }) => figures.skipped));
+export const tallies = Object.entries(TALLIES).filter(([key]) => key !== "skipped" || hasSkips);
 export const TALLY_HEADERS = tallies.map(([, kind]) => `#${capitalized(kind)}`);
 
 /** Each count links to its cases. */
 export function tallyCells(figures, filter) {
-  return tallies.map(([key, kind]) =>
-    h(
-      `td.number.tally.${figures[key] ? kind : "none"}`,
-      { "data-label": kind },
-      figures[key] ? link("cases", { ...filter, status: kind }, whole(figures[key])) : "0",
-    ),
-  );
+  return tallies.map(([key, kind]) => {
+    const count = figures[key] ? link("cases", { ...filter, status: kind }, whole(figures[key])) : "0";
+    return h(`td.number.tally.${figures[key] ? kind : "none"}`, { "data-label": kind }, count);
+  });
 }
 
 /** A name that repeats the row above is shown only where rows stand alone. */
@@ -130,18 +127,9 @@ export function metricsTable(check, names, metrics = check.figures.metrics) {
   return table("table.rates", ["Metric", ...ESTIMATE_HEADERS], names, (name) => {
     const metric = declared(figures, name);
     const unit = name === "mean" && figures.unit && ` (${figures.unit})`;
-    const label = h(
-      "span",
-      { title: name },
-      capitalized(metric.label),
-      unit,
-      name === figures.headline && uncalibrated(figures),
-    );
-    return h(
-      "tr",
-      nameCell(false, label),
-      estimateCells(metrics[name], rangeOf(metric, [metrics[name]]), boundsOf(check, name)),
-    );
+    const warning = name === figures.headline && uncalibrated(figures);
+    const label = nameCell(false, h("span", { title: name }, capitalized(metric.label), unit, warning));
+    return h("tr", label, estimateCells(metrics[name], rangeOf(metric, [metrics[name]]), boundsOf(check, name)));
   });
 }
 
@@ -161,7 +149,7 @@ export function sliceSections(checks) {
     const draw = ({ check, value, part, metric, range, first }) =>
       h(
         first ? "tr" : "tr.continued",
-        several && nameCell(!first, checkLink(check), severalTargets && h("span.muted", ` on ${check.target}`)),
+        several && nameCell(!first, onTarget(checkLink(check), check.target)),
         h(
           several ? "td.name" : "th",
           value || h("i.muted", "empty"),
@@ -171,11 +159,8 @@ export function sliceSections(checks) {
         estimateCells(part.metrics[metric?.name], range),
         tallyCells(part, { check: check.name, target: check.target, field, value }),
       );
-    return section(
-      `By ${field}`,
-      "Pass rates, unless marked otherwise.",
-      table("table.rates", headers, rows, draw, 24),
-    );
+    const content = table("table.rates", headers, rows, draw, 24);
+    return section(`By ${field}`, "Pass rates, unless marked otherwise.", content);
   });
 }
 
@@ -198,7 +183,7 @@ export function gateList(gates) {
     return h(
       "tr",
       h("td", status(gate.status, GATE_WORDS[gate.status])),
-      nameCell(false, check ? checkLink(check) : gate.check, severalTargets && h("span.muted", ` on ${gate.target}`)),
+      nameCell(false, onTarget(check ? checkLink(check) : gate.check, gate.target)),
       h("td", gate.requirement),
       h("td.muted", clipped(gate.reason, 400)),
       h("td.number", check && ["fail", "undecided"].includes(gate.status) && gateLink(gate, check)),

@@ -46,12 +46,8 @@ function textsIn(value) {
 function searchTest(query, lines) {
   const wanted = query.toLowerCase();
   // Most lines are ruled out unparsed. JSON spells the query in one way, unless it holds an escape.
-  const spelled = new RegExp(
-    JSON.stringify(query)
-      .slice(1, -1)
-      .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"),
-    "i",
-  );
+  const inJson = JSON.stringify(query).slice(1, -1);
+  const spelled = new RegExp(inJson.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
   return (row) => {
     if (row.id.toLowerCase().includes(wanted)) return true;
     if (!spelled.test(lines.get(row.at) ?? "")) return false;

@@ -21,6 +21,11 @@ export function asText(value, indent = 2) {
   return flat.length < 80 ? flat : JSON.stringify(value, null, indent);
 }
 
+/** @param {Py.ToolCall} call */
+export function callText({ name, arguments: given }) {
+  return `${name}(${typeof given === "string" ? given : JSON.stringify(given ?? {})})`;
+}
+
 export function clipped(text, length) {
   return text.length > length ? `${text.slice(0, length)}…` : text;
 }

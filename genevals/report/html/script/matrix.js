@@ -1,11 +1,54 @@
 // Confusion matrices. Each cell links to its cases.
 
-import { folded, h, table } from "./dom.js";
-import { clipped, sum, whole } from "./format.js";
+import { about } from "./data.js";
+import { folded, h, section, table } from "./dom.js";
+import { metricsTable } from "./figures.js";
+import { capitalized, clipped, sum, whole } from "./format.js";
 import { address } from "./router.js";
 
-export const LARGEST_AT_FIRST = 12;
+const LARGEST_AT_FIRST = 12;
 const LARGEST_DRAWN = 150;
+const TITLES = { classes: "Confusion matrix", labels: "Agreement with the labels" };
+
+/** @param {Check} check @param {Py.Matrix} described */
+export function matrixSection(check, described) {
+  const { of, confusion, metrics } = described;
+  const hasPositive = confusion.positive != null;
+  const isOwn = cellRule(check, described);
+  const remark = [
+    isOwn ? "Click a cell for its cases." : "These are the outputs of the calibration, not of this run.",
+    hasPositive && `The positive class is ${confusion.positive}.`,
+    !hasPositive && metrics.length > 0 && "Precision, recall and F1 are macro averages.",
+    of === "variants" && "It counts variants.",
+    confusion.drawn &&
+      "The labels were drawn unevenly: cells count them, and the metrics are weighted to the whole run.",
+  ];
+  const redundant = hasPositive ? /(macro|micro|weighted)_f1/ : /macro_f1/;
+  const names = metrics.filter((name) => !redundant.test(name));
+  const isWide = confusion.labels.length > 6 && confusion.labels.length <= LARGEST_AT_FIRST;
+  const content = h(isWide ? "div.stack" : "div.beside", linkedMatrix(check, described), metricsTable(check, names));
+  return section(matrixTitle(described), remark.filter(Boolean).join(" "), content);
+}
+
+/** @param {Py.Matrix} described */
+export function matrixTitle({ of, inner }) {
+  return TITLES[of] ?? `${inner ?? "Answers"} before and after the change`;
+}
+
+/** The rule in `CELLS` that puts a verdict into a cell. A calibration file, which counts other outputs, has none. */
+export function cellRule({ name, target, figures }, { of, inner }) {
+  if (of !== "labels") return inner == null ? "classes" : "moves";
+  const hasLabels = about.labelled.some((each) => each.check === name && each.target === target && each.outputs.length);
+  return figures.calibration?.source === "file" ? null : hasLabels ? "labels" : "gold";
+}
+
+/** After an uneven draw it counts the labels, not the estimates, as only those have cases to list. */
+export function linkedMatrix(check, described) {
+  const { confusion, axes, inner } = described;
+  const table = cellRule(check, described);
+  const cases = (row, column) => table && { check: check.name, target: check.target, table, inner, row, column };
+  return matrix({ ...confusion, counts: confusion.drawn ?? confusion.counts }, axes.map(capitalized), cases);
+}
 
 /**
  * `axes` names the rows and the columns; `cases(row, column)` gives the case list's filter for a cell, if it has one.
@@ -38,36 +81,27 @@ function ordered({ labels, counts, positive }) {
 
 function grid(confusion, [down, across], cases) {
   const { labels, counts } = ordered(confusion);
+  const heading = (scope, label) => h("th", { scope, title: label }, h("span", clipped(label, 32)));
   const rows = labels.map((label, row) => {
     const total = sum(counts[row]);
     if (!total && labels.length > 2) return null;
     const cells = labels.map((other, column) => {
       const count = counts[row][column];
-      const meaning = confusion.meanings?.[row][column] ?? cellMeaning(confusion, label, other);
+      const meaning = confusion.meanings?.[2 * row + column] ?? cellMeaning(confusion, label, other);
       const content = [h("b", whole(count)), meaning && h("small", meaning)];
       if (!count) return h("td.empty", h("span", content));
       const title = `${down} ${label}, ${across.toLowerCase()} ${other}: ${whole(count)} of ${whole(total)}`;
-      const tone = confusion.tones?.[row][column] ?? (row === column ? "agree" : "differ");
+      const tone = confusion.tones?.[2 * row + column] ?? (row === column ? "agree" : "differ");
       const style = { "--share": Math.sqrt(count / total) };
       return h(`td.${tone}`, { style }, cellLink(cases(label, other), title, content));
     });
-    return h(
-      "tr",
-      h("th", { scope: "row", title: label }, h("span", clipped(label, 32))),
-      cells,
-      h("td.total", whole(total)),
-    );
+    return h("tr", heading("row", label), cells, h("td.total", whole(total)));
   });
-  const heads = labels.map((label) => h("th", { scope: "col", title: label }, h("span", clipped(label, 32))));
-  return h(
-    labels.length > 7 || labels.join("").length > 48 ? "table.matrix.upright" : "table.matrix",
-    h(
-      "thead",
-      h("tr", h("td"), h("th.axis", { colspan: labels.length }, across)),
-      h("tr", h("th.axis", down), heads, h("th.total", "all")),
-    ),
-    h("tbody", rows),
-  );
+  const heads = labels.map((label) => heading("col", label));
+  const above = h("tr", h("td"), h("th.axis", { colspan: labels.length }, across));
+  const head = h("thead", above, h("tr", h("th.axis", down), heads, h("th.total", "all")));
+  const isUpright = labels.length > 7 || labels.join("").length > 48;
+  return h(isUpright ? "table.matrix.upright" : "table.matrix", head, h("tbody", rows));
 }
 
 function confusedPairs({ labels, counts }, [down, across], cases) {
@@ -79,16 +113,9 @@ function confusedPairs({ labels, counts }, [down, across], cases) {
   });
   if (!pairs.length) return h("p.card.padded", "No class was ever taken for another.");
   pairs.sort((a, b) => b.count - a.count);
-  const draw = ({ row, column, count, total }) =>
-    h(
-      "tr",
-      h("td", row),
-      h("td", column),
-      h(
-        "td.number",
-        cellLink(cases(row, column), `${row} taken for ${column}: ${count}`, h("b", whole(count))),
-        h("span.muted", ` of ${whole(total)}`),
-      ),
-    );
+  const draw = ({ row, column, count, total }) => {
+    const linked = cellLink(cases(row, column), `${row} taken for ${column}: ${count}`, h("b", whole(count)));
+    return h("tr", h("td", row), h("td", column), h("td.number", linked, h("span.muted", ` of ${whole(total)}`)));
+  };
   return table("table.pairs", [down, across, "#Most confused"], pairs, draw, 10);
 }

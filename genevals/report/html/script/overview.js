@@ -1,9 +1,8 @@
 // The first screen: did it pass, why not, what changed, how sure is that, and what did it cost.
 
-import { linkedMatrix, tablesOf } from "./check.js";
 import { about, declared, leftOutNotice, manifest, severalTargets, studied, summary } from "./data.js";
 import { bestSection, leakageSection } from "./decisions.js";
-import { facts, h, notice, section, table } from "./dom.js";
+import { factsCard, h, notice, section, table } from "./dom.js";
 import {
   boundsOf,
   certainty,
@@ -24,36 +23,28 @@ import {
   uncalibrated,
 } from "./figures.js";
 import { counted, sum, unique, whole } from "./format.js";
+import { cellRule, linkedMatrix, matrixTitle } from "./matrix.js";
 import { link } from "./router.js";
 
 const MATRICES_AT_FIRST = 4;
+const HOW_TO_READ = "The dot is the value, the band its 95% interval, and the tick what the gate needs. ";
 
 export function overview() {
   // In a partial run or a shard, every gate is undecided for the one reason that the headline gives.
   const isWhole = !summary.partial && !manifest.shard;
   const unmet = summary.gates.filter((gate) => gate.status === "fail" || gate.status === "undecided");
+  const others = summary.gates.filter((gate) => !unmet.includes(gate));
   return [
     scopeNotices(),
     h("div.tiles", passingTile(), gatesTile(), baselineTile(), tile("Cost", ...about.cost)),
-    isWhole &&
-      unmet.length > 0 &&
-      section(summary.status === "fail" ? "Why it failed" : "Why it is undecided", null, gateList(unmet)),
-    section(
-      "Checks",
-      ["The dot is the value, the band its 95% interval, and the tick what the gate needs. ", unitRemark()],
-      checksTable(),
-    ),
-    about.notes.length > 0 && section("Worth knowing", null, noteList(about.notes)),
+    isWhole && section(summary.status === "fail" ? "Why it failed" : "Why it is undecided", null, gateList(unmet)),
+    section("Checks", [HOW_TO_READ, unitRemark()], checksTable()),
+    section("Worth knowing", null, noteList(about.notes)),
     firstMatrices(),
     bestSection(),
     leakageSection(),
     sliceSections(studied),
-    unmet.length < summary.gates.length &&
-      section(
-        unmet.length ? "Other gates" : "Gates",
-        null,
-        gateList(summary.gates.filter((gate) => !unmet.includes(gate))),
-      ),
+    section(unmet.length ? "Other gates" : "Gates", null, gateList(others)),
     runSection(),
   ];
 }
@@ -65,12 +56,9 @@ function scopeNotices() {
     sum(Object.values(manifest.targets).map((target) => target[key] ?? 0)),
   );
   const share = `${whole(planned)} of the suite's ${counted(all, "output")}`;
+  const done = `${whole(outputCount)} of ${counted(planned, "planned output")}`;
   return [
-    summary.partial &&
-      notice(
-        h("b", "A partial run. "),
-        `The figures cover ${whole(outputCount)} of ${counted(planned, "planned output")}.`,
-      ),
+    summary.partial && notice(h("b", "A partial run. "), `The figures cover ${done}.`),
     manifest.shard
       ? notice(h("b", `Shard ${manifest.shard.join(" of ")}. `), `It covers ${share}.`)
       : summary.selection && notice(h("b", "A selection. "), `It covers ${share}, so rate gates are not judged.`),
@@ -81,19 +69,18 @@ function scopeNotices() {
 function unitRemark() {
   const { cluster, repeats } = manifest.settings;
   if (cluster) return `In n, the cases that share ${cluster} count as one.`;
-  return (
-    (repeats > 1 || studied.some(({ info }) => info.traits.varies_input)) &&
-    "In n, a case's repeats and variants count as one."
-  );
+  const isRepeated = repeats > 1 || studied.some(({ info }) => info.traits.varies_input);
+  return isRepeated && "In n, a case's repeats and variants count as one.";
 }
 
 function tile(title, value, ...lines) {
-  return h(
-    "div.tile.card",
-    h("h2", title),
-    h("p.big", value),
-    lines.map((line) => line && h("p.muted", line)),
-  );
+  const remarks = lines.map((line) => line && h("p.muted", line));
+  return h("div.tile.card", h("h2", title), h("p.big", value), remarks);
+}
+
+/** The warning of any of a target's checks. */
+function anyUncalibrated(target) {
+  return Object.values(target.checks).map(uncalibrated).find(Boolean);
 }
 
 function passingTile() {
@@ -107,7 +94,7 @@ function passingTile() {
   const rate = best.metrics.pass_rate;
   return tile(
     "Pass every check",
-    [rate.text.value, Object.values(best.checks).map(uncalibrated).find(Boolean)],
+    [rate.text.value, anyUncalibrated(best)],
     certainty(rate),
     severalTargets && (rated.length > 1 ? `${name}, the highest of ${rated.length} targets` : `on ${name}`),
     erred,
@@ -117,26 +104,15 @@ function passingTile() {
 function gatesTile() {
   const count = (kind) => summary.gates.filter((gate) => gate.status === kind).length;
   if (!summary.gates.length) return tile("Gates", "None", "This run only measures");
-  const others = [
-    ["fail", "failed"],
-    ["undecided", "undecided"],
-    ["skip", "not judged"],
-  ].filter(([kind]) => count(kind));
-  const marks = others.map(([kind, word]) => [status(kind, `${count(kind)} ${word}`), " "]);
-  return tile(
-    "Gates that hold",
-    `${count("pass")} of ${summary.gates.length}`,
-    marks.length ? marks : status("pass", "all hold"),
-  );
+  const others = Object.entries({ fail: "failed", undecided: "undecided", skip: "not judged" });
+  const marks = others.flatMap(([kind, word]) => (count(kind) ? [status(kind, `${count(kind)} ${word}`), " "] : []));
+  const held = `${count("pass")} of ${summary.gates.length}`;
+  return tile("Gates that hold", held, marks.length ? marks : status("pass", "all hold"));
 }
 
 function baselineTile() {
-  if (!summary.comparison)
-    return tile("Since the baseline", h("span.muted", "No baseline"), [
-      "Add ",
-      h("code", "--baseline RUN"),
-      " to compare",
-    ]);
+  const advice = ["Add ", h("code", "--baseline RUN"), " to compare"];
+  if (!summary.comparison) return tile("Since the baseline", h("span.muted", "No baseline"), advice);
   const changes = Object.values(summary.comparison.checks);
   const judged = [...changes, ...Object.values(summary.comparison.all_checks)];
   const verdicts = ["worse", "better", "lower", "higher"].flatMap((verdict) => {
@@ -172,78 +148,54 @@ function checksTable() {
     const judged = Object.entries(summary.targets).filter(([, figures]) => figures.metrics.pass_rate);
     rows.push(...judged.map(([target, figures]) => ({ check: { target, figures }, metric: "pass_rate", main: true })));
   }
-  const headers = [
-    "Check",
-    ...(severalTargets ? ["Target"] : []),
-    "Metric",
-    ...ESTIMATE_HEADERS,
-    ...TALLY_HEADERS,
-    "Gate",
-  ];
+  const names = severalTargets ? ["Check", "Target", "Metric"] : ["Check", "Metric"];
   const draw = ({ check, metric, main }, at) => {
     const { name, target, info, figures } = check;
     const repeats = at > 0 && rows[at - 1].check.name === name;
     const peers = studied.filter((other) => other.name === name).map((other) => other.figures.metrics[metric]);
-    const shown = info
-      ? checkLink(check)
-      : [h("i", "all checks"), Object.values(figures.checks).map(uncalibrated).find(Boolean)];
+    const shown = info ? checkLink(check) : [h("i", "all checks"), anyUncalibrated(figures)];
+    const range = rangeOf(declared(figures, metric), peers);
     return h(
       `tr${repeats ? ".continued" : ""}${main ? "" : ".minor"}`,
       nameCell(repeats, shown),
       severalTargets && h("td.name", main && (info ? link("check", { check: name, target }, target) : target)),
       h("td.muted.metric", declared(figures, metric)?.label),
-      estimateCells(
-        figures.metrics[metric],
-        rangeOf(declared(figures, metric), peers),
-        info ? boundsOf(check, metric) : [],
-      ),
+      estimateCells(figures.metrics[metric], range, info ? boundsOf(check, metric) : []),
       main
         ? [tallyCells(figures, { check: name, target }), h("td.gate", info && gateMark(check))]
         : h("td", { colspan: tallies.length + 1 }),
     );
   };
-  return table("table.rates", headers, rows, draw, 200);
+  return table("table.rates", [...names, ...ESTIMATE_HEADERS, ...TALLY_HEADERS, "Gate"], rows, draw, 200);
 }
 
 /** Each check's page has the rest, and the metrics. */
 function firstMatrices() {
   const found = studied
     .filter(({ info, target }) => !info.traits.varies_input && summary.targets[target].role !== "baseline")
-    .flatMap((check) => tablesOf(check).map((table) => ({ check, table })));
-  const draw = ({ check, table }) =>
-    section(
-      [titleOf(check), uncalibrated(check.figures)],
-      [
-        table.table ? table.title : "Agreement in the calibration's run",
-        ". ",
-        link("check", { check: check.name, target: check.target }, "Precision, recall and more →"),
-      ],
-      linkedMatrix(check, table),
-    );
+    .flatMap((check) => check.figures.matrices.map((matrix) => ({ check, matrix })));
+  const draw = ({ check, matrix }) => {
+    const title = cellRule(check, matrix) ? matrixTitle(matrix) : "Agreement in the calibration's run";
+    const more = link("check", { check: check.name, target: check.target }, "Precision, recall and more →");
+    return section([titleOf(check), uncalibrated(check.figures)], [title, ". ", more], linkedMatrix(check, matrix));
+  };
   return found.length > 0 && h("div.matrices", found.slice(0, MATRICES_AT_FIRST).map(draw));
 }
 
 function runSection() {
-  const models = (infos) =>
-    Object.entries(infos).map(([name, info]) =>
-      h(
-        "div",
-        name,
-        h(
-          "span.muted",
-          ` · ${[info.kind, info.model].filter(Boolean).join(" ")}${info.gated === false ? ", not gated" : ""}`,
-        ),
-      ),
-    );
-  const judges = models(manifest.judges);
-  const shown = facts([
+  const described = ([name, info]) => {
+    const what = [info.kind, info.model].filter(Boolean).join(" ");
+    return h("div", name, h("span.muted", ` · ${what}${info.gated === false ? ", not gated" : ""}`));
+  };
+  const judges = Object.entries(manifest.judges).map(described);
+  const shown = factsCard([
     ["Suite", manifest.path],
     ["About", manifest.description],
     ["Started", new Date(manifest.started).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" })],
-    ["Targets", models(manifest.targets)],
+    ["Targets", Object.entries(manifest.targets).map(described)],
     ["Judges", judges.length > 0 && judges],
     ["Spending", about.spending.length > 0 && about.spending.map((line) => h("div", line))],
     ["Run", `${manifest.id}, genevals ${manifest.version}`],
   ]);
-  return section("This run", null, h("div.card.padded", shown));
+  return section("This run", null, shown);
 }

@@ -70,79 +70,54 @@ export function reviewView(parameters) {
   const file = `labels-${sample.check.replace(/[^\w-]+/g, "_")}.jsonl`;
   const stage = h("div.stack", { tabindex: -1 });
   const progress = h("div.stack");
-  let at = Math.max(
-    0,
-    items.findIndex((item) => !isRated(item)),
-  );
+  const firstUnrated = items.findIndex((item) => !isRated(item));
+  let at = 0;
 
   function show(next) {
     at = Math.max(0, Math.min(next, items.length - 1));
-    const item = items[at];
+    fill(progress, progressParts());
+    fill(stage, reviewItem(items[at]), answerCard(items[at]));
+  }
+
+  function progressParts() {
     const done = items.filter(isRated).length;
-    const note = h("input", {
-      name: "note",
-      value: review.of(item).note,
-      oninput: () => review.set(item, { note: note.value }),
-    });
-    note.addEventListener(
-      "keydown",
-      (event) => ["Enter", "Escape"].includes(event.key) && !event.isComposing && stage.focus({ preventScroll: true }),
-    );
-    shortcuts.set("n", () => note.focus());
-    const buttons = choices.map(({ label, text }) =>
-      h(
-        "button.choice",
-        { "aria-pressed": String(review.of(item).choice === label), onclick: () => rate(label) },
-        capitalized(text),
-      ),
-    );
-    const step = (text, key, to) =>
-      h("button", { disabled: !items[to], onclick: () => move(to) }, text, " ", keyHint(key));
-    const dot = (each, place) =>
-      h(isRated(each) ? "button.rated" : "button", {
-        tabindex: -1,
-        "aria-current": place === at && "true",
-        "aria-label": `Item ${place + 1}`,
-        onclick: () => move(place),
-      });
-    fill(
-      progress,
-      h(
-        "div.row",
-        h(
-          "p.grow",
-          { role: "status" },
-          h("b", `${done} of ${items.length} rated`),
-          h("span.muted", ` · item ${at + 1}`),
-        ),
-        h(
-          done === items.length ? "button.primary" : "button",
-          { disabled: !done, onclick: () => download(file, labelsFile(sample.check)) },
-          "Download labels",
-        ),
-      ),
+    const isDone = done === items.length;
+    const count = [h("b", `${done} of ${items.length} rated`), h("span.muted", ` · item ${at + 1}`)];
+    const onclick = () => download(file, labelsFile(sample.check));
+    const save = h(isDone ? "button.primary" : "button", { disabled: !done, onclick }, "Download labels");
+    const dot = (item, place) => {
+      const marks = { "aria-current": place === at && "true", "aria-label": `Item ${place + 1}` };
+      return h(isRated(item) ? "button.rated" : "button", { tabindex: -1, ...marks, onclick: () => move(place) });
+    };
+    const command = h("code", `genevals calibrate RUN --check ${shellWord(sample.check)} --labels ${file}`);
+    return [
+      h("div.row", h("p.grow", { role: "status" }, count), save),
       h("div.progress", items.map(dot)),
       !review.isKept && notice("This browser keeps nothing for this page. Download your labels before you leave it."),
-      done === items.length &&
-        notice(
-          "All are rated. Download the labels, then run ",
-          h("code", `genevals calibrate RUN --check ${shellWord(sample.check)} --labels ${file}`),
-        ),
-    );
-    fill(
-      stage,
-      reviewItem(item),
-      h(
-        "div.card.answer",
-        h(
-          "p.question",
-          h("b", sample.question),
-          h("span.muted.keys", ` Press ${choices.map(({ key }) => key).join(", ")}.`),
-        ),
-        h("div.row", buttons),
-        h("label.control.grow", h("span", "Note ", keyHint("n")), note),
-        h("div.row", step("Previous", "k", at - 1), step("Next", "j", at + 1)),
-      ),
+      isDone && notice("All are rated. Download the labels, then run ", command),
+    ];
+  }
+
+  function answerCard(item) {
+    const given = review.of(item);
+    const oninput = () => review.set(item, { note: note.value });
+    const onkeydown = (event) =>
+      ["Enter", "Escape"].includes(event.key) && !event.isComposing && stage.focus({ preventScroll: true });
+    const note = h("input", { name: "note", value: given.note, oninput, onkeydown });
+    shortcuts.set("n", () => note.focus());
+    const button = (label) => {
+      const attributes = { "aria-pressed": String(given.choice === label), onclick: () => rate(label) };
+      return h("button.choice", attributes, capitalized(label));
+    };
+    const step = (text, key, to) =>
+      h("button", { disabled: !items[to], onclick: () => move(to) }, text, " ", keyHint(key));
+    const keys = h("span.muted.keys", ` Press ${choices.map(([key]) => key).join(", ")}.`);
+    return h(
+      "div.card.answer",
+      h("p.question", h("b", sample.question), keys),
+      h("div.row", choices.map(button)),
+      h("label.control.grow", h("span", "Note ", keyHint("n")), note),
+      h("div.row", step("Previous", "k", at - 1), step("Next", "j", at + 1)),
     );
   }
 
@@ -157,44 +132,29 @@ export function reviewView(parameters) {
     move(at + 1);
   }
 
-  for (const { key, label } of choices) if (key) shortcuts.set(key, () => rate(label));
+  for (const label of choices) shortcuts.set(label[0], () => rate(label));
   for (const [key, step] of Object.entries(STEPS)) shortcuts.set(key, () => move(at + step));
-  show(at);
-  const rater = h("input", {
-    name: "rater",
-    value: review.state.rater,
-    oninput: () => review.change((state) => (state.rater = rater.value)),
-  });
-  const options = samples.map(({ check, target }, place) => [place, titleOf({ name: check, target })]);
-  return [
-    h(
-      "header.toolbar",
-      h(
-        "div.grow",
-        h("h1", `Review ${options[samples.indexOf(sample)][1]}`),
-        h(
-          "p.muted",
-          "A random sample, without the judge's verdicts. Your work stays in this browser until you download it.",
-        ),
-      ),
-      samples.length > 1 &&
-        choice("Sample", options, samples.indexOf(sample), (place) =>
-          go("review", { check: samples[place].check, target: samples[place].target }),
-        ),
-      control("Your name", rater),
-    ),
-    h("div.stack", progress, stage),
-  ];
+  show(firstUnrated);
+  return [reviewToolbar(samples, samples.indexOf(sample)), h("div.stack", progress, stage)];
+}
+
+function reviewToolbar(samples, chosen) {
+  const oninput = () => review.change((state) => (state.rater = rater.value));
+  const rater = h("input", { name: "rater", value: review.state.rater, oninput });
+  const titles = samples.map(({ check, target }) => titleOf({ name: check, target }));
+  const open = (at) => go("review", { check: samples[at].check, target: samples[at].target });
+  const remark =
+    "A random sample, without the judge's verdicts. Your work stays in this browser until you download it.";
+  const title = h("div.grow", h("h1", `Review ${titles[chosen]}`), h("p.muted", remark));
+  const picker = samples.length > 1 && choice("Sample", titles, chosen, open);
+  return h("header.toolbar", title, picker, control("Your name", rater));
 }
 
 function reviewItem({ rubric, material, outputs }) {
   const given = Object.entries(material).map(([name, text]) => labelled(capitalized(name), asText(text)));
-  const cards = outputs.map((text, at) =>
-    h(
-      "div.card.padded.rated",
-      labelled(outputs.length > 1 ? `Output ${"AB"[at]}` : "Output", text || h("i.muted", "No text")),
-    ),
-  );
+  const title = (at) => (outputs.length > 1 ? `Output ${"AB"[at]}` : "Output");
+  const card = (text, at) => h("div.card.padded.rated", labelled(title(at), text || h("i.muted", "No text")));
+  const cards = outputs.map(card);
   const context = given.length > 0 && h("div.card.padded.stack", given);
   return h(
     "div.stack.item",

@@ -17,7 +17,7 @@ type Row = {
 /** The case list's parameters, as in the address. */
 type Filter = Record<string, string | null | undefined>;
 
-/** What figures.py adds to the summary, and packing.py to a result. */
+/** What about.py adds to the summary, and packing.py to a result. */
 declare namespace Py {
   type Worded = { text: Record<string, string> };
   interface Estimate extends Worded {}
@@ -33,5 +33,6 @@ declare namespace Py {
   }
   interface CheckSummary {
     headline: string;
+    matrices: Matrix[];
   }
 }

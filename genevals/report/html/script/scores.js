@@ -1,13 +1,14 @@
-// A check's scores: their distribution and, where each has a truth beside it, the threshold slider.
+// A check's scores: their distribution and, where each has a truth beside it, the curves and the threshold slider.
 
-import { axisLabels, curveChart, histogram, scoreAxis } from "./charts.js";
 import { declared, loadRows } from "./data.js";
-import { control, fill, h, notice, section } from "./dom.js";
+import { control, fill, h, notice, section, svg } from "./dom.js";
 import { inline, metricsTable } from "./figures.js";
 import { brief, capitalized, counted, sum, whole } from "./format.js";
 import { matrix } from "./matrix.js";
 import { cutOf, measure, observationsOf } from "./measures.js";
 import { link } from "./router.js";
+
+const SIDE = 200;
 
 /** @param {Check} check */
 export async function scoreSection(check) {
@@ -23,21 +24,15 @@ export async function scoreSection(check) {
 /** @param {Check} check */
 function distribution({ name, target, info }, scores) {
   const axis = scoreAxis(scores);
-  const bounds = [
-    [info.min, false],
-    [info.max, true],
-  ].filter(([bound]) => bound != null && !info.negated);
-  const shades = bounds.map(([bound, above]) => shade(axis, bound, above, false));
+  const bounds = info.negated ? [] : ["min", "max"].filter((option) => info[option] != null);
+  const shades = bounds.map((option) => shade(axis, info[option], option === "max", false));
   const remark = [
     `${counted(scores.length, "score")}, with bars on a square-root scale. `,
     bounds.length > 0 && "Those in the shade fail. ",
     link("cases", { check: name, target, sort: "lowest" }, "List them from the lowest →"),
   ];
-  return section(
-    "Scores",
-    remark,
-    h("div.card.scores", h("div.strips", histogram(scores, axis, "plain"), shades), axisLabels(axis)),
-  );
+  const strips = h("div.strips", histogram(scores, axis, "plain"), shades);
+  return section("Scores", remark, h("div.card.scores", strips, axisLabels(axis)));
 }
 
 /** Covers the flagged side of a cut. Among whole numbers, its edge runs between two bars. */
@@ -59,19 +54,10 @@ function explorer(check, cut, observations) {
   let value = cut.current ?? tuned ?? axis.least;
 
   const numberInput = (attributes) => h("input", { type: "number", step: "any", ...attributes });
-  const exact = numberInput({
-    name: "threshold",
-    value,
-    oninput: () => exact.value && moveTo(exact.valueAsNumber, exact),
-  });
-  const slider = h("input", {
-    type: "range",
-    min: axis.least,
-    max: axis.most,
-    step: axis.step,
-    value,
-    "aria-label": cut.option,
-  });
+  const exact = numberInput({ name: "threshold", value });
+  exact.addEventListener("input", () => exact.value && moveTo(exact.valueAsNumber, exact));
+  const range = { min: axis.least, max: axis.most, step: axis.step };
+  const slider = h("input", { type: "range", ...range, value, "aria-label": cut.option });
   slider.addEventListener("input", () => moveTo(slider.valueAsNumber));
   const prices = ["miss", "false-alarm"].map((mistake) =>
     numberInput({ name: mistake, value: 1, min: 0, oninput: draw }),
@@ -89,25 +75,15 @@ function explorer(check, cut, observations) {
     // Doing nothing is a cut beyond every score.
     const at = idle.checked ? (cut.above ? 1 : -1) * Number.MAX_VALUE : value;
     const { counts, metrics } = measure(observations, (score) => cut.flags(score, at));
-    const cases = (row, column) => ({
-      check: name,
-      target,
-      table: cut.option === "threshold" ? "classes" : "gold",
-      cut: at,
-      row,
-      column,
-    });
+    const table = cut.option === "threshold" ? "classes" : "gold";
+    const cases = (row, column) => ({ check: name, target, table, cut: at, row, column });
     const [miss, alarm] = prices.map((input) => Math.max(0, input.valueAsNumber || 0));
-    const cost = h(
-      "p.cost",
-      "Cost of mistakes: ",
-      h("b", brief(miss * counts[0][1] + alarm * counts[1][0], 10)),
-      h("span.muted", ` · doing nothing costs ${brief(miss * sides[0].length, 10)}`),
-    );
+    const total = h("b", brief(miss * counts[0][1] + alarm * counts[1][0], 10));
+    const ofNothing = h("span.muted", ` · doing nothing costs ${brief(miss * sides[0].length, 10)}`);
+    const card = matrix({ labels: cut.classes, positive: cut.classes[0], counts }, cut.axes, cases);
+    card.append(h("p.cost", "Cost of mistakes: ", total, ofNothing));
     fill(shaded, !idle.checked && shade(axis, value, cut.above, cut.flags(value, value)));
-    fill(outcome, matrix({ labels: cut.classes, positive: cut.classes[0], counts }, cut.axes, cases)).firstChild.append(
-      cost,
-    );
+    fill(outcome, card);
     fill(measured, metricsTable(check, Object.keys(metrics), metrics));
     curves[0]?.mark(metrics.false_positive_rate.value, metrics.recall.value);
     curves[1]?.mark(metrics.recall.value, metrics.precision.value);
@@ -118,6 +94,7 @@ function explorer(check, cut, observations) {
     h("p", `${cut.axes[0]}: `, h("b", cut.classes[at]), h("span.muted", ` · ${whole(scores.length)}`)),
     histogram(scores, axis, at ? "plain" : "positive"),
   ];
+  const charts = curves.map((curve) => curve.element);
   const controls = h(
     "div.controls",
     control(capitalized(cut.option), exact),
@@ -135,18 +112,14 @@ function explorer(check, cut, observations) {
       h("div.card.scores", h("div.strips", sides.map(strip), shaded), axisLabels(axis), slider, controls),
       differenceNotice(check, cut, observations),
       h("div.beside", outcome, measured),
-      curves.length > 0 &&
-        h(
-          "div.curves",
-          curves.map((curve) => curve.element),
-        ),
+      charts.length > 0 && h("div.curves", charts),
     ),
   );
 }
 
 /** Says so if the score is not all that decided the run's own matrix. @param {Check} check */
 function differenceNotice({ figures }, { option, current, classes, flags }, observations) {
-  const own = option === "threshold" ? figures.confusion : (figures.gold_confusion ?? figures.confusion);
+  const own = figures.matrices.find(({ of }) => of === (option === "threshold" ? "classes" : "labels"))?.confusion;
   if (!own || current == null) return null;
   const [first, second] = classes.map((label) => own.labels.indexOf(label));
   const cells = [first, second].map((row) => [first, second].map((column) => own.counts[row]?.[column]));
@@ -166,11 +139,75 @@ function curvesOf(figures) {
     [points[at - 1]?.[0] ?? 0, precision],
     [recall, precision],
   ]);
+  const chance = [curves.prevalence, curves.prevalence];
   return [
     curveChart("ROC curve", area("roc_auc"), ["false positive rate", "recall"], curves.roc, [0, 1]),
-    curveChart("Precision-recall curve", area("average_precision"), ["recall", "precision"], steps, [
-      curves.prevalence,
-      curves.prevalence,
-    ]),
+    curveChart("Precision-recall curve", area("average_precision"), ["recall", "precision"], steps, chance),
   ];
+}
+
+/** `points` are [x, y]; `chance` has the two ends of the line that guessing gives. `mark(x, y)` moves the dot. */
+function curveChart(title, remark, axes, points, chance) {
+  const place = ([x, y]) => `${(x * SIDE).toFixed(1)},${((1 - y) * SIDE).toFixed(1)}`;
+  const dot = svg("circle.dot", { r: 4.5, visibility: "hidden" });
+  const ticks = [0, 0.5, 1].map((tick) => [
+    svg("path.grid", { d: `M${place([tick, 0])}L${place([tick, 1])}M${place([0, tick])}L${place([1, tick])}` }),
+    svg("text", { x: tick * SIDE, y: SIDE + 15, "text-anchor": "middle" }, tick),
+    svg("text", { x: -7, y: (1 - tick) * SIDE + 4, "text-anchor": "end" }, tick),
+  ]);
+  const chart = svg(
+    "svg.curve",
+    { viewBox: `-44 -10 ${SIDE + 56} ${SIDE + 46}`, role: "img", "aria-label": title },
+    ticks,
+    svg("polyline.chance", { points: chance.map((y, x) => place([x, y])).join(" ") }),
+    svg("polyline.line", { points: points.map(place).join(" ") }),
+    dot,
+    svg("text", { x: SIDE / 2, y: SIDE + 31, "text-anchor": "middle" }, axes[0]),
+    svg("text", { transform: `translate(-32 ${SIDE / 2}) rotate(-90)`, "text-anchor": "middle" }, axes[1]),
+  );
+  function mark(x, y) {
+    dot.setAttribute("visibility", x == null || y == null ? "hidden" : "visible");
+    dot.setAttribute("cx", (x ?? 0) * SIDE);
+    dot.setAttribute("cy", (1 - (y ?? 0)) * SIDE);
+  }
+  return { mark, element: h("figure.card.padded", h("figcaption", h("b", title), h("p.muted", remark)), chart) };
+}
+
+/** A range with round ends that holds the `scores`, a step for a slider, and a number of bins. */
+function scoreAxis(scores) {
+  let [least, most] = [Math.min, Math.max].map((pick) => scores.reduce((a, b) => pick(a, b)));
+  if (most - least <= 40 && scores.every(Number.isInteger)) {
+    return { least: least - 1, most: most + 1, step: 1, bins: most - least + 2, discrete: true };
+  }
+  const unit = 10 ** Math.floor(Math.log10(most - least || Math.abs(most) || 1) - 0.3);
+  [least, most] = [Math.floor(least / unit) * unit, Math.ceil(most / unit) * unit];
+  if (least === most) most += unit;
+  const exact = (value) => Number(value.toPrecision(12));
+  const step = exact(unit / (most - least > 5 * unit ? 10 : 100));
+  return { least: exact(least), most: exact(most), step, bins: 40, discrete: false };
+}
+
+/** One strip of bars. Heights follow the square root of the count, so that a few stray cases still show. */
+function histogram(scores, axis, tone) {
+  const counts = new Array(axis.bins).fill(0);
+  const width = (axis.most - axis.least) / axis.bins;
+  for (const score of scores) counts[Math.min(axis.bins - 1, Math.floor((score - axis.least) / width + 1e-9))]++;
+  const highest = Math.max(...counts);
+  const bars = counts.map((count, bin) => {
+    const from = axis.least + bin * width;
+    const where = axis.discrete ? from : `${brief(from)} to ${brief(from + width)}`;
+    const [offset, size] = axis.discrete ? [-0.3, 0.6] : [0.06, 0.88];
+    const height = Math.max(2, 100 * Math.sqrt(count / highest));
+    const box = { x: bin + offset, width: size, y: 100 - height, height };
+    return count > 0 && svg("rect", box, svg("title", `${where}: ${whole(count)}`));
+  });
+  const frame = { viewBox: `0 0 ${axis.bins} 100`, preserveAspectRatio: "none" };
+  return svg(`svg.histogram.${tone}`, { ...frame, role: "img", "aria-label": "Distribution of the scores" }, bars);
+}
+
+function axisLabels({ least, most, discrete, bins }) {
+  const count = discrete && bins <= 12 ? bins : 4;
+  const label = (_, at) =>
+    h("span", { style: { left: `${(100 * at) / count}%` } }, brief(least + ((most - least) * at) / count));
+  return h("div.ticks", { "aria-hidden": "true" }, Array.from({ length: count + 1 }, label));
 }

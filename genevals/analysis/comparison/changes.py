@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genevals import stats
-from genevals.analysis.columns import FAIL, PASS, Observed, ratio
-from genevals.analysis.metrics import Statistic
+from genevals.analysis.study import FAIL, PASS, Observed, ratio
 from genevals.model.metric import Metric
 from genevals.stats import formulas
 from genevals.stats.differences import Repeats
+from genevals.stats.estimate import Statistic
 from genevals.stats.observations import Floats, Indices
 
 CaseTable = Floats
@@ -23,8 +23,7 @@ CaseTable = Floats
 
 def cases_of(observed: Observed) -> tuple[Indices, Indices]:
     """The indexes of a target's cases, and a row of its results for each."""
-    cases, rows = np.unique(np.asarray(observed.of.index, np.intp), return_index=True)
-    return cases, rows
+    return np.unique(np.asarray(observed.rows.index, np.intp), return_index=True)
 
 
 def case_totals(observed: Observed, metric: Metric, cases: Indices) -> tuple[Floats, Floats]:
@@ -34,10 +33,10 @@ def case_totals(observed: Observed, metric: Metric, cases: Indices) -> tuple[Flo
     """
     if not (column := observed.column_of(metric)):
         return np.zeros((len(cases), 1)), np.zeros(len(cases))
-    index = np.asarray(observed.of.index)[np.asarray(column.rows)]
+    index = np.asarray(observed.rows.index)[np.asarray(column.rows)]
     values, kept = np.asarray(column.values).reshape(-1, column.width), np.isin(index, cases)
     if metric.column == "status":
-        values, kept = values == PASS, kept & (values[:, 0] <= FAIL)
+        values, kept = values == PASS, kept & np.isin(values[:, 0], (PASS, FAIL))
     elif metric.column == "classes":
         true, flagged = (values[:, :2] == observed.labels.get(observed.info.traits.positive or "", np.nan)).T
         values = np.column_stack([true & flagged, ~true & flagged, true & ~flagged, ~true & ~flagged])
@@ -71,7 +70,7 @@ class Change(NamedTuple):
 def change(
     metric: Metric, statistic: Statistic, before: CaseTable, after: CaseTable, units: Indices, repeats: Repeats = (1, 1)
 ) -> Change:
-    """`statistic` is from `statistic_of`."""
+    """The change in a metric between two tables of the same cases. `statistic` is from `statistic_of`."""
     both, weights = is_scored(before) & is_scored(after), is_scored(before).astype(float)
     if not both.any():
         return Change(metric, None, None, stats.paired([], []))

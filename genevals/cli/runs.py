@@ -1,0 +1,225 @@
+"""The commands that make runs and write their files: `run`, `merge`, `report` and `export`."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import signal
+import sys
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import click
+from rich.console import Console
+
+from genevals.api import running, runs
+from genevals.api.running import Watcher
+from genevals.cli.arguments import File, load_suites
+from genevals.report.terminal import print_summary
+from genevals.report.widgets import console
+from genevals.runner.execution import Means
+from genevals.runner.plan import count_calls
+from genevals.store.folder import RunFolder
+from genevals.store.recorder import folder_name
+from genevals.store.records import Manifest, Result
+from genevals.suite import Selection, Suite
+from genevals.targets import Policy
+
+APPEARS_AFTER_SECONDS = 0.7
+
+_BASELINE_HELP = "Gate on a regression from this run or baseline file, or from a folder's newest whole run that passed."
+baseline_option = click.option("--baseline", type=File, metavar="RUN", help=_BASELINE_HELP)
+junit_option = click.option("--junit", type=File, metavar="FILE", help="Also write JUnit XML.")
+markdown_option = click.option("--markdown", type=File, metavar="FILE", help="Also append a Markdown summary.")
+
+
+def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    if not (match := re.fullmatch(r"(\d+)/(\d+)", value)) or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("write I/N with I from 1 to N, as in 2/4")
+    return int(match[1]), int(match[2])
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=File, metavar="SUITE_OR_FOLDER...")
+@click.option("--out", type=File, help="The run's folder. Default: a new one under reports/SUITE/.")
+@click.option("--target", "targets", multiple=True, metavar="NAME", help="Only this target. May be repeated.")
+@click.option("-k", "keyword", metavar="EXPR", help="Only cases whose id or tags match, as in 'vpn and not slow'.")
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the first N cases.")
+@baseline_option
+@click.option("--offline", is_flag=True, help="Call no model: an answer that is not cached is an error.")
+@click.option("--no-cache", is_flag=True, help="Neither read nor keep cached answers.")
+@click.option("--resume", is_flag=True, help="Continue an interrupted run, keeping its results as they are.")
+@click.option("--restart", is_flag=True, help="Set aside any unfinished run in the --out folder.")
+@click.option("--dry-run", is_flag=True, help="Count the calls that are not cached, and make none.")
+@click.option("--max-cost", type=click.FloatRange(min=0), metavar="USD", help="Stop once this much is spent.")
+@click.option("--shard", callback=_shard, metavar="I/N", help="Only this part of the cases, for `genevals merge`.")
+@click.option("--processes", type=click.IntRange(min=1), metavar="N", help="For heavy checks. Default: as pays.")
+@click.option("--scheduler", metavar="ADDRESS", help="Send heavy checks to this Dask cluster.")
+@junit_option
+@markdown_option
+@click.pass_context
+def run(
+    ctx: click.Context,
+    paths: tuple[Path, ...],
+    out: Path | None,
+    targets: tuple[str, ...],
+    keyword: str | None,
+    limit: int | None,
+    baseline: Path | None,
+    offline: bool,
+    no_cache: bool,
+    resume: bool,
+    restart: bool,
+    dry_run: bool,
+    max_cost: float | None,
+    shard: tuple[int, int] | None,
+    processes: int | None,
+    scheduler: str | None,
+    junit: Path | None,
+    markdown: Path | None,
+) -> None:
+    """Run suites, and print their tables.
+
+    Exits with 0 if every gate holds, 1 if one fails, 2 if a suite or the call is invalid, and 3 if the result is
+    undecided.
+    """
+    suites = load_suites(paths)
+    selection = Selection(targets, keyword, limit, shard)
+    folders = [out / folder_name(suite.name) if out and len(suites) > 1 else out for suite in suites]
+    if len(suites) > 1 and baseline:
+        raise click.UsageError("--baseline is a run of one suite; name only that suite")
+    if out and len(set(folders)) < len(suites):
+        raise click.UsageError("two suites have the same name, and would share a folder under --out")
+    chosen = list(zip(suites, folders, strict=True))
+    if len(suites) > 1:  # The selection need not match in every suite.
+        chosen = [(suite, folder) for suite, folder in chosen if selection.matches(suite)] or chosen
+    if dry_run:
+        for suite, _ in chosen:
+            _print_calls(suite, selection, Policy(cache=not no_cache))
+        return
+    if threading.current_thread() is threading.main_thread():  # CI cancels a job with SIGTERM.
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, usual))
+    ended: list[runs.Run] = []
+    earlier = [running.finished(*pair, selection) if resume else None for pair in chosen]
+    is_resumed = any(done is None for done in earlier)
+    for (suite, folder), done in zip(chosen, earlier, strict=True):
+        if done is None or not is_resumed:
+            means = Means(Policy(cache=not no_cache, offline=offline, max_cost=max_cost), scheduler, processes)
+            with (
+                Progress() as bar,
+                running.start(suite, selection, means, bar, folder, baseline, restart, resume) as on,
+            ):
+                done = on.finish()
+        ended.append(done)
+        print_summary(console(), done.findings, done.report)
+        if done.findings.partial:
+            break
+        if max_cost is not None:
+            max_cost -= sum(spending.spent or 0 for spending in done.findings.spending.values())
+    runs.write_ci_files(ended, junit, markdown)
+    codes = [done.exit_code for done in ended]
+    if len(chosen) > 1:
+        passed, failed = codes.count(0), codes.count(1)
+        undecided = len(chosen) - passed - failed
+        click.echo(f"\n{len(chosen)} suites: {passed} passed, {failed} failed, {undecided} undecided.")
+    ctx.exit(1 if 1 in codes else max(codes))
+
+
+def _print_calls(suite: Suite, selection: Selection, policy: Policy) -> None:
+    needed, to_make = asyncio.run(count_calls(suite, selection, policy))
+    click.echo(f"{suite.name}: {to_make.total():,} calls to make")
+    for name, count in needed.items():
+        click.echo(f"  {name}: {to_make[name]:,} to make, {count - to_make[name]:,} cached")
+    if suite.judges:
+        click.echo("  Calls to judges depend on the answers, and come on top.")
+
+
+@click.command()
+@click.argument("run", type=File)
+@click.option("--open", "open_", is_flag=True, help="Open it in the browser.")
+@junit_option
+@markdown_option
+def report(run: Path, open_: bool, junit: Path | None, markdown: Path | None) -> None:
+    """Rebuild a run's summary and HTML report, without calling a model.
+
+    RUN is a run's folder, or a folder of runs, which stands for its newest.
+    """
+    rebuilt = runs.conclude(RunFolder.open(run), marks_all=True)
+    print_summary(console(), rebuilt.findings, rebuilt.report, exiting=False)
+    runs.write_ci_files([rebuilt], junit, markdown)
+    if open_:
+        click.launch(rebuilt.report.resolve().as_uri())
+
+
+@click.command()
+@click.argument("run", type=File)
+@click.option("--out", type=File, required=True, metavar="FILE", help="A new .csv, .xlsx or .parquet file.")
+def export(run: Path, out: Path) -> None:
+    """Write a run's results as a table: a row for each output and check."""
+    runs.export(runs.load_run(run), out)
+    click.echo(f"Wrote {out}.")
+
+
+@click.command()
+@click.argument("shards", nargs=-1, required=True, type=File, metavar="RUN...")
+@click.option("--out", type=File, required=True, help="The folder for the whole run.")
+@baseline_option
+@junit_option
+@markdown_option
+def merge(shards: Sequence[Path], out: Path, baseline: Path | None, junit: Path | None, markdown: Path | None) -> None:
+    """Join the shards of a run, and judge its gates.
+
+    Exits as `genevals run` does. A missing, doubled or unfinished shard is an error.
+    """
+    run = running.merge(shards, out, baseline)
+    print_summary(console(), run.findings, run.report)
+    runs.write_ci_files([run], junit, markdown)
+    sys.exit(run.exit_code)
+
+
+class Progress(Watcher):
+    """A bar that appears only on a terminal, and only once a run has taken a moment."""
+
+    def __init__(self) -> None:
+        self.statuses: Counter[str] = Counter()
+        self.over = threading.Event()
+        self.drawing: threading.Thread | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.over.set()
+        if self.drawing:
+            self.drawing.join()
+
+    def begin(self, manifest: Manifest, folder: Path) -> None:
+        if manifest.resumed:
+            kept = f"{manifest.resumed:,} of {manifest.planned:,} results"
+            click.echo(f"Resuming the interrupted run in {folder}, which has {kept}.", err=True)
+        if sys.stderr.isatty():
+            self.drawing = threading.Thread(target=self._draw, args=(manifest,), daemon=True)
+            self.drawing.start()
+
+    def result(self, result: Result) -> None:
+        self.statuses[result.status] += 1
+
+    def _draw(self, manifest: Manifest) -> None:
+        if self.over.wait(APPEARS_AFTER_SECONDS):
+            return
+        from rich.progress import BarColumn, MofNCompleteColumn, TimeRemainingColumn
+        from rich.progress import Progress as Bar
+
+        columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "{task.description}"
+        with Bar(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+            task = bar.add_task("", total=manifest.planned)
+            while not self.over.wait(0.1):
+                counts = Counter(dict(self.statuses))
+                tally = f"[red]{counts['fail']:,} failed[/]  [yellow]{counts['error']:,} errors[/]"
+                bar.update(task, completed=manifest.resumed + counts.total(), description=tally, refresh=True)
