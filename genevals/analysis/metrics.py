@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Collection, Iterable, Sequence
-from itertools import chain
+from itertools import chain, compress
 from math import inf, isnan
 from operator import add
 
@@ -76,8 +77,9 @@ def _status_rate(observed: Observed, hit: int, among: Collection[int]) -> Estima
     statuses = column.values.tobytes()
     if (units := observed.units(column)) is None:
         return stats.rate(statuses.count(hit), sum(map(statuses.count, among)))
-    kept = [position for position, status in enumerate(statuses) if status in among]
-    return stats.share([statuses[at] == hit for at in kept], None, [units[at] for at in kept])
+    kept = bytes(status in among for status in statuses)
+    hits = array("b", (status == hit for status in compress(statuses, kept)))
+    return stats.share(hits, None, array("i", compress(units, kept)))
 
 
 def _sampled_rates(observed: Observed, ks: Collection[int]) -> Estimates:

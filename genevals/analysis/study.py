@@ -265,13 +265,15 @@ class ObservedTarget:
         self.repeated_ids: dict[int, str] = {}
         self.answers: set[int] = set()
         """Hashes of the first two different outputs."""
-        self._clusters: Numbering[str | int] = Numbering()
+        self._clusters = array("q")
+        """A hash of each row's cluster, as a million names would take more memory than all the rest."""
 
     def add(self, result: Result) -> None:
         rows, row = self.rows, len(self.rows.index)
         rows.index.append(result.index)
         rows.repeat.append(result.repeat)
-        rows.unit.append(self._clusters[result.cluster or result.index] if rows.clustered else result.index)
+        if rows.clustered:
+            self._clusters.append(hash(result.cluster or result.index))
         slices: tuple[Slice, ...] = ()
         if result.slices or result.tags:
             slices = (*result.slices.items(), *(("tags", tag) for tag in result.tags))
@@ -305,12 +307,8 @@ class ObservedTarget:
         rows = self.rows
         self.checks = {name: observed for name, observed in self.checks.items() if observed.columns["status"]}
         self.overall.unbounded = not any(observed.has_pass_rate for observed in self.checks.values())
-        rows.independent = not self.repeated_ids and len(self._clusters) in (0, len(rows.index))
-        if self._clusters:
-            first: dict[int, int] = {}
-            for unit, index in zip(rows.unit, rows.index, strict=True):
-                first[unit] = min(index, first.get(unit, index))
-            rows.unit = array("i", map(first.__getitem__, rows.unit))
+        rows.unit = _first_cases(self._clusters, rows.index) if rows.clustered else rows.index
+        rows.independent = not self.repeated_ids and rows.unit == rows.index
         order = array("q", (index << 24 | repeat for index, repeat in zip(rows.index, rows.repeat, strict=True)))
         if all(before < after for before, after in pairwise(order)):
             return
@@ -318,6 +316,14 @@ class ObservedTarget:
             for name, column in observed.columns.items():
                 keys = array("q", map(order.__getitem__, column.rows))
                 observed.columns[name] = column.take(sorted(range(len(keys)), key=keys.__getitem__))
+
+
+def _first_cases(clusters: Sequence[int], indexes: Sequence[int]) -> array[int]:
+    """For each row, the index of its cluster's first case."""
+    first: dict[int, int] = {}
+    for cluster, index in zip(clusters, indexes, strict=True):
+        first[cluster] = min(index, first.get(cluster, index))
+    return array("i", map(first.__getitem__, clusters))
 
 
 class Study:

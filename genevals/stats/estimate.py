@@ -76,6 +76,10 @@ def unit_totals(column: Sequence[float], units: Units) -> Sequence[float]:
     if units is None:
         return column
     same_length(column, units)
+    if len(column) > 100_000:  # A dict of so many units takes more memory than importing numpy does.
+        import numpy as np
+
+        return array("d", np.bincount(np.unique(units, return_inverse=True)[1], column).tobytes())
     totals: dict[int, float] = dict.fromkeys(units, 0.0)
     for unit, value in zip(units, column, strict=True):
         totals[unit] += value
