@@ -20,8 +20,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from genevals.checks.kinds.unit_tests.blocks import python_blocks
-from genevals.checks.kinds.unit_tests.verdicts import verdict_of
+from genevals.checks.kinds.unit_tests import python_blocks, verdict_of
 from genevals.sandbox import Limits, Sandbox
 
 CORES = len(os.sched_getaffinity(0))

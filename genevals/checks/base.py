@@ -1,4 +1,4 @@
-"""What a check is: a small class whose fields are its YAML options, with one method."""
+"""What a check is: a small class whose fields are its YAML options, with one method, and what that method sees."""
 
 from __future__ import annotations
 
@@ -9,17 +9,33 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from genevals.checks import kinds
-from genevals.checks.response import Response
 from genevals.config.options import Options
 from genevals.config.plugins import Registry
 from genevals.config.templates import Scope
+from genevals.formats.chat import as_record
 from genevals.model.case import Case
 from genevals.model.conversation import Flaw, Output, Transcript, readable
 from genevals.model.errors import InstrumentError
 from genevals.model.metric import Measure
 from genevals.model.verdict import Verdict
+
+_PARTS: dict[str, Callable[[Transcript], Any]] = {
+    "text": lambda transcript: transcript.answer.text,
+    "sources": lambda transcript: transcript.answer.sources,
+    "tool_calls": lambda transcript: [
+        {"name": call.name, "arguments": call.arguments} for call in transcript.answer.tool_calls
+    ],
+    "scores": lambda transcript: transcript.answer.scores,
+    "messages": lambda transcript: list(map(as_record, transcript.messages)),
+    "reasoning": lambda transcript: transcript.answer.reasoning,
+    "finish_reason": lambda transcript: transcript.answer.finish_reason,
+    "usage": lambda transcript: (usage := transcript.answer.usage) and asdict(usage),
+    "cost": lambda transcript: transcript.answer.cost,
+    "latency": lambda transcript: transcript.answer.latency,
+}
 
 if TYPE_CHECKING:
     from genevals.drivers import Driver
@@ -31,6 +47,35 @@ USUAL_TIME_LIMIT = 300
 
 Pace = Literal["quick", "heavy", "blocking"]
 """`heavy` is pure computation, which may move to another process. `blocking` may wait, so it runs in a thread."""
+
+
+class Response(Mapping[str, Any]):
+    """Each part is JSON data, and reads as `response.text` or `response["text"]`."""
+
+    __slots__ = ("_transcript",)
+
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+
+    def __getitem__(self, part: str) -> Any:
+        return _PARTS[part](self._transcript)
+
+    def __getattr__(self, part: str) -> Any:
+        if part not in _PARTS:
+            raise AttributeError(f"`response` has no `{part}`; it has {', '.join(_PARTS)}")
+        return self[part]
+
+    def __reduce__(self) -> tuple[type[Response], tuple[Transcript]]:
+        return Response, (self._transcript,)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_PARTS)
+
+    def __len__(self) -> int:
+        return len(_PARTS)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
 
 
 class Traits(Struct, frozen=True, omit_defaults=True):

@@ -2,21 +2,40 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+import re
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from genevals.checks.base import Context
-from genevals.checks.conditions import Condition
 from genevals.checks.passages import Extent
 from genevals.config.options import AsWritten, Filled, Number, Options, PerCase, Truth
 from genevals.config.parser import option_names
-from genevals.config.templates import Scope
+from genevals.config.templates import Scope, Template, has_template
+from genevals.config.templates.cells import holds
 from genevals.model.conversation import Flaw
-from genevals.model.values import as_list
+from genevals.model.values import as_list, as_text
 from genevals.text.extract import Extractor
 
 _FLAWS = {"empty": "is empty", "truncated": "was cut off", "filtered": "was filtered by the provider"}
+
+
+class Condition(Template):
+    """An expression that is true for the cases that a check applies to."""
+
+    selects: ClassVar[bool] = True
+
+    def __init__(self, value: Any) -> None:
+        if has_template(value) and not re.fullmatch(
+            r"\{\{(?:(?!\}\}).)*\}\}|\{%.*%\}", as_text(value).strip(), re.DOTALL
+        ):
+            raise ValueError("would be text, and so always true; write one expression, as in `when: lang == 'de'`")
+        super().__init__(value if has_template(value) else f"{{{{ {as_text(value)} }}}}")
+        if self.field:
+            self.uses.tested.add(self.field)
+
+    def holds(self, scope: Scope) -> bool:
+        return holds(self(scope))
 
 
 def _extract(spec: str) -> str:

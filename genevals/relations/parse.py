@@ -19,10 +19,8 @@ from genevals.config.options import Options
 from genevals.config.parser import Parser, option_names, pick, signature
 from genevals.model.errors import Place, suggest
 from genevals.model.values import excerpt, plain
-from genevals.relations.comparison import AnswerComparison
-from genevals.relations.expectations import EXPECTATIONS, Expectation
-from genevals.relations.options import RelationOptions
-from genevals.relations.relation import VIOLATIONS, Relation
+from genevals.relations.expectations import EXPECTATIONS, AnswerComparison, Expectation
+from genevals.relations.relation import VIOLATIONS, Relation, RelationOptions
 from genevals.relations.transforms import TRANSFORMS
 from genevals.relations.transforms.content import USUAL_FACTOR
 from genevals.text.extract import Extractor

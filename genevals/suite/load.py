@@ -20,10 +20,9 @@ from genevals.model.values import as_text, excerpt
 from genevals.suite.cases import CaseFile, Cases, cases_from_file
 from genevals.suite.checks import describe_all, named, settle, settle_by_name
 from genevals.suite.coherence import incoherences
-from genevals.suite.columns import settle_columns
+from genevals.suite.columns import Outputs, settle_columns
 from genevals.suite.learners import with_training
 from genevals.suite.model import SECTIONS, InlineCase, Settings, Suite
-from genevals.suite.outputs import Outputs
 from genevals.suite.prompts import Prompt, parse_prompt
 from genevals.suite.subjects import Subject, parse_targets, recorded_from, with_prompts, with_rows
 

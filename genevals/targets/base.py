@@ -18,9 +18,9 @@ from genevals.model.case import Case
 from genevals.model.conversation import Output, readable
 from genevals.model.errors import InstrumentError
 from genevals.model.values import as_data, as_text, plain
+from genevals.targets.calls.costs import OwnPrice
 from genevals.targets.calls.failures import Transient
 from genevals.targets.calls.keys import load_env_files
-from genevals.targets.calls.prices import OwnPrice
 
 T = TypeVar("T")
 

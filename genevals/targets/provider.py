@@ -20,9 +20,9 @@ from genevals.model.conversation import Output
 from genevals.model.errors import InstrumentError, describe
 from genevals.targets.answers import limited
 from genevals.targets.base import Model, Request, Resources
+from genevals.targets.calls.costs import find_seller
 from genevals.targets.calls.endpoint import Address, Endpoint, Headers, missing_variable, origin_of
 from genevals.targets.calls.failures import CONNECT_TIMEOUT, Fatal, Transient, network_failure, provider_failure
-from genevals.targets.calls.prices import find_seller
 
 
 def _variable_name(value: Any) -> str:

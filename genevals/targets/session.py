@@ -112,9 +112,9 @@ class Session:
                 cache.forget(self._run_id)
 
     def _open_channels(self, live: Mapping[str, Target]) -> None:
-        from genevals.targets.calls.budget import Budget
         from genevals.targets.calls.cache import Cache
         from genevals.targets.calls.channel import Channel, SharedByChannels
+        from genevals.targets.calls.costs import Budget
 
         policy = self._policy
         self._channels_share = SharedByChannels(

@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 
-from genevals.checks.conditions import Condition
+from genevals.checks.common import Condition
 from genevals.config.templates import Template
 from genevals.model.errors import InstrumentError
 

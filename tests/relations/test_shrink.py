@@ -3,7 +3,7 @@ import asyncio
 from hypothesis import given
 from hypothesis import strategies as st
 
-from genevals.relations.shrink import shrink
+from genevals.relations.variant import shrink
 
 
 def shrunk(size, culprits, budget):

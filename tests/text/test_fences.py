@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from genevals.text.extract import Extractor, find_json
-from genevals.text.fences import fenced_blocks, find_code
+from genevals.text.extract import Extractor, fenced_blocks, find_code, find_json
 
 CODE = [
     "def add(a, b):\n    return a + b",

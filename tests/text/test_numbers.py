@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from genevals.text.final_answer import final_number
-from genevals.text.numbers import numbers
+from genevals.text.numbers import final_number, numbers
 
 
 @pytest.mark.parametrize(

@@ -1,27 +1,33 @@
-"""Scores from the words that an output shares with a reference."""
+"""Scores from what an output shares with a reference: words for ROUGE and token F1, n-grams for BLEU and chrF."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, ClassVar, Literal
+from itertools import islice
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
 from genevals.checks.base import Check, Context, Traits
-from genevals.config.options import Filled, PerCase, Texts
+from genevals.config.options import Filled, PerCase, Texts, Truth
 from genevals.model.errors import InstrumentError
 from genevals.model.evidence import Diff
+from genevals.model.metric import Measure
 from genevals.model.values import excerpt
 from genevals.model.verdict import Verdict
 from genevals.stats import Confusion
+from genevals.text.sacrebleu import sacrebleu_metric
 from genevals.text.stemming import stem
 from genevals.text.tokens import words
 from genevals.version import __version__
 
 MAX_CHARACTERS = 1_000_000
 """Of an output or a reference. Counting their n-grams takes about 120 bytes for each."""
+
+_SAMPLE = 2000
+"""How many cases decide the tokeniser."""
 
 
 @lru_cache(maxsize=8)  # A suite often asks for several variants of one pair of texts.
@@ -93,3 +99,53 @@ class WordOverlap(ReferenceCheck):
         best = max(tables, key=lambda table: table.f1() or 0.0) if tables[1:] else tables[0]
         details = {"precision": best.precision() or 0.0, "recall": best.recall() or 0.0}
         return self.scored(best.f1() or 0.0, text, [self.reference[tables.index(best)]], details=details)
+
+
+class TranslationCheck(ReferenceCheck):
+    """A case gives sacrebleu's sufficient statistics, whose sums give the corpus score.
+
+    Tokenisers, formulas and signatures are sacrebleu's. The n-grams are counted here, which is faster.
+    """
+
+    metric: ClassVar[str]
+    _references: int = 1
+    """How many references each case has; -1 if that varies."""
+
+    ignore_case: Truth = Field(False, description="Take upper and lower case for the same.")
+
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """The arguments of sacrebleu's metric."""
+
+    @abstractmethod
+    def segment(self, text: str) -> tuple[float, list[int], Sequence[str]]:
+        """One output's score and statistics, and the references that they come from."""
+
+    def settle(self, bound: Iterator[Self]) -> Self:
+        sample = [check.reference for check in islice(bound, _SAMPLE)]
+        settled = self.model_copy(update=self.choices([references[0] for references in sample]))
+        sizes = set(map(len, sample))
+        settled._references = sizes.pop() if len(sizes) == 1 else -1
+        return settled
+
+    def choices(self, references: list[str]) -> dict[str, Any]:
+        return {}
+
+    def traits(self) -> Traits:
+        return Traits(
+            scored="always",
+            measures={
+                "corpus": Measure("corpus", "ngrams", label="corpus score", bounds=(0, 1), counts_unanswered=True)
+            },
+            signature=sacrebleu_metric(self.metric, **self.settings()).signature(self._references),
+            settings=self.settings(),
+        )
+
+    def check(self, text: str, context: Context) -> Verdict:
+        self.require_short(text)
+        score, statistics, used = self.segment(text)
+        return self.scored(score, text, used, counts={"ngrams": statistics})
+
+    @classmethod
+    def corpus(cls, totals: Sequence[float], settings: Mapping[str, Any]) -> float | None:
+        return sacrebleu_metric(cls.metric, **settings).score(totals)

@@ -18,11 +18,10 @@ from genevals.model.evidence import Diff, Evidence, Table
 from genevals.model.metric import Measure
 from genevals.model.values import excerpt
 from genevals.model.verdict import Verdict
-from genevals.targets.local.entailment import Entailment
 from genevals.targets.local.loading import require_local
+from genevals.targets.local.scoring import Entailment
 from genevals.text.citations import Statement
-from genevals.text.source_index import SourceIndex, Wording
-from genevals.text.sources import Source, Sources
+from genevals.text.sources import Source, SourceIndex, Sources, Wording
 from genevals.version import __version__
 
 ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"

@@ -8,9 +8,8 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from genevals.checks.families.translation import TranslationCheck
-from genevals.text.ngrams import ngram_totals, shared_ngrams
-from genevals.text.sacrebleu import Sacrebleu, sacrebleu_metric
+from genevals.checks.families.overlap import TranslationCheck
+from genevals.text.sacrebleu import Sacrebleu, ngram_totals, sacrebleu_metric, shared_ngrams
 from genevals.text.tokens import script
 
 _TOKENISERS = {"zh": "zh", "yue": "zh"} | dict.fromkeys(("ja", "th", "lo", "km", "my", "bo"), "char")

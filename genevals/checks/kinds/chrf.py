@@ -6,9 +6,8 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from genevals.checks.families.translation import TranslationCheck
-from genevals.text.ngrams import Units, ngram_totals, shared_ngrams
-from genevals.text.sacrebleu import Sacrebleu, sacrebleu_metric
+from genevals.checks.families.overlap import TranslationCheck
+from genevals.text.sacrebleu import Sacrebleu, Units, ngram_totals, sacrebleu_metric, shared_ngrams
 
 
 class Chrf(TranslationCheck):

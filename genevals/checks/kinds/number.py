@@ -11,8 +11,7 @@ from genevals.checks.base import Check, Context, Traits
 from genevals.config.options import PerCase
 from genevals.model.values import as_text, excerpt
 from genevals.model.verdict import PASSED, Verdict
-from genevals.text.final_answer import final_number, only_number
-from genevals.text.numbers import Numeral
+from genevals.text.numbers import Numeral, final_number, only_number
 
 
 def read_numeral(value: Any) -> Numeral:

@@ -16,8 +16,7 @@ from typing import Annotated, Any, ClassVar, get_args
 import msgspec
 from pydantic import AfterValidator, Field
 
-from genevals.checks.base import USUAL_TIME_LIMIT, Check, Context, Traits, overdue
-from genevals.checks.response import Response
+from genevals.checks.base import USUAL_TIME_LIMIT, Check, Context, Response, Traits, overdue
 from genevals.checks.rule import SCORE_ONLY
 from genevals.config.options import Function, Number, PythonRef
 from genevals.model.errors import InstrumentError, describe, suggest

@@ -16,8 +16,8 @@ from genevals.checks.families.support import (
 from genevals.config.options import PerCase, Texts
 from genevals.model.values import excerpt
 from genevals.model.verdict import Verdict
-from genevals.targets.local.embedding import Embedding
 from genevals.targets.local.loading import require_local
+from genevals.targets.local.scoring import Embedding
 from genevals.version import __version__
 
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"

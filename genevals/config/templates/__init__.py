@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from operator import itemgetter
 from typing import Any, ClassVar
 
-from genevals.config.templates.uses import Uses
+from genevals.config.templates.cells import Uses
 from genevals.model.errors import InstrumentError, describe, suggest
 from genevals.model.values import as_text
 

@@ -15,7 +15,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from genevals.config.templates import cells
-from genevals.config.templates.uses import Uses
+from genevals.config.templates.cells import Uses
 from genevals.model.values import as_number, as_text, is_missing, stated_truth
 
 _ONE_EXPRESSION = re.compile(r"\{\{-?((?:(?!\{\{|\}\}).)*?)-?\}\}", re.DOTALL)

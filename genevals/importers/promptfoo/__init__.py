@@ -11,16 +11,14 @@ from typing import Any
 import yaml
 
 from genevals.config.files import place_of, read_yaml
-from genevals.importers.promptfoo.assertions import checks_of
-from genevals.importers.promptfoo.cases import RECORDED, cases_of
-from genevals.importers.promptfoo.config import Config
+from genevals.importers.promptfoo.cases import RECORDED, cases_of, checks_of
+from genevals.importers.promptfoo.config import Config, Entry
 from genevals.importers.promptfoo.providers import prompts_of, target_of
 from genevals.model.errors import Place, Problem
 from genevals.model.values import Spelled, as_text
 
 __all__ = ["import_promptfoo"]
 
-Entry = dict[str, Any]
 
 _KEYS = ("description", "prompts", "providers", "targets", "defaultTest", "tests", "evaluateOptions")
 _NO_BEARING_ON_RESULTS = ("$schema", "assertionTemplates", "outputPath", "sharing", "tags", "writeLatestResults")

@@ -10,6 +10,9 @@ from genevals.config.files import place_of, read_yaml
 from genevals.config.templates import Template
 from genevals.model.errors import InvalidInput, Place, Problem
 
+Entry = dict[str, Any]
+"""A part of the suite that is being written."""
+
 FILE = "file://"
 CODE = (".js", ".cjs", ".mjs", ".ts", ".py", ".rb", ".go", ".sh")
 

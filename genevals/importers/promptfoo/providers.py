@@ -7,11 +7,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from genevals.config.files import place_of, read_text, read_yaml
-from genevals.importers.promptfoo.config import FILE, Config
+from genevals.importers.promptfoo.config import FILE, Config, Entry
 from genevals.model.errors import Place
 from genevals.model.values import as_data, as_text, plain
-
-Entry = dict[str, Any]
 
 ECHO = "echo"
 _MODEL = re.compile(

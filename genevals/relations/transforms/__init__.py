@@ -2,8 +2,7 @@
 
 from genevals.relations.transforms.base import Attempt, NoVariant, Transform
 from genevals.relations.transforms.content import Append, Prepend, Replace, ScaleNumbers, Shuffle
-from genevals.relations.transforms.english import Contractions, Negate
-from genevals.relations.transforms.people import SwapGender, SwapNames
+from genevals.relations.transforms.english import Contractions, Negate, SwapGender, SwapNames
 from genevals.relations.transforms.rewriting import OtherField, Paraphrase, PythonTransform, Translate
 from genevals.relations.transforms.surface import Lowercase, Punctuation, Typos, Uppercase, Whitespace
 

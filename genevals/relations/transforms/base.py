@@ -1,20 +1,53 @@
-"""What a transform is: a small class whose fields are its YAML options, with one method."""
+"""What a transform is: a small class whose fields are its YAML options, with one method.
+
+One that edits a text searches its `Prose`, and so spares numbers, addresses, ids and code.
+"""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Awaitable, Iterable, Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Awaitable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from operator import itemgetter
 from random import Random
-from typing import Any, ClassVar
+from re import escape
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from genevals.checks import Models
 from genevals.config.options import Options
 from genevals.model.case import Case
 from genevals.model.errors import InstrumentError
 from genevals.model.values import as_data, as_text, excerpt
-from genevals.relations.transforms.prose import Prose
-from genevals.relations.variant import Edit, Variant, spliced
+from genevals.relations.variant import Edit, Splice, Variant, spliced
+from genevals.text.patterns import compile_pattern
+
+if TYPE_CHECKING:
+    from regex import Match
+
+Spans = list[tuple[int, int]]
+
+LETTERS = r"\p{L}[\p{L}\p{M}]*+"
+WORD = rf"{LETTERS}(?:['’]{LETTERS})*+"
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー。、，！？：；"
+_CODE_OR_TOKEN = rf"""(?V1mx)
+    (?P<code>
+        (?P<fence>`{{3,}}+|~{{3,}}+)[\s\S]*?(?:(?P=fence)|\Z)
+      | ^(?:\ {{4}}|\t)[^\n`~]*+
+      | `[^`\n]++`
+      | \{{\{{[^{{}}\n]*+\}}\}}
+      | </?[A-Za-z][^<>\n]*+>
+      | "[^"\s]++"(?=:)
+    )
+  | (?P<url>\p{{P}}?[A-Za-z]++://[^\s`]++)
+  | (?:[^\s`<{_UNSPACED}]|(?<=\d)\s(?=\d))++
+"""
+_TECHNICAL = r"[\p{N}_@#=>{}\\|$%^~]|:/|\w[./:(\[]\w|\(\)|\p{Ll}\p{Lu}|\A\p{P}?(?:--?|/|\.)[A-Za-z]"
+_SENTENCE_MARKS = ".,;:!?"
+_AROUND_ADDRESSES = _SENTENCE_MARKS + "()[]\"'“”"
 
 
 class NoVariant(Exception):
@@ -93,3 +126,91 @@ def shaped_like(value: Any, texts: list[str]) -> Any:
 def listed_like(value: Any, items: list[Any]) -> Any:
     """The items as a list, or as a text cell if the value came in one."""
     return as_text(items) if isinstance(value, str) else items
+
+
+class Found(NamedTuple):
+    """A match in one of the field's texts."""
+
+    match: Match[str]
+    item: int
+
+    @property
+    def text(self) -> str:
+        return self.match[0]
+
+    def becomes(self, text: str) -> Splice:
+        return Splice(*self.match.span(), text, self.item)
+
+    def followed_by(self, pattern: str) -> bool:
+        return bool(compile_pattern(pattern, ignore_case=True).match(self.match.string, self.match.end()))
+
+
+class Prose:
+    """The texts of a field, to search for what may be edited."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.texts = texts
+
+    def find_anywhere(self, pattern: str, ignore_case: bool = False) -> Iterator[Found]:
+        compiled = compile_pattern(pattern, ignore_case)
+        return (Found(match, item) for item, text in enumerate(self.texts) for match in compiled.finditer(text))
+
+    def find(self, pattern: str, ignore_case: bool = False) -> Iterator[Found]:
+        """The matches that lie wholly in prose."""
+        return _clear_of(self._technical, self.find_anywhere(pattern, ignore_case))
+
+    def find_outside_code(self, pattern: str) -> Iterator[Found]:
+        """As `find`, but also in numbers and ids."""
+        return _clear_of([list(_protected(text, tokens=False)) for text in self.texts], self.find_anywhere(pattern))
+
+    def verbatim_parts(self) -> Iterator[str]:
+        """What even a translation must hold: code, addresses, ids and digits."""
+        for text in self.texts:
+            yield from (text[start:end].strip().strip(_AROUND_ADDRESSES) for start, end in _protected(text, False))
+        yield from (found.text for found in self.find_anywhere(r"(?a)\b\w*?[_@][\w@]++|\d++"))
+
+    @cached_property
+    def _technical(self) -> list[Spans]:
+        return [list(_protected(text, tokens=True)) for text in self.texts]
+
+
+def _clear_of(protected: Sequence[Spans], matches: Iterable[Found]) -> Iterator[Found]:
+    for found in matches:
+        spans = protected[found.item]
+        following = bisect_right(spans, found.match.start(), key=itemgetter(1))
+        if following == len(spans) or spans[following][0] >= found.match.end():
+            yield found
+
+
+def _protected(text: str, tokens: bool) -> Iterator[tuple[int, int]]:
+    """The spans of code and addresses. With `tokens`, also of numbers, ids and other technical words."""
+    technical = compile_pattern(_TECHNICAL)
+    for match in compile_pattern(_CODE_OR_TOKEN).finditer(text):
+        token = match[0].rstrip(_SENTENCE_MARKS)
+        if token.isalpha() and (token.islower() or token.istitle()):
+            continue  # Most are plain words.
+        if match["code"] or match["url"]:
+            # One past the end of the text, so that nothing is added to an open block or an address either.
+            yield match.start(), match.end() + (match.end() == len(text))
+        elif tokens and technical.search(token):
+            yield match.start(), match.start() + len(token)
+
+
+def any_of(phrases: Iterable[str]) -> str:
+    """A pattern for any of these phrases, which takes the longest."""
+    return f"(?:{'|'.join(map(escape, sorted(phrases, key=len, reverse=True)))})"
+
+
+def by_text(matches: Iterable[Found]) -> dict[str, list[Found]]:
+    """The mentions of each phrase, in the order of their first."""
+    mentions = defaultdict(list)
+    for found in matches:
+        mentions[found.text].append(found)
+    return mentions
+
+
+def cased_like(model: str, text: str) -> str:
+    """Text in the case of the words that it replaces."""
+    if model.isupper() and len(model) > 1:
+        return text.upper()
+    return text[:1].upper() + text[1:] if model[:1].isupper() else text

@@ -15,8 +15,16 @@ from pydantic import Field, PlainValidator
 from genevals.config.options import PerCase, Text, Texts
 from genevals.model.values import as_data, as_list, as_text, excerpt, plain
 from genevals.relations.expectations import Factor
-from genevals.relations.transforms.base import Attempt, TextTransform, Transform, listed_like, texts_of
-from genevals.relations.transforms.prose import Prose, any_of, by_text
+from genevals.relations.transforms.base import (
+    Attempt,
+    Prose,
+    TextTransform,
+    Transform,
+    any_of,
+    by_text,
+    listed_like,
+    texts_of,
+)
 from genevals.relations.variant import Edit, Splice, Variant, spliced
 from genevals.text.numbers import numbers
 from genevals.text.sentences import sentences

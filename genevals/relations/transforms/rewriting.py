@@ -15,8 +15,7 @@ from pydantic import AfterValidator, Field
 from genevals.config.options import Filled, Function, PerCase, PythonRef
 from genevals.model.errors import InstrumentError, describe
 from genevals.model.values import excerpt, is_blank, plain
-from genevals.relations.transforms.base import Attempt, NoVariant, Transform, shaped_like, texts_of
-from genevals.relations.transforms.prose import Prose
+from genevals.relations.transforms.base import Attempt, NoVariant, Prose, Transform, shaped_like, texts_of
 from genevals.relations.variant import Variant
 from genevals.targets import Request
 

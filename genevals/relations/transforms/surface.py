@@ -9,8 +9,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from genevals.config.options import Number, PerCase
-from genevals.relations.transforms.base import Attempt, TextTransform
-from genevals.relations.transforms.prose import LETTERS, WORD, Found, Prose
+from genevals.relations.transforms.base import LETTERS, WORD, Attempt, Found, Prose, TextTransform
 from genevals.relations.variant import Edit
 from genevals.text.patterns import compile_pattern
 

@@ -74,7 +74,7 @@ def _evidence(details: Any, info: CheckInfo, result: dict[str, Any]) -> Sequence
 
             return call_evidence(details)
         case "unit_tests":
-            from genevals.checks.kinds.unit_tests.verdicts import evidence_of_tests
+            from genevals.checks.kinds.unit_tests import evidence_of_tests
 
             return evidence_of_tests(details)
         case "relation":

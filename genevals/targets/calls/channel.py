@@ -17,8 +17,8 @@ from msgspec.structs import replace
 from genevals.model.conversation import Output
 from genevals.model.errors import InstrumentError, StopRun, describe
 from genevals.targets.base import Request, Resources, Target
-from genevals.targets.calls.budget import Budget, unknown_price
 from genevals.targets.calls.cache import Cache
+from genevals.targets.calls.costs import Budget, unknown_price
 from genevals.targets.calls.failures import Fatal, Transient
 from genevals.targets.calls.keys import MASK, KeyMask
 from genevals.targets.calls.throttle import Throttle

@@ -10,8 +10,8 @@ from genevals.config.options import Filled
 from genevals.formats.tool_calls import read_tool_calls
 from genevals.model.conversation import Output, Usage
 from genevals.targets.base import Request
+from genevals.targets.calls.costs import list_price
 from genevals.targets.calls.endpoint import Endpoint
-from genevals.targets.calls.prices import list_price
 from genevals.targets.provider import Provider
 
 MAX_TOKENS = 4096

@@ -13,9 +13,9 @@ from genevals.model.conversation import Output
 from genevals.model.values import as_text
 from genevals.targets.answers import read_usage
 from genevals.targets.base import Request
+from genevals.targets.calls.costs import list_price
 from genevals.targets.calls.endpoint import origin_of
 from genevals.targets.calls.failures import provider_failure
-from genevals.targets.calls.prices import list_price
 from genevals.targets.provider import Provider
 
 TOP_LOGPROBS = 10

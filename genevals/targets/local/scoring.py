@@ -1,8 +1,13 @@
-"""Local models that score texts for checks: loaded on first need, fed in batches across cases, cached on disk."""
+"""Local models that score texts for checks, by sentence embeddings or natural language inference.
+
+Each is loaded on first need, fed in batches across cases, and cached on disk.
+"""
 
 from __future__ import annotations
 
 import asyncio
+import json
+import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -29,6 +34,13 @@ Result = TypeVar("Result")
 _ITEMS_AT_ONCE = 64
 _TOKENS_AT_ONCE = 1024
 _PAD_TO = 16
+
+_LONGEST_TEXT = 256
+_TEXT_MARGIN = 8
+
+_LONGEST_PAIR = 512
+_PAIR_MARGIN = 16
+"""Tokens for separators, and because a part cut from a text may take a few more than it did in place."""
 
 
 class Scorer(ABC, Generic[Item, Result]):
@@ -149,3 +161,102 @@ class Scorer(ABC, Generic[Item, Result]):
                     raise InstrumentError("its output is not a number")
                 results.update(zip(places, values.tolist(), strict=True))
         return [results[place] for place in range(len(inputs))]
+
+
+class Embedding(Scorer[str, list[float]]):
+    """A unit vector for each text. A long text is the mean of its parts, weighted by their length."""
+
+    auto_class: ClassVar = "AutoModel"
+    version: ClassVar = 1
+    result_type: ClassVar = list[float]
+
+    def compute(self, items: Sequence[str]) -> list[list[float]]:
+        limit = min(self.local.tokenizer.model_max_length, _LONGEST_TEXT)
+        parts = [list(self.windows(text, limit - _TEXT_MARGIN)) for text in items]
+        vectors = iter(self.forward([(text,) for own in parts for text, _ in own], limit, self._pool))
+        results = []
+        for own in parts:
+            weighted = [[value * max(size, 1) for value in next(vectors)] for _, size in own]
+            total = list(map(sum, zip(*weighted, strict=True)))
+            length = math.hypot(*total)
+            results.append([value / length for value in total])
+        return results
+
+    def _pool(self, output: Any, mask: Any) -> Any:
+        states = output.last_hidden_state
+        pooled = states[:, 0] if self._pools_first_token else (states * mask[..., None]).sum(1)
+        return pooled / pooled.norm(dim=-1, keepdim=True)
+
+    @cached_property
+    def _pools_first_token(self) -> bool:
+        """As the model's sentence-transformers settings say. Without them, tokens are averaged."""
+        from transformers.utils import cached_file
+
+        path = cached_file(
+            self.name,
+            "1_Pooling/config.json",
+            local_files_only=self.offline,
+            _raise_exceptions_for_missing_entries=False,
+        )
+        settings = json.loads(Path(path).read_bytes()) if path else {}
+        modes = {
+            key.removeprefix("pooling_mode_") if on is True else on
+            for key, on in settings.items()
+            if on and "mode" in key
+        }
+        if not modes <= {"cls", "cls_token"} and not modes <= {"mean", "mean_tokens"}:
+            raise Fatal(f"{self.name} needs pooling by {', '.join(sorted(modes))}, not by mean or CLS", "unknown_model")
+        return bool(modes & {"cls", "cls_token"})
+
+
+class Entailment(Scorer[tuple[str, tuple[str, ...]], float]):
+    """Scores (claim, passages) with the probability of entailment by the best window of the passages.
+
+    A claim too long for the model is as good as its worst part.
+    """
+
+    auto_class: ClassVar = "AutoModelForSequenceClassification"
+    version: ClassVar = 1
+    result_type: ClassVar = float
+
+    @cached_property
+    def local(self) -> LocalModel:
+        tokenizer, model = super().local
+        import torch
+
+        # Three times as fast where the processor has the instructions, and far slower where it has not.
+        native = self.device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+        return LocalModel(tokenizer, model.bfloat16() if native else model)
+
+    def compute(self, items: Sequence[tuple[str, tuple[str, ...]]]) -> list[float]:
+        labels = self.local.model.config.id2label
+        entailed = next((index for index, label in labels.items() if label.casefold().startswith("entail")), None)
+        if entailed is None:
+            reason = f"{self.name} is no entailment model: its labels are {', '.join(list(labels.values())[:10])}"
+            raise Fatal(reason, "unknown_model")
+        limit = min(self.local.tokenizer.model_max_length, _LONGEST_PAIR)
+        plans = [
+            [
+                [(premise, part) for premise in self._premises(passages, limit - size - _PAIR_MARGIN)]
+                for part, size in self.windows(claim, limit // 3)
+            ]
+            for claim, passages in items
+        ]
+        pairs = list(dict.fromkeys(pair for plan in plans for part in plan for pair in part))
+        scores = self.forward(pairs, limit, lambda output, _: output.logits.float().softmax(-1)[:, entailed])
+        scored = dict(zip(pairs, scores, strict=True))
+        return [min(max(scored[pair] for pair in part) for part in plan) for plan in plans]
+
+    def _premises(self, passages: Sequence[str], room: int) -> list[str]:
+        """Short passages share a window, since a claim may combine them; a long one is cut with an overlap."""
+        premises: list[str] = []
+        used = room
+        for passage in passages:
+            for text, size in self.windows(passage, room, overlap=room // 4):
+                if premises and used + size < room:
+                    premises[-1] += f"\n{text}"
+                    used += size + 1
+                else:
+                    premises.append(text)
+                    used = size
+        return premises

@@ -2,7 +2,7 @@ import pytest
 
 from genevals.targets import Policy
 from genevals.targets.local import scoring
-from genevals.targets.local.entailment import Entailment
+from genevals.targets.local.scoring import Entailment
 
 pytest.importorskip("transformers")
 

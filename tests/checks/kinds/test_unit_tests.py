@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from genevals.checks.kinds.unit_tests import UnitTests
-from genevals.checks.kinds.unit_tests.blocks import python_blocks
+from genevals.checks.kinds.unit_tests import UnitTests, python_blocks
 from genevals.model.errors import InstrumentError
 from genevals.model.verdict import Verdict
 

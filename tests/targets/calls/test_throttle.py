@@ -6,8 +6,8 @@ import pytest
 
 from genevals.model.conversation import Output, Usage
 from genevals.model.errors import StopRun
+from genevals.targets.calls.costs import list_price
 from genevals.targets.calls.failures import http_failure
-from genevals.targets.calls.prices import list_price
 from tests.servers import FAULTS, Fault, Raw, completion, message
 
 PROMPTS = [f"case {number}" for number in range(200)]
