@@ -39,7 +39,7 @@ class Parts(NamedTuple):
 
 
 def split_parts(values: Collection[str]) -> Parts:
-    """Of `train`, `dev` and `test`, the outer two. One known name is enough if there are two values."""
+    """The training and the test part: of `train`, `dev` and `test`, the outer two. Of two, one known name will do."""
     names = {re.sub(r"[\s_-]", "", value.casefold()): value for value in sorted(values)}
     train = next((names[name] for name in _TRAINING if name in names), None)
     test = next((names[name] for name in _HELD_OUT if name in names and names[name] != train), None)
@@ -80,18 +80,20 @@ class CrossValidation:
     split: Sequence[str | None] | None = None
 
     def validation(self, parts: Parts | None) -> Validation:
-        """For a choice that is made from results. Raises ValueError if they are too few."""
+        """The folds that test a choice made from results. Raises ValueError if they are too few."""
         if parts and all(sides := [self._positions(part) for part in parts]):
             return Validation(sides[0], [stats.Fold(*sides)], "chosen on `{}` and tested on `{}`".format(*parts))
         everything = range(len(self.units))
         folds = self._folds(everything)
-        kinds = ["time-ordered"] if self.times else [] if self.strata is None else ["stratified"]
+        kinds = []
+        if self.times or self.strata is not None:
+            kinds.append("time-ordered" if self.times else "stratified")
         if len(set(self.units)) < len(self.units):
             kinds.append("grouped")
         return Validation(everything, folds, " ".join(filter(None, [str(len(folds)), ", ".join(kinds), "folds"])))
 
     def training(self, cases: Sequence[Case], right_answers: Mapping[str, Any]) -> Training:
-        """For targets that learn. With a `split`, one more model learns from all of the training part.
+        """The lessons of targets that learn. With a `split`, one more model learns from all of the training part.
 
         Raises ValueError.
         """

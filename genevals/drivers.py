@@ -19,6 +19,8 @@ NOT_RUN = "The tool was not run."
 
 
 class Driver(Protocol):
+    """A way to hold one case's conversation with a target."""
+
     @property
     def request(self) -> Request:
         """The first request."""
@@ -28,7 +30,7 @@ class Driver(Protocol):
         """All that it would send the target, to compare with another driver's."""
 
     async def converse(self, ask: Ask) -> Transcript:
-        """Raises what `ask` raises."""
+        """The whole conversation. Raises what `ask` raises."""
 
 
 @dataclass(slots=True)
@@ -54,6 +56,6 @@ class Script:
 
 
 def _with_results(output: Output, place: int) -> list[Message]:
-    """Providers want an id and a result for every call, though a script runs no tool."""
+    """An output, and a result for each of its calls: providers want an id and a result, though no tool was run."""
     calls = tuple(replace(call, id=call.id or f"call_{place}_{at}") for at, call in enumerate(output.tool_calls))
     return [replace(output, tool_calls=calls), *(ToolResult(NOT_RUN, call.id) for call in calls)]

@@ -56,7 +56,7 @@ def statistic_of(metric: Metric, kind: str = "", settings: Mapping[str, Any] = {
 
     def corpus(totals: Sequence[float]) -> float | None:
         try:
-            return CHECKS[kind].corpus(totals, settings)
+            return CHECKS[kind].corpus_formula(metric.name)(totals, settings)
         except ZeroDivisionError:
             return None
 

@@ -6,7 +6,9 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVar
+from functools import cache, partial
+from inspect import signature
+from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -15,12 +17,14 @@ from genevals.checks import kinds
 from genevals.config.options import Options
 from genevals.config.plugins import Registry
 from genevals.config.templates import Scope
+from genevals.drivers import Driver
 from genevals.formats.chat import as_record
 from genevals.model.case import Case
 from genevals.model.conversation import Flaw, Output, Transcript, readable
 from genevals.model.errors import InstrumentError
 from genevals.model.metric import Measure
 from genevals.model.verdict import Verdict
+from genevals.targets import Request, Resources
 
 _PARTS: dict[str, Callable[[Transcript], Any]] = {
     "text": lambda transcript: transcript.answer.text,
@@ -37,9 +41,6 @@ _PARTS: dict[str, Callable[[Transcript], Any]] = {
     "latency": lambda transcript: transcript.answer.latency,
 }
 
-if TYPE_CHECKING:
-    from genevals.drivers import Driver
-    from genevals.targets import Request
 
 T = TypeVar("T")
 
@@ -50,7 +51,7 @@ Pace = Literal["quick", "heavy", "blocking"]
 
 
 class Response(Mapping[str, Any]):
-    """Each part is JSON data, and reads as `response.text` or `response["text"]`."""
+    """A transcript as templates and `python` checks see it: JSON data under `response.text` or `response["text"]`."""
 
     __slots__ = ("_transcript",)
 
@@ -130,12 +131,17 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     """Other targets whose outputs it reads. It is not applied to them."""
 
     @property
+    def score_range(self) -> tuple[float, float] | None:
+        """The `scale`, if every verdict has a score."""
+        return self.scale if self.scored == "always" else None
+
+    @property
     def confirms_answers(self) -> bool:
         """Whether a pass says that the answer is right, rather than only short, quick or harmless."""
         return self.confirms and (self.reads_output or self.reads_calls) and not (self.unit or self.forbids)
 
 
-class Models(Protocol):
+class Models(Resources, Protocol):
     """The run's models and shared resources. Whatever fails raises InstrumentError."""
 
     async def ask(self, judge: str | None, request: Request, repeat: int = 0) -> Output:
@@ -149,9 +155,6 @@ class Models(Protocol):
 
     async def compute(self, check: Check, text: str, context: Context) -> Verdict | Awaitable[Verdict]:
         """Calls a check that is not `quick` where it holds up nothing else."""
-
-    def shared(self, key: object, create: Callable[[], T]) -> T:
-        """One resource for the whole run. Its `close()`, plain or async, is called at the end if it has one."""
 
 
 @dataclass(slots=True)
@@ -173,13 +176,18 @@ class Context:
 
     @classmethod
     def of(cls, case: Case, transcript: Transcript, models: Models, target: str, repeat: int) -> Context:
-        """A field of the case that is named `response` hides the target's."""
+        """The context of a whole transcript. A field of the case that is named `response` hides the target's."""
         scope = {"response": Response(transcript), **case.vars}
         return cls(case, transcript, transcript.answer, transcript.flaws, scope, models, target, repeat)
 
     def about(self, transcript: Transcript) -> Context:
         """The same case with another transcript, such as one of its turns."""
         return self.of(self.case, transcript, self.models, self.target, self.repeat)
+
+    @property
+    def checked_part(self) -> Transcript:
+        """The transcript in which the outputs are the ones to check, and all earlier messages are their input."""
+        return self.transcript if self.whole else self.transcript.turns()[-1]
 
     @property
     def prompt(self) -> str | None:
@@ -190,7 +198,7 @@ class Context:
 
 
 class Check(Options):
-    """The first field is the main option. `min`, `max`, `not`, `extract` and the like are applied around it."""
+    """A kind of check. Its first field is its main option; `min`, `not`, `extract` and the like apply around it."""
 
     refuses: ClassVar[Mapping[str, str]] = {}
     """The options of every check that this one cannot take, each with the reason."""
@@ -209,7 +217,7 @@ class Check(Options):
         """Judges the output's text, or its `extract`. Options are bound to the case. May be `async`."""
 
     def traits(self) -> Traits:
-        """Called before binding, so an option may still be a `Template`."""
+        """What it declares of itself. Called before binding, so an option may still be a `Template`."""
         return Traits()
 
     def settle(self, bound: Iterator[Self]) -> Self:
@@ -226,6 +234,10 @@ class Check(Options):
 
         return self.settle(bound())
 
+    def libraries(self) -> Sequence[str]:
+        """The slow modules that `check` may import. A live run imports them first, lest they count as latency."""
+        return ()
+
     def forbidden(self) -> Sequence[Self]:
         """What `not` forbids: the checks of which none may hold, such as one for each item of a list."""
         return [self]
@@ -240,8 +252,18 @@ class Check(Options):
 
     @classmethod
     def corpus(cls, totals: Sequence[float], settings: Mapping[str, Any]) -> float | None:
-        """The score of many cases together, from the sums of their counts."""
+        """The score of many cases together, from the sums of their counts.
+
+        With several such measures, add a parameter `metric`, which gets the name of the one that is wanted.
+        """
         raise NotImplementedError
+
+    @classmethod
+    @cache
+    def corpus_formula(cls, metric: str) -> Callable[..., float | None]:
+        """`corpus` for one of its measures."""
+        corpus: Callable[..., float | None] = cls.corpus
+        return partial(corpus, metric=metric) if "metric" in signature(corpus).parameters else corpus
 
 
 def overdue(check: Check) -> Verdict:

@@ -17,6 +17,7 @@ from genevals.model.conversation import Flaw
 from genevals.model.values import as_list, as_text
 from genevals.text.extract import Extractor
 
+_ONE_EXPRESSION = re.compile(r"\{\{(?:(?!\}\}).)*\}\}|\{%.*%\}", re.DOTALL)
 _FLAWS = {"empty": "is empty", "truncated": "was cut off", "filtered": "was filtered by the provider"}
 
 
@@ -26,9 +27,7 @@ class Condition(Template):
     selects: ClassVar[bool] = True
 
     def __init__(self, value: Any) -> None:
-        if has_template(value) and not re.fullmatch(
-            r"\{\{(?:(?!\}\}).)*\}\}|\{%.*%\}", as_text(value).strip(), re.DOTALL
-        ):
+        if has_template(value) and not _ONE_EXPRESSION.fullmatch(as_text(value).strip()):
             raise ValueError("would be text, and so always true; write one expression, as in `when: lang == 'de'`")
         super().__init__(value if has_template(value) else f"{{{{ {as_text(value)} }}}}")
         if self.field:
@@ -38,16 +37,11 @@ class Condition(Template):
         return holds(self(scope))
 
 
-def _extract(spec: str) -> str:
-    Extractor(spec)
-    return spec
-
-
 class Common(Options):
     """The options of every check."""
 
     name: Filled | None = Field(None, description="Its name in tables and results. The default is its kind.")
-    extract: Annotated[Filled, AfterValidator(_extract)] | None = Field(
+    extract: Annotated[Filled, AfterValidator(lambda spec: Extractor(spec).spec)] | None = Field(
         None, description="The part to check: `json`, `json:JMESPATH`, `code` or `regex:PATTERN`. Nothing there fails."
     )
     negated: Truth = Field(False, alias="not", description="Swaps pass and fail, but never an error.")

@@ -59,9 +59,9 @@ def offered_metrics(info: CheckInfo) -> list[str]:
 
 
 def parse_gate(node: Any, info: CheckInfo, place: Place, parser: Parser) -> Gate | None:
-    """None for `gate: false`."""
-    if not isinstance(node, Mapping) and as_text(node).casefold() in ("true", "false"):
-        return Gate(every_case=True) if as_text(node).casefold() == "true" else None
+    """The gate that a check's `gate` option sets, or None for `gate: false`."""
+    if (word := as_text(node).casefold()) in ("true", "false"):
+        return Gate(every_case=True) if word == "true" else None
     if not node or not isinstance(node, Mapping):
         parser.complain("`gate` needs `false`, or metrics such as `{pass_rate: 0.9}`", place)
         return None

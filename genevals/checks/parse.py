@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from genevals.checks.base import CHECKS
+from genevals.checks.base import CHECKS, Check
 from genevals.checks.common import COMMON_KEYS, Common
 from genevals.checks.gold import Gold
 from genevals.checks.rule import EVERY_TARGET, Rule
 from genevals.config.files import YamlMap, place_of, read_yaml
-from genevals.config.parser import Parser, option_names, pick, signature
+from genevals.config.parser import Parser, omit, option_names, pick, signature
 from genevals.config.references import is_reference
 from genevals.model.errors import Place, suggest
 from genevals.model.values import as_text, excerpt
@@ -22,13 +22,13 @@ _NOT_PART_OF_THE_VERDICT = ("name", "gold", "gate", "calibration", "trust_calibr
 
 
 def parse_rules(node: Any, place: Place, parser: Parser) -> list[Rule]:
-    """A rule that has no `name` is named after its kind; the suite makes the names distinct."""
+    """The rules of a list. One without a `name` is named after its kind; the suite makes the names distinct."""
     parsed = (parse_rule(entry, where, parser) for entry, where in _with_includes(node, place, parser, (), []))
     return [rule for rule in parsed if rule]
 
 
 def parse_rule(entry: Any, place: Place, parser: Parser) -> Rule | None:
-    """`kind`, `{kind: main option}` or `{kind: {options}}`. Options may also stand beside the kind."""
+    """Reads `kind`, `{kind: main option}` or `{kind: {options}}`. Options may also stand beside the kind."""
     entry = {entry: None} if isinstance(entry, str) else entry
     if not isinstance(entry, Mapping) or not entry:
         parser.complain(f"a check needs a kind, as in `- contains: VPN`, and got {excerpt(entry)}", place)
@@ -43,21 +43,21 @@ def parse_rule(entry: Any, place: Place, parser: Parser) -> Rule | None:
             hint = f"; it is an option, as in `contains: {{value: VPN, {word}: ...}}`"
         parser.complain(f"unknown check `{word}`{hint}", place_of(entry, [word], place))
         return None
-    model = CHECKS[kind]
-    own_keys = option_names(model)
-    written = _gather(entry, kind, own_keys, place, parser)
-    if written is None:
-        return None
+    written = _gather(entry, kind, option_names(CHECKS[kind]), place, parser)
+    return None if written is None else build_rule(kind, CHECKS[kind], written, parser)
+
+
+def build_rule(kind: str, model: type[Check], written: YamlMap, parser: Parser) -> Rule | None:
+    """A rule from all its options: the check's own, and those that every check has."""
+    place = written.place
     with parser.tracking() as files:
-        own = pick(written, [key for key in written if key not in COMMON_KEYS], place)
-        check = parser.options(model, own, place, also=COMMON_KEYS)
+        check = parser.options(model, omit(written, COMMON_KEYS, place), place, also=COMMON_KEYS)
     common = parser.options(Common, pick(written, COMMON_KEYS, place), place)
     gold = _parse_gold(written.get("gold"), place_of(written, ["gold"], place), parser)
     if check is None or common is None:
         return None
-    deciding = {key: value for key, value in written.items() if key not in _NOT_PART_OF_THE_VERDICT}
     extract = Extractor(common.extract) if common.extract else None
-    digest = signature([kind, deciding], files)
+    digest = signature([kind, omit(written, _NOT_PART_OF_THE_VERDICT, place)], files)
     rule = Rule(common.name or kind, kind, check, common, check.traits(), gold, extract, written, place, digest)
     for key, message in _bound_mistakes(rule):
         parser.complain(message, place_of(written, [key], place))
@@ -74,16 +74,13 @@ def _gather(entry: Mapping[str, Any], kind: str, own_keys: list[str], place: Pla
         value = {own_keys[0]: value}
     written = pick(value or {}, list(value or ()), place)
     for key in entry:
-        where = place_of(entry, [key], place)
         if key == kind:
             continue
-        if key in written:
-            parser.complain(f"`{key}` is given twice", where)
-        elif key not in (*own_keys, *COMMON_KEYS) and key in CHECKS:
+        if key not in (*own_keys, *COMMON_KEYS) and key in CHECKS:
+            where = place_of(entry, [key], place)
             parser.complain(f"`{key}` is a second check in one item; start it with its own `- `", where)
         else:
-            written[key] = entry[key]
-            written.lines |= {key: where.line} if where.line else {}
+            parser.take(entry, key, written)
     return written
 
 
@@ -99,13 +96,11 @@ def _parse_gold(node: Any, place: Place, parser: Parser) -> dict[str, Gold]:
 
 
 def _bound_mistakes(rule: Rule) -> Iterator[tuple[str, str]]:
-    lowest, highest, scale = rule.common.min, rule.common.max, rule.traits.scale
+    lowest, highest, scale = rule.common.min, rule.common.max, rule.traits.score_range
     for key, bound in (("min", lowest), ("max", highest)):
         if bound is not None and rule.traits.scored == "never":
             yield key, f"`{rule.kind}` gives no score for `{key}` to bound; for a rate, use `gate: {{pass_rate: 0.9}}`"
-        elif (
-            isinstance(bound, float) and rule.traits.scored == "always" and scale and not scale[0] <= bound <= scale[1]
-        ):
+        elif isinstance(bound, float) and scale and not scale[0] <= bound <= scale[1]:
             yield key, f"`{key}` is {bound:g}, but the score of `{rule.kind}` runs from {scale[0]:g} to {scale[1]:g}"
     if isinstance(lowest, float) and isinstance(highest, float) and lowest > highest:
         yield "min", "`min` is above `max`, so nothing can pass"

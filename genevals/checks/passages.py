@@ -16,6 +16,8 @@ Extent = Literal["last", "each", "all"]
 
 
 class Passage(NamedTuple):
+    """One text to check, with the part of the conversation that it belongs to."""
+
     text: str
     context: Context
     where: str | None = None
@@ -25,7 +27,7 @@ class Passage(NamedTuple):
 
 
 def in_scope(extent: Extent, text: str, context: Context) -> list[Passage]:
-    """`text` stands for the last reply."""
+    """The passages of a check's `scope`. `text` stands for the last reply."""
     if len(context.transcript.outputs) == 1:
         return [Passage(text, context)]
     if extent == "all":

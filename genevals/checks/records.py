@@ -67,7 +67,7 @@ class Gate(Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def of(cls, requirements: Sequence[Requirement]) -> Gate:
-        """Only a requirement on the target's quality replaces the default, that every case passes."""
+        """The gate with these requirements. Only one on the target's quality replaces `every_case`."""
         return cls(all(need.role != "quality" for need in requirements), tuple(requirements))
 
 
@@ -133,7 +133,7 @@ class CheckInfo(Struct, frozen=True, omit_defaults=True, kw_only=True):
             is_of_the_score = measure.formula == "corpus" and not measure.lower_is_better and traits.scored == "always"
             return measure.named(name).turned(self._score_direction) if is_of_the_score else measure.named(name)
         if name == MEAN.name:
-            return mean_score(self._score_direction, traits.scale if traits.scored == "always" else None)
+            return mean_score(self._score_direction, traits.score_range)
         if plain in OF_A_CLASSIFIER and name == self.agreement_name(plain):
             return replace(OF_A_CLASSIFIER[plain], name=name, formula=None, column=None, role="agreement")
         if name in OF_A_CLASSIFIER and traits.positive is None:  # An average over the classes.

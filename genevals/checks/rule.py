@@ -35,13 +35,15 @@ NO_ANSWER = "no_answer"
 
 @dataclass(frozen=True)
 class Rule:
+    """One entry of a suite's `checks`."""
+
     name: str
     kind: str
     check: Check
     common: Common
     traits: Traits
     gold: Mapping[str, Gold]
-    """By target, or under EVERY_TARGET."""
+    """The right verdicts by target, or under EVERY_TARGET."""
     extract: Extractor | None
     written: Mapping[str, Any]
     """Its options as the suite has them."""
@@ -100,7 +102,7 @@ class Rule:
         )
 
     async def verdict(self, context: Context, text: str) -> Verdict:
-        """`text` is the last reply, or the part of it that an outer check took. Raises only to stop the whole run."""
+        """Checks `text`: the last reply, or the part of it that an outer check took. Raises only to stop the run."""
         try:
             if self._is_plain and not (context.flaws or context.output.answer_key):
                 return await self._checked(self.check.bind(context.scope), text, context)
@@ -129,7 +131,7 @@ class Rule:
         return self.traits.reads_output or self.traits.reads_calls
 
     def _require_plain_answer(self, key: str) -> None:
-        """Other parts of such an object, like the passages that were retrieved, would pass for the answer."""
+        """Refuses an object that wraps the answer, as its other parts, like retrieved passages, would pass for it."""
         reads_text = self.traits.reads_output and not (self.extract or self.traits.reads_data)
         if reads_text or self.traits.reads_calls:
             advice = f"return the text alone, or add `extract: json:{key}`"
@@ -227,7 +229,7 @@ class Rule:
             empty = outcome if isinstance(outcome, Verdict) else await outcome
         if empty.status == "error":
             return empty
-        scale = self.traits.scale if self.traits.scored == "always" else None
+        scale = self.traits.score_range
         return Verdict.not_found(
             reason,
             code,
@@ -302,13 +304,13 @@ def record(name: str, verdict: Verdict) -> CheckResult:
 
 
 class _Forms(msgspec.Struct):
-    """A struct's types are prepared once, and a bare list's at every call."""
+    """A verdict's evidence, to convert: a struct's types are prepared once, and a bare list's at every call."""
 
     evidence: tuple[Evidence, ...]
 
 
 def _readable(evidence: Sequence[Evidence]) -> Sequence[Evidence]:
-    """As it will be read back. A struct does not check what a plugin puts into it, and one bad line damages a run."""
+    """The evidence as it will be read back. No struct checks what a plugin puts in, and a bad line damages a run."""
     try:
         return msgspec.convert({"evidence": msgspec.to_builtins(evidence, enc_hook=str)}, _Forms, strict=False).evidence
     except (msgspec.ValidationError, TypeError) as error:

@@ -11,7 +11,7 @@ import click
 
 from genevals.model.errors import InvalidInput, suggest
 from genevals.report.wording import counted
-from genevals.targets.session import cache_folder
+from genevals.targets.base import cache_folder
 from genevals.text.printable import printable
 
 if TYPE_CHECKING:

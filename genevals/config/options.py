@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar, get_args
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -31,6 +32,7 @@ from genevals.config.references import File, References, require_plain_data
 from genevals.config.templates import Scope, Template
 from genevals.model.errors import InstrumentError, InvalidInput
 from genevals.model.values import as_data, as_number, as_text, as_truth, as_whole_list, excerpt, plain
+from genevals.text.patterns import compile_pattern
 
 T = TypeVar("T")
 
@@ -252,4 +254,6 @@ Document = BeforeValidator(_no_file_name)
 """Marks an option that is often kept in a file, so that the bare name of a file there is a mistake."""
 TextOrFile = Annotated[Filled, Document, File.WHOLE]
 """Text that is often kept in a file, such as source code."""
+Pattern = Annotated[Filled, AfterValidator(lambda source: compile_pattern(source).pattern)]
+"""A regular expression."""
 Function = Annotated[PythonRef, PlainValidator(PythonRef.load, json_schema_input_type=str)]

@@ -27,7 +27,7 @@ def option_names(model: type[BaseModel]) -> list[str]:
 
 
 class Parser:
-    """Its methods return None for what they could not read, after noting why in `problems`."""
+    """Reads the parts of one suite. A method returns None for what it could not read, and notes why in `problems`."""
 
     def __init__(self, files: set[Path] | None = None, templates: list[Template] | None = None) -> None:
         self.problems: list[Problem] = []
@@ -78,6 +78,16 @@ class Parser:
         elif node is not None:
             self.complain(f"`{what}` needs a mapping of `name: settings`, and got {excerpt(node)}", place)
 
+    def take(self, node: Mapping[str, Any], key: str, into: YamlMap) -> None:
+        """Adds a key of `node`, with its line, to options that were gathered elsewhere."""
+        where = place_of(node, [key], into.place)
+        if key in into:
+            self.complain(f"`{key}` is given twice", where)
+            return
+        into[key] = node[key]
+        if where.line:
+            into.lines[key] = where.line
+
     def names(self, parts: Sequence[tuple[str | None, str, Place]], taken: Iterable[str]) -> list[str]:
         """A distinct name for each (given name, kind, place). A second unnamed `contains` becomes `contains_2`."""
         used = set(taken)
@@ -87,9 +97,8 @@ class Parser:
             used.update(filter(None, [given]))
         names = []
         for given, kind, _ in parts:
-            names.append(
-                given or next(name for n in count(1) if (name := f"{kind}_{n}" if n > 1 else kind) not in used)
-            )
+            numbered = (f"{kind}_{number}" if number > 1 else kind for number in count(1))
+            names.append(given or next(name for name in numbered if name not in used))
             used.add(names[-1])
         return names
 
@@ -114,6 +123,11 @@ def pick(node: Mapping[str, Any], keys: Sequence[str], place: Place) -> YamlMap:
     picked.place = place
     picked.lines = {key: line for key in picked if (line := place_of(node, [key], place).line)}
     return picked
+
+
+def omit(node: Mapping[str, Any], keys: Sequence[str], place: Place) -> YamlMap:
+    """A mapping without some keys, with the lines of the others."""
+    return pick(node, [key for key in node if key not in keys], place)
 
 
 def signature(settings: Any, files: set[Path] | None = None) -> str:

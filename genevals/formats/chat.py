@@ -24,7 +24,7 @@ def read_message(chat: Mapping[str, Any]) -> Message:
 
 
 def as_chat(message: Message) -> Chat:
-    """As it is sent: without reasoning."""
+    """A message as it is sent to a model, which is without its reasoning."""
     if isinstance(message, ToolResult):
         return {"role": "tool", "tool_call_id": message.call, "content": message.content}
     if not isinstance(message, Assistant):
@@ -37,7 +37,7 @@ def as_chat(message: Message) -> Chat:
 
 
 def as_record(message: Message) -> Chat:
-    """As it is stored: with the two keys that the chat form lacks."""
+    """A message as it is stored, with the two keys that the chat form lacks."""
     chat = as_chat(message)
     if isinstance(message, Assistant) and message.reasoning:
         chat["reasoning"] = message.reasoning

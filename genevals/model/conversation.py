@@ -34,7 +34,7 @@ class _Given(Struct, frozen=True):
 
 class System(_Given, frozen=True):
     role: str = "system"
-    """Or `developer`."""
+    """`system`, or `developer` as OpenAI also calls it."""
 
 
 class User(_Given, frozen=True):
@@ -160,9 +160,7 @@ class Transcript(Struct, frozen=True):
     @property
     def flaws(self) -> list[Flaw]:
         found: list[Flaw] = []
-        for output in self.messages:
-            if not isinstance(output, Output):
-                continue
+        for output in self.outputs:
             if output.finish_reason == "content_filter":
                 found.append("filtered")
                 continue
@@ -191,7 +189,7 @@ def _as_given(message: Message) -> Message:
 
 
 def total(parts: Iterable[float | None]) -> float | None:
-    """A sum with an unknown part is unknown."""
+    """The sum of costs or times, which is unknown if any of them is."""
     known = 0.0
     for part in parts:
         if part is None:

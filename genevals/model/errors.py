@@ -50,6 +50,11 @@ def describe(error: BaseException) -> str:
     return error.reason if isinstance(error, InstrumentError) else f"{type(error).__name__}: {error}".rstrip(": ")
 
 
+def code_of(error: BaseException) -> str:
+    """The kind of an exception, for a result's `code`."""
+    return error.code if isinstance(error, InstrumentError) else "exception"
+
+
 def suggest(word: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, else the choices."""
     from difflib import get_close_matches

@@ -15,7 +15,7 @@ class Pointer(Struct, frozen=True, gc=False):
 
 
 Shown = str | Pointer
-"""A check always gives the text itself."""
+"""A text in evidence. A check always gives the text itself, and only the store makes a pointer of it."""
 Span = tuple[int, int]
 """The start and the end of a part of a text, as in a slice."""
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 MAX_DEPTH = 100
+"""How deeply any data may nest: JSON, YAML or a printed value."""
 
 _TOKEN = re.compile(
     r"""\s*+(?:

@@ -85,6 +85,12 @@ class Measure(Struct, frozen=True, omit_defaults=True):
         )
 
 
+def precision_and_recall(counts: str) -> dict[str, Measure]:
+    """The measures of a row of counts that holds (tp, fp, fn), with their F1."""
+    f1 = Measure("f1", counts, label="F1")
+    return {"precision": Measure("precision", counts), "recall": Measure("recall", counts), "f1": f1}
+
+
 def _by_name(*metrics: Metric) -> dict[str, Metric]:
     return {metric.name: metric for metric in metrics}
 

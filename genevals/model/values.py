@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from unicodedata import normalize
 
 from genevals.model.literals import read_literal
+
+T = TypeVar("T")
 
 # After the English words come those that a spreadsheet writes in other languages, and their yes and no.
 _TRUE = (
@@ -157,6 +159,21 @@ def excerpt(value: Any, limit: int = 80) -> str:
     text = as_text(value)
     short = text if len(text) <= limit else text[: limit - 1] + "…"
     return json.dumps(short, ensure_ascii=False) if isinstance(value, str) else short
+
+
+def listing(items: Sequence[T], most: int, spell: Callable[[T], str]) -> str:
+    """The first few items for a reason, and how many more there are."""
+    shown = ", ".join(map(spell, items[:most]))
+    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown
+
+
+def depth_of(data: Any) -> int:
+    """How many levels of lists and mappings JSON data has."""
+    depth, level = 0, [data]
+    while level := [node for node in level if isinstance(node, dict | list)]:
+        level = [item for node in level for item in (node.values() if isinstance(node, dict) else node)]
+        depth += 1
+    return depth
 
 
 def texts_in(data: Any) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from genevals.model.errors import InstrumentError, StopRun, describe
+from genevals.model.errors import StopRun, code_of, describe
 from genevals.model.evidence import Evidence
 
 Status = Literal["pass", "fail", "error", "skip"]
@@ -16,7 +16,7 @@ WORST_FIRST: tuple[Status, ...] = ("fail", "error", "pass", "skip")
 
 
 class Verdict(Struct, frozen=True):
-    """`fail` is the output's fault and `error` the instrument's."""
+    """A check's finding on one output. `fail` is the output's fault and `error` the instrument's."""
 
     status: Status
     score: float | None = None
@@ -56,7 +56,7 @@ class Verdict(Struct, frozen=True):
 
     @classmethod
     def raised(cls, error: BaseException) -> Verdict:
-        return cls.error(describe(error), error.code if isinstance(error, InstrumentError) else "exception")
+        return cls.error(describe(error), code_of(error))
 
     @classmethod
     def caught(cls, error: BaseException) -> Verdict:

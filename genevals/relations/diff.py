@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from genevals.model.evidence import Diff, Evidence, Table
-from genevals.model.values import as_data, as_text, excerpt
+from genevals.model.values import as_data, as_text, excerpt, listing
 from genevals.text.alignment import TOKEN, changed_spans
 from genevals.text.patterns import compile_pattern
 
@@ -17,9 +17,9 @@ _NEAR = 100
 
 
 def differences(before: Any, after: Any) -> list[dict[str, Any]]:
-    """Each has the `start` and `end` of the `before` text and its `after`; in a list, also the `item`.
+    """The edits between two values. Each has the `start` and `end` of the `before` text, and its `after`.
 
-    An insertion or a deletion inside the text also has the word that it is `near`.
+    One in a list also has the `item`, and an insertion or a deletion inside the text the word that it is `near`.
     """
     if isinstance(after, list) and isinstance(items := as_data(before), list | tuple):
         return [
@@ -31,7 +31,7 @@ def differences(before: Any, after: Any) -> list[dict[str, Any]]:
 
 
 def in_brief(edits: Sequence[dict[str, Any]]) -> str:
-    return ", ".join(map(_phrase, edits[:SHOWN])) + (f" and {len(edits) - SHOWN} more" if edits[SHOWN:] else "")
+    return listing(edits, SHOWN, _phrase)
 
 
 def variant_evidence(details: Mapping[str, Any]) -> list[Evidence]:

@@ -17,7 +17,7 @@ from genevals.checks.base import Response
 from genevals.checks.families.matching import IgnoreCase
 from genevals.checks.kinds.equals import Equals
 from genevals.checks.kinds.label import LabelCheck
-from genevals.checks.kinds.number import NumberCheck, read_numeral, read_tolerance
+from genevals.checks.kinds.number import NumberCheck, WrittenTolerance, read_numeral
 from genevals.checks.rule import NO_ANSWER, Rule
 from genevals.config.options import Filled, PerCase
 from genevals.config.templates import Template
@@ -28,16 +28,14 @@ from genevals.text.numbers import Numeral, final_number
 from genevals.text.patterns import compile_pattern
 from genevals.text.tokens import comparable
 
-Margin = tuple[Fraction, bool]
-"""An amount, and whether it is a share of the original number."""
-
-_READ_MARGIN = PlainValidator(read_tolerance, json_schema_input_type=float | str)
 Factor = Annotated[
     Fraction, PlainValidator(lambda value: read_numeral(value).value, json_schema_input_type=float | str)
 ]
 
 
 class Expectation(Check):
+    """What must hold between the original answer and the changed one."""
+
     def traits(self) -> Traits:
         """It reads only the two answers that the relation hands it."""
         return Traits(reads_output=False)
@@ -50,8 +48,8 @@ class Expectation(Check):
 
     @property
     def numeric(self) -> bool:
-        """Whether it compares the last numbers, which both answers must then have."""
-        return False
+        """Whether it compares the last numbers, which both answers must then have. Only numbers have a tolerance."""
+        return getattr(self, "tolerance", None) is not None
 
     def unmoved(self) -> Expectation:
         """What two answers to one and the same input are held to, to measure the noise."""
@@ -85,7 +83,7 @@ class Scales(Expectation):
     factor: PerCase[Factor] = Field(
         description="The multiple. With `scale_numbers`, the default is that transform's factor."
     )
-    tolerance: PerCase[Annotated[Margin, _READ_MARGIN]] = Field(
+    tolerance: PerCase[WrittenTolerance] = Field(
         "0", validate_default=True, description="How far off it may be: an amount, or a percentage such as `1%`."
     )
 
@@ -95,10 +93,6 @@ class Scales(Expectation):
         expected = before._replace(value=before.value * self.factor, text=spelled)
         return NumberCheck.model_construct(value=expected, tolerance=self.tolerance).check(changed, context)
 
-    @property
-    def numeric(self) -> bool:
-        return True
-
     def unmoved(self) -> Expectation:
         return self.model_copy(update={"factor": Fraction(1)})
 
@@ -106,7 +100,7 @@ class Scales(Expectation):
 class Same(Expectation):
     """The answer stays the same, apart from white space around it and the layout of JSON."""
 
-    tolerance: PerCase[Annotated[Margin | None, _READ_MARGIN]] = Field(
+    tolerance: PerCase[WrittenTolerance | None] = Field(
         None, description="Compares the answers' last numbers, within this amount or percentage."
     )
     ignore_case: PerCase[IgnoreCase] = False
@@ -118,10 +112,6 @@ class Same(Expectation):
         equals = Equals.model_construct(value=canonical(original), ignore_case=self.ignore_case)
         return equals.check(canonical(changed), context)
 
-    @property
-    def numeric(self) -> bool:
-        return self.tolerance is not None
-
 
 class Different(Same):
     """The answer is not the same."""
@@ -132,51 +122,46 @@ class Different(Same):
         return PASSED
 
 
-class Direction(Expectation):
+class Movement(Expectation):
     """How the last number in the answer moves."""
 
     sign: ClassVar[int]
     wanted: ClassVar[bool]
     """Whether a move with that sign must happen, or must not."""
 
-    tolerance: PerCase[Annotated[Margin, _READ_MARGIN]] = Field(
+    tolerance: PerCase[WrittenTolerance] = Field(
         "0", validate_default=True, description="A move up to this amount or percentage counts as none."
     )
 
     def between(self, original: str, changed: str, context: Context) -> Verdict:
         before, after = _number(original), _number(changed)
-        amount, relative = self.tolerance
-        allowed = amount * abs(before.value) if relative else amount
+        allowed = self.tolerance.around(before)
         if (self.sign * (after.value - before.value) > allowed) == self.wanted:
             return PASSED
         move = f"{'a' if self.wanted else 'no'} {'rise' if self.sign > 0 else 'fall'}"
         margin = f" of more than {float(allowed):g}" if allowed else ""
         return Verdict.failed(f"expected {move}{margin} from {before.text}, found {after.text}", "direction")
 
-    @property
-    def numeric(self) -> bool:
-        return True
 
-
-class Increases(Direction):
+class Increases(Movement):
     """The last number in the answer rises by more than the tolerance."""
 
     sign, wanted = 1, True
 
 
-class Decreases(Direction):
+class Decreases(Movement):
     """The last number in the answer falls by more than the tolerance."""
 
     sign, wanted = -1, True
 
 
-class NotIncreases(Direction):
+class NotIncreases(Movement):
     """The last number in the answer does not rise by more than the tolerance."""
 
     sign, wanted = 1, False
 
 
-class NotDecreases(Direction):
+class NotDecreases(Movement):
     """The last number in the answer does not fall by more than the tolerance."""
 
     sign, wanted = -1, False
@@ -252,6 +237,8 @@ EXPECTATIONS: dict[str, type[Expectation]] = {
 
 @dataclass(frozen=True)
 class AnswerComparison:
+    """Holds two outputs to a relation's expectation."""
+
     rule: Rule
     """The expectation. Its `extract` has moved here, as it applies to both outputs."""
     extract: Extractor | None
@@ -291,7 +278,7 @@ class AnswerComparison:
         return len(statuses) > 1 if statuses <= {"pass", "fail"} else None
 
     def _lack(self, answer: str | None) -> str | None:
-        """Two missing answers are neither the same nor different, with or without `not`."""
+        """What an answer lacks to be compared. Two missing ones are neither the same nor different."""
         if answer is None:
             return f"nothing, or several things, for `extract: {self.extract and self.extract.spec}`"
         if not isinstance(check := self.rule.check, Expectation):

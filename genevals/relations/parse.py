@@ -9,14 +9,13 @@ from typing import Any
 from msgspec.structs import replace as changed
 
 from genevals.checks import CHECKS, Measure, Traits
-from genevals.checks.common import COMMON_KEYS, Common
 from genevals.checks.gate import parse_gate
-from genevals.checks.parse import parse_rule
+from genevals.checks.parse import build_rule, parse_rule
 from genevals.checks.records import CheckInfo
 from genevals.checks.rule import Rule
 from genevals.config.files import YamlMap, place_of
 from genevals.config.options import Options
-from genevals.config.parser import Parser, option_names, pick, signature
+from genevals.config.parser import Parser, omit, option_names, pick, signature
 from genevals.model.errors import Place, suggest
 from genevals.model.values import excerpt, plain
 from genevals.relations.expectations import EXPECTATIONS, AnswerComparison, Expectation
@@ -34,16 +33,12 @@ _NOT_PART_OF_THE_VERDICT = ("name", "gate", "shrink", "recheck")
 
 
 def parse_relations(node: Any, taken_names: Collection[str], place: Place, parser: Parser) -> tuple[Relation, ...]:
-    """A relation without a `name` is named after its transform, and a second of one kind `typos_2`."""
+    """The relations of a list. One without a `name` is named after its transform, and a second `typos_2`."""
     parsed = (_parse_relation(entry, where, parser) for entry, where in parser.entries(node, "relations", place))
     relations = [relation for relation in parsed if relation]
-    names = parser.names(
-        [(relation.options.name, relation.kind, relation.place) for relation in relations], taken_names
-    )
-    return tuple(
-        replace(relation, name=name, info=changed(relation.info, name=name))
-        for relation, name in zip(relations, names, strict=True)
-    )
+    names = parser.names([(each.options.name, each.kind, each.place) for each in relations], taken_names)
+    named = zip(relations, names, strict=True)
+    return tuple(replace(relation, info=changed(relation.info, name=name)) for relation, name in named)
 
 
 def _parse_relation(entry: Any, place: Place, parser: Parser) -> Relation | None:
@@ -77,12 +72,11 @@ def _parse_relation(entry: Any, place: Place, parser: Parser) -> Relation | None
         varies_input=True,
         judges=tuple(dict.fromkeys((*transform.judges(), *rule.traits.judges))),
     )
-    name = options.name or change.kind
     info = CheckInfo(
-        name=name,
+        name=options.name or change.kind,
         kind="relation",
         place=str(place),
-        signature=signature({key: entry[key] for key in entry if key not in _NOT_PART_OF_THE_VERDICT}, files),
+        signature=signature(omit(entry, _NOT_PART_OF_THE_VERDICT, place), files),
         traits=traits,
         gate=None,
         higher_passes=rule.higher_passes,
@@ -90,7 +84,7 @@ def _parse_relation(entry: Any, place: Place, parser: Parser) -> Relation | None
         options=plain({**entry, "expect": entry.get("expect", "same")}),
     )
     gate = parse_gate(options.gate, info, place_of(entry, ["gate"], place), parser)
-    return Relation(name, change.kind, transform, comparison, options, place, changed(info, gate=gate))
+    return Relation(change.kind, transform, comparison, options, place, changed(info, gate=gate))
 
 
 @dataclass(frozen=True)
@@ -126,17 +120,9 @@ class _Clause:
             return None
         under = {keys[0]: value} if is_main else value or {}
         part = cls(kind, keys, pick(under, list(under), place), place)
-        for beside in node:
-            if beside != kind:
-                part.take(node, beside, parser)
+        for beside in omit(node, [kind], place):
+            parser.take(node, beside, part.written)
         return part
-
-    def take(self, node: Mapping[str, Any], key: str, parser: Parser) -> None:
-        where = place_of(node, [key], self.place)
-        if key in self.written:
-            parser.complain(f"`{key}` is given twice", where)
-        self.written[key] = node[key]
-        self.written.lines |= {key: where.line} if where.line else {}
 
 
 def _share_out(entry: Mapping[str, Any], change: _Clause, expect: _Clause, place: Place, parser: Parser) -> None:
@@ -146,11 +132,12 @@ def _share_out(entry: Mapping[str, Any], change: _Clause, expect: _Clause, place
         if key in _FOR_RECORDED_OUTPUTS:
             parser.complain(f"`{key}` rates recorded outputs, so a relation cannot have it", where)
         elif key in _OF_THE_EXPECTATION:
-            expect.take(entry, key, parser)
+            parser.take(entry, key, expect.written)
         elif key not in _OWN_KEYS:
             owners = [part for part in (change, expect) if key in part.keys]
             if owners:
-                next((part for part in owners if key not in part.written), owners[0]).take(entry, key, parser)
+                owner = next((part for part in owners if key not in part.written), owners[0])
+                parser.take(entry, key, owner.written)
             else:
                 parser.complain(f"unknown key `{key}`{suggest(key, [*change.keys, *expect.keys, *_OWN_KEYS])}", where)
 
@@ -176,15 +163,10 @@ def _parse_expectation(expect: _Clause, change: _Clause, parser: Parser) -> Rule
 
 
 def _built_in(expect: _Clause, parser: Parser) -> Rule | None:
-    written, place, around = expect.written, expect.place, ("not", "extract", "when", "accept")
+    written, place = expect.written, expect.place
     for key in written.keys() & {"min", "max"}:
         hint = "use `tolerance`, or a gate such as `gate: {violation_rate: {max: 0.1}}`"
         parser.complain(f"`{expect.kind}` gives no score for `{key}` to bound; {hint}", place_of(written, [key], place))
     if "scope" in written:
         parser.complain(f"`{expect.kind}` compares the last replies, so it takes no `scope`", place)
-    own = pick(written, [key for key in written if key not in COMMON_KEYS], place)
-    check = parser.options(EXPECTATIONS[expect.kind], own, place, also=around)
-    common = parser.options(Common, pick(written, around, place), place)
-    if check is None or common is None:
-        return None
-    return Rule(expect.kind, expect.kind, check, common, check.traits(), {}, None, written, place, signature(written))
+    return build_rule(expect.kind, EXPECTATIONS[expect.kind], omit(written, ("min", "max", "scope"), place), parser)

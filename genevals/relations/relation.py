@@ -75,7 +75,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class Relation:
-    name: str
+    """One entry of a suite's `relations`."""
+
     kind: str
     """The name of its transform."""
     transform: Transform
@@ -83,6 +84,10 @@ class Relation:
     options: RelationOptions
     place: Place
     info: CheckInfo
+
+    @property
+    def name(self) -> str:
+        return self.info.name
 
     @property
     def rule(self) -> Rule:
@@ -98,7 +103,9 @@ class Relation:
         values = {}
         try:
             when = self.options.when
-            for number in self._numbers() if (when and "response" in when.names) or self.options.applies(case) else ():
+            if not ((when and "response" in when.names) or self.options.applies(case)):
+                return []
+            for number in self._numbers():
                 if isinstance(variant := self._draw(case, number, None), Variant):
                     values[as_text(variant.value)] = variant.value
                 elif inspect.iscoroutine(variant):
@@ -216,7 +223,7 @@ class Relation:
         return f"after {in_brief(edits)}: {trial.verdict.reason}", details
 
     async def _can_shrink(self, original: Context, variant: Variant) -> bool:
-        """Not where no edit at all is a violation too, as with `different`. Later repeats would only do it again."""
+        """Whether to shrink: not on a later repeat, nor where no edit at all fails too, as with `different`."""
         if variant.size < 2 or not self.options.shrink or original.repeat:
             return False
         return await self._holds_unchanged(original)
@@ -244,7 +251,7 @@ class Relation:
         return replace(verdict, details={**(verdict.details or {}), **details})
 
     async def _recheck(self, like: Context, variant: Variant, repeats: int) -> Recheck:
-        """The rounds are the repeats after the suite's own, so all repeats, and a rerun, share their answers."""
+        """Asks again, in rounds. They are the repeats after the suite's own, so all repeats and reruns share them."""
         original = await _answered(like, like.case, repeats)
         recheck = Recheck(invariant=await self._holds_unchanged(original))
         for repeat in range(repeats, repeats + self.options.recheck):
@@ -262,7 +269,7 @@ class Relation:
 
 
 def _with_evidence(verdict: Verdict) -> Verdict:
-    """The variant's own, and then the expectation's."""
+    """The verdict with the variant's evidence before the expectation's."""
     if not verdict.details:
         return verdict
     return replace(verdict, evidence=[*variant_evidence(verdict.details), *verdict.evidence])

@@ -31,7 +31,7 @@ from genevals.version import __version__
 def open_session(suite: Suite, policy: Policy, run_id: str) -> Session:
     targets = {subject.target_name: subject.target for subject in suite.subjects.values()}
     judges = {judge_key(name): judge.target for name, judge in suite.judges.items()}
-    return Session(targets | judges, policy, run_id)
+    return Session(targets | judges, policy, run_id, suite.libraries)
 
 
 def plan_run(suite: Suite, selection: Selection) -> Manifest:

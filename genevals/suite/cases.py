@@ -65,7 +65,7 @@ class CaseFile(Options):
 
 @dataclass
 class Cases:
-    """Iterable any number of times. `survey` fills in what is known of them."""
+    """A suite's cases, which can be gone through any number of times. `survey` fills in what is known of them."""
 
     rows: Rows
     file: str
@@ -172,7 +172,8 @@ class Cases:
                     columns[name] = as_whole_list(row.get(name)) or [None]
                 except ValueError as error:
                     raise InvalidInput(f"`{name}` {error}", Place(self.file, line)) from None
-                if (found := len(columns[name])) != (needed := len(columns[output])):
+                found, needed = len(columns[name]), len(columns[output])
+                if found != needed:
                     cause = f"`{name}` needs an item for each of the {needed} in `{output}`, and has {found}"
                     raise InvalidInput(cause, Place(self.file, line))
         return [{**row, **dict(zip(columns, items, strict=True))} for items in zip(*columns.values(), strict=True)]
@@ -200,18 +201,11 @@ class Cases:
 
 
 def cases_from_file(source: CaseFile, folder: Path, wanted: Collection[str], sampled: bool, parser: Parser) -> Cases:
-    """`wanted` are the fields that the suite reads. `sampled`: it asks for pass@K, so ids may repeat."""
+    """A file's cases. The suite reads the `wanted` fields; if it is `sampled`, for pass@K, ids may repeat."""
     path = folder / source.file
     parser.files.update([path, *(folder / join.file for join in source.join)])
-    named = (
-        source.id or "id",
-        source.target,
-        source.output,
-        "tags",
-        *source.per_sample,
-        *(join.key for join in source.join),
-    )
-    columns = {*wanted, *filter(None, named)}
+    naming = filter(None, (source.id or "id", source.target, *(join.key for join in source.join)))
+    columns = {*wanted, *naming, source.output, "tags", *source.per_sample}
     return Cases(
         rows=lambda: read_rows(path, columns, source.sheet, source.encoding),
         file=str(path),

@@ -32,11 +32,11 @@ def named(rules: Sequence[Rule], taken: Collection[str], parser: Parser) -> tupl
 def describe_all(
     rules: Iterable[Rule], case_rules: Mapping[str, Sequence[Rule]], parser: Parser
 ) -> dict[str, CheckInfo]:
-    """Single cases' checks of one name make one row of the tables, so they must agree on what that row means."""
-    checks = {rule.name: describe_rule(rule, parser) for rule in rules}
+    """Each check by name. Single cases' checks of one name make one row of the tables, so they must mean the same."""
+    checks = {rule.name: _describe(rule, parser) for rule in rules}
     for rule in (rule for own in case_rules.values() for rule in own):
         # What the case asks for is part of the case, so that adding a case does not change the check.
-        info = changed(describe_rule(rule, parser), signature=rule.kind, options={})
+        info = changed(_describe(rule, parser), signature=rule.kind, options={})
         first = checks.setdefault(rule.name, info)
         if _meaning(first) != _meaning(info):
             parser.complain(
@@ -103,7 +103,8 @@ def _bound(group: Iterable[tuple[Rule, Case]]) -> Iterator[Check]:
             yield rule.check.bind(case.vars)
 
 
-def describe_rule(rule: Rule, parser: Parser) -> CheckInfo:
+def _describe(rule: Rule, parser: Parser) -> CheckInfo:
+    """A rule as the run's record describes it, with its gate."""
     common, traits = rule.common, rule.traits
     if common.trust_calibration and not common.calibration:
         where = place_of(rule.written, ["trust_calibration"], rule.place)

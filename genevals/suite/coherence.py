@@ -16,7 +16,7 @@ PlaceOf = Callable[[str], Place]
 
 
 def incoherences(suite: Suite, at: PlaceOf) -> Iterator[Problem]:
-    """`at` gives the place of a top-level key."""
+    """Every such mistake. `at` gives the place of a top-level key."""
     yield from _unchecked(suite, at)
     yield from _targets(suite, at)
     for rule in suite.all_rules():
@@ -24,7 +24,7 @@ def incoherences(suite: Suite, at: PlaceOf) -> Iterator[Problem]:
     for relation in suite.relations:
         yield from _unknown_fields(suite, relation.field_names() - {"response", "original"}, relation.place)
         yield from _unknown_judges(suite, suite.checks[relation.name].traits.judges, relation.place)
-        if not any(subject.target.live for subject in suite.subjects.values()):
+        if not suite.has_live_target:
             yield Problem("a relation needs a live target: a recorded one cannot answer a new input", relation.place)
     for key in ("by", "cluster", "split", "time"):
         yield from _unknown_fields(suite, set(as_list(getattr(suite.settings, key) or ())), at(key))
@@ -64,14 +64,14 @@ def _targets(suite: Suite, at: PlaceOf) -> Iterator[Problem]:
             yield from _unknown_fields(suite, subject.target.field_names(), subject.place)
             if subject.target.needs_prompt and not subject.prompt:
                 yield Problem(f"the target `{subject.name}` needs a `prompt`", subject.place)
-        if isinstance(text := getattr(subject.target, "recorded", None), str) and text in suite.cases.fields:
+        if isinstance(text := subject.target.recording, str) and text in suite.cases.fields:
             yield Problem(f'every output would be the word `{text}`; did you mean "{{{{ {text} }}}}"?', subject.place)
         if subject.prompt:
             yield from _unknown_fields(suite, subject.prompt.field_names(), at("prompt"))
     for judge in suite.judges.values():
         if not judge.target.live:
             yield Problem("a judge must be live; for recorded ratings, use the `score` check", judge.place)
-    if suite.settings.repeats > 1 and not any(subject.target.live for subject in suite.subjects.values()):
+    if suite.settings.repeats > 1 and not suite.has_live_target:
         yield Problem("`repeats` would count one recorded output several times; it needs a live target", at("repeats"))
 
 
@@ -103,8 +103,7 @@ def _rule(suite: Suite, rule: Rule) -> Iterator[Problem]:
             yield Problem(
                 f"`gold` rates one output; with several targets, write `gold: {{{rated[0].name}: ...}}`", place
             )
-    gate = suite.checks[rule.name].gate
     samples = max(suite.settings.repeats, suite.cases.most_repeats)
-    for requirement in gate.requirements if gate else ():
+    for requirement in suite.checks[rule.name].requirements:
         if (sampled := SAMPLED.fullmatch(requirement.metric)) and int(sampled[2]) > 1 == samples:
             yield Problem(f"`{requirement.metric}` needs `repeats`, or several recorded samples", rule.place)

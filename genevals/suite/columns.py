@@ -42,15 +42,13 @@ class Shape(Enum):
 
 
 def _shape(value: Any) -> Shape | None:
-    """None for an empty cell, and for text such as `[1]`, which says nothing of its column."""
+    """An output's shape. None for an empty cell, and for text such as `[1]`, which says nothing of its column."""
     if is_missing(value):
         return None
     if isinstance(value, list | tuple):
         holds_json = any(isinstance(item, str) and not isinstance(as_data(item), str) for item in value)
         return Shape.LIST_OF_JSON if holds_json else Shape.LIST
-    if not isinstance(value, str):
-        return Shape.TEXT
-    if not value.startswith(("[", "{'", "('")):
+    if not isinstance(value, str) or not value.startswith(("[", "{'", "('")):
         return Shape.TEXT
     with suppress(ValueError, RecursionError):
         return Shape.JSON_LIST_CELL if len(json.loads(value)) > 1 else None
@@ -99,8 +97,8 @@ class Outputs:
     """Watches the recorded outputs while the cases are surveyed, and then splits lists of samples, or refuses them."""
 
     def __init__(self, targets: Iterable[Target], rules: Sequence[Rule]) -> None:
-        self._targets = [target for target in targets if "recorded" in target.templates]
-        self._columns = [_Column(target.templates["recorded"]) for target in self._targets]
+        self._targets = [target for target in targets if isinstance(target.recording, Template)]
+        self._columns = [_Column(target.recording) for target in self._targets]
         self._rules = [inner for rule in rules for inner in rule.nested()]
         self.fields = [column.template.field for column in self._columns if column.template.field]
         """The fields that are outputs."""
@@ -110,7 +108,7 @@ class Outputs:
             column.watch(case)
 
     def settle(self, cases: Cases, parser: Parser) -> None:
-        """Raises InvalidInput for a row that cannot be split."""
+        """Splits or refuses the lists that it saw. Raises InvalidInput for a row that cannot be split."""
         source = cases.source
         if source and source.lists == "answers":
             return

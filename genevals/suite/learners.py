@@ -14,7 +14,7 @@ from genevals.suite.subjects import Subject
 
 
 def with_training(suite: Suite, at: Callable[[str], Place]) -> Suite:
-    """`at` gives the place of a top-level key. Raises InvalidInput."""
+    """The suite with its learning targets taught. `at` gives the place of a top-level key. Raises InvalidInput."""
     times = list(_times(suite))  # The analysis reads them too, when it is too late to complain.
     training: Training | None = None
     subjects: list[Subject] = []

@@ -106,7 +106,19 @@ class Suite:
     @cached_property
     def is_live(self) -> bool:
         """Whether a run calls anything."""
-        return bool(self.judges) or any(subject.target.live for subject in self.subjects.values())
+        return bool(self.judges) or self.has_live_target
+
+    @property
+    def has_live_target(self) -> bool:
+        return any(subject.target.live for subject in self.subjects.values())
+
+    @property
+    def libraries(self) -> set[str]:
+        """The slow modules that its checks may import while a target is being timed."""
+        if not self.has_live_target:
+            return set()
+        rules = chain(self.all_rules(), (relation.rule for relation in self.relations))
+        return {name for rule in rules for inner in rule.nested() for name in inner.check.libraries()}
 
     def all_rules(self) -> Iterator[Rule]:
         return chain(self.rules, *self.case_rules.values())

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from genevals.config.files import read_text, read_yaml
 from genevals.config.options import Data, Document, Options, PerCase, Text
-from genevals.config.parser import Parser, pick
+from genevals.config.parser import Parser, omit
 from genevals.config.references import File
 from genevals.drivers import Driver, Script
 from genevals.model.case import Case
@@ -90,7 +90,7 @@ class Prompt(Options):
 def parse_prompt(node: Any, place: Place, parser: Parser) -> Prompt | None:
     if isinstance(node, Mapping) and "file" in node:
         parser.files.add(path := Path(place.file).parent / as_text(node["file"]))
-        beside = pick(node, [key for key in node if key != "file"], place)
+        beside = omit(node, ["file"], place)
         with parser.collecting(place):
             is_data = path.suffix.casefold() in (".yaml", ".yml", ".json")
             beside.update(_in_full(read_yaml(path) if is_data else read_text(path)))

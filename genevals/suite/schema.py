@@ -18,10 +18,16 @@ from genevals.suite.model import InlineCase, Settings
 from genevals.suite.prompts import Prompt
 from genevals.targets import TARGETS
 
-Schema = dict[str, Any]
+Node = dict[str, Any]
+"""A JSON Schema, or a part of one."""
 
-_TEMPLATE: Schema = {"type": "string", "pattern": r"\{[{%]"}
-_FILE: Schema = {"type": "object", "properties": {"file": {"type": "string"}}, "required": ["file"], "maxProperties": 1}
+_TEMPLATE: Node = {"type": "string", "pattern": r"\{[{%]"}
+_FILE: Node = {
+    "type": "object",
+    "properties": {"file": {"type": "string"}},
+    "required": ["file"],
+    "maxProperties": 1,
+}
 _SCALAR = ["string", "number", "boolean"]
 
 
@@ -30,21 +36,21 @@ class _AsTyped(GenerateJsonSchema):
 
     ignored_warning_kinds = {"non-serializable-default", "skipped-choice"}  # noqa: RUF012
 
-    def str_schema(self, schema: Any) -> Schema:
+    def str_schema(self, schema: Any) -> Node:
         return {**super().str_schema(schema), "type": _SCALAR}
 
-    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Schema:
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Node:
         return {}
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
 
-def _ref(name: str) -> Schema:
+def _ref(name: str) -> Node:
     return {"$ref": f"#/$defs/{name}"}
 
 
-def _object(properties: Schema, **more: Any) -> Schema:
+def _object(properties: Node, **more: Any) -> Node:
     return {"type": "object", "properties": properties, "additionalProperties": False, **more}
 
 
@@ -54,9 +60,9 @@ def _all_options(models: Mapping[str, type[Options]]) -> list[str]:
 
 class _SchemaBuilder:
     def __init__(self) -> None:
-        self.definitions: Schema = {}
+        self.definitions: Node = {}
 
-    def properties(self, model: type[Options]) -> Schema:
+    def properties(self, model: type[Options]) -> Node:
         schema = model.model_json_schema(schema_generator=_AsTyped)
         self.definitions |= schema.get("$defs", {})
         properties = {}
@@ -70,37 +76,37 @@ class _SchemaBuilder:
             properties[field.alias or name] = option
         return properties
 
-    def check(self) -> Schema:
+    def check(self) -> Node:
         bounds = {"anyOf": [{"type": "number"}, _object(self.properties(Bounds))]}
         common = self.properties(Common)
         common["gate"] |= {"type": ["boolean", "object"], "additionalProperties": bounds}
         self.definitions |= {f"common_{name}": option for name, option in common.items()}
         shared = {name: _ref(f"common_{name}") for name in common}
-        kinds: Schema = {"include": {"type": "string", "description": "A file of shared checks."}}
-        beside: Schema = {}
+        kinds: Node = {"include": {"type": "string", "description": "A file of shared checks."}}
+        beside: Node = {}
         for kind in CHECKS.names():
             own = self.properties(CHECKS[kind])
-            main = _ref("checks") if kind == "any_of" else {"not": {"type": "object"}}
+            main = _ref("checks") if "checks" in own else {"not": {"type": "object"}}
             kinds[kind] = {"description": CHECKS[kind].__doc__, "anyOf": [_object(own | shared), main, _FILE]}
             beside |= dict.fromkeys(own, True)
         both = {kind: True for kind in kinds if kind in beside}  # `score` is a kind, and an option of `label`.
         return {"anyOf": [{"enum": CHECKS.names()}, _object(beside | shared | kinds | both, minProperties=1)]}
 
-    def target(self) -> Schema:
+    def target(self) -> Node:
         forms = [
             _object(self.properties(TARGETS[kind]), required=[kind], description=TARGETS[kind].__doc__)
             for kind in TARGETS.names()
         ]
         return {"anyOf": forms}
 
-    def relation(self) -> Schema:
+    def relation(self) -> Node:
         options = self.properties(RelationOptions)
         beside = dict.fromkeys((*option_names(Common), *_all_options(TRANSFORMS), *_all_options(EXPECTATIONS)), True)
         options["transform"] |= {"anyOf": [{"enum": list(TRANSFORMS)}, {"type": "object"}]}
         options["expect"] |= {"anyOf": [{"enum": [*EXPECTATIONS, *CHECKS.names()]}, {"type": "object"}]}
         return {"anyOf": [{"enum": list(TRANSFORMS)}, _object(beside | options)]}
 
-    def suite(self) -> Schema:
+    def suite(self) -> Node:
         prompt = _object(
             self.properties(Prompt) | {"file": {"type": "string", "description": "A file with the prompt."}}
         )
@@ -130,5 +136,5 @@ class _SchemaBuilder:
         )
 
 
-def suite_schema() -> Schema:
+def suite_schema() -> Node:
     return _SchemaBuilder().suite()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from genevals.config.files import place_of
-from genevals.config.parser import Parser, option_names, signature
+from genevals.config.parser import Parser, omit, option_names, signature
 from genevals.config.templates import Template
 from genevals.drivers import Driver, Script
 from genevals.model.case import Case
@@ -16,20 +16,10 @@ from genevals.model.values import excerpt
 from genevals.suite.cases import Cases
 from genevals.suite.prompts import Prompt
 from genevals.targets import TARGETS, Request, Target
-from genevals.targets.base import TargetRole
+from genevals.targets.base import OwnSystem, TargetRole
 from genevals.targets.kinds.recorded import Recorded
 
-_NOT_PART_OF_THE_ANSWER = (
-    "gate",
-    "concurrency",
-    "timeout",
-    "retries",
-    "rpm",
-    "cache",
-    "api_key_env",
-    "price",
-    "prices",
-)
+_NOT_PART_OF_THE_ANSWER = (*option_names(OwnSystem), "api_key_env")
 
 
 @dataclass(frozen=True)
@@ -76,10 +66,8 @@ def _parse_target(name: str, entry: Any, place: Place, parser: Parser) -> Subjec
         target = parser.options(TARGETS[kind], entry, place)
     if target is None:
         return None
-    deciding = {key: value for key, value in entry.items() if key not in _NOT_PART_OF_THE_ANSWER}
-    return Subject(
-        name, name, target, kind, target.title(entry[kind]), signature(deciding, files), place, role=target.role
-    )
+    digest = signature(omit(entry, _NOT_PART_OF_THE_ANSWER, place), files)
+    return Subject(name, name, target, kind, target.title(entry[kind]), digest, place, role=target.role)
 
 
 def recorded_from(field: str | None) -> Subject:
@@ -89,18 +77,16 @@ def recorded_from(field: str | None) -> Subject:
 
 
 def with_rows(targets: dict[str, Subject], cases: Cases, parser: Parser) -> dict[str, Subject]:
-    """In long form the rows name the recorded targets. A single one of another name is the pattern for them."""
+    """The targets in long form, whose rows name the recorded ones. A single one of another name is their pattern."""
     recorded = {name: subject for name, subject in targets.items() if not subject.target.live}
     live = {name: subject for name, subject in targets.items() if subject.target.live}
     if not cases.target_field:
         return {name: replace(subject, own_rows=True) for name, subject in recorded.items()} | live
     patterns = [subject for name, subject in recorded.items() if name not in cases.ids_by_target]
-    misnamed = patterns if len(recorded) > 1 else []
-    for subject in misnamed:
-        hint = suggest(subject.name, cases.ids_by_target)
-        parser.complain(
-            f"no row's `{cases.target_field}` is `{subject.name}`{hint}", subject.place or Place(cases.file)
-        )
+    if len(recorded) > 1:
+        for subject in patterns:
+            message = f"no row's `{cases.target_field}` is `{subject.name}`{suggest(subject.name, cases.ids_by_target)}"
+            parser.complain(message, subject.place or Place(cases.file))
     for name in live.keys() & cases.ids_by_target.keys():
         parser.complain(f"`{name}` is the name of recorded rows too; rename it", live[name].place or Place(cases.file))
     pattern = patterns[0] if patterns else recorded_from(cases.output_field)
@@ -111,7 +97,7 @@ def with_rows(targets: dict[str, Subject], cases: Cases, parser: Parser) -> dict
 
 
 def with_prompts(targets: Mapping[str, Subject], prompts: Mapping[str, Prompt]) -> dict[str, Subject]:
-    """With several prompts, a live target appears once for each, as `target/prompt`."""
+    """The targets with their prompts. With several, a live target appears once for each, as `target/prompt`."""
     subjects = []
     for subject in targets.values():
         if len(prompts) > 1 and subject.target.live and subject.role != "baseline":

@@ -2,10 +2,10 @@
 
 from genevals.config.plugins import Registry
 from genevals.targets import kinds
-from genevals.targets.base import Model, Request, Resources, Target
+from genevals.targets.base import Model, Policy, Request, Resources, Target
 from genevals.targets.calls.failures import Fatal, Transient
 from genevals.targets.calls.keys import MASK
-from genevals.targets.session import Policy, Session
+from genevals.targets.session import Session
 
 TARGETS: Registry[Target] = Registry(Target, kinds, "genevals.targets")
 

@@ -111,7 +111,7 @@ def answer_key(data: Any, needs_sources: bool = False) -> str | None:
 
 
 def tidied(output: Output) -> Output:
-    """With its reasoning apart from its text, and its finish reason under OpenAI's name for it."""
+    """The output with its reasoning apart from its text, and its finish reason under OpenAI's name for it."""
     reasoning, text = split_reasoning(output.text)
     if text is not output.text:
         joined = "\n\n".join(filter(None, (output.reasoning, reasoning))) or None
@@ -125,7 +125,7 @@ def tidied(output: Output) -> Output:
 
 
 def read_parts(parts: Mapping[str, Any]) -> Output:
-    """Raises ValueError or TypeError for a part of the wrong form."""
+    """An output from its parts. Raises ValueError or TypeError for one of the wrong form."""
     calls = read_tool_calls(parts.get("tool_calls"))
     if parts.get("text") is None and not calls:
         raise ValueError("it has neither text nor tool calls")

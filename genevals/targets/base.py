@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, TypeVar
 
@@ -50,13 +52,27 @@ class Request(Struct, frozen=True):
         return self.messages, self.tools, self.response_format, self.logprobs
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("GENEVALS_CACHE") or ".genevals").expanduser().absolute()
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How a run may use its models."""
+
+    cache: bool = True
+    offline: bool = False
+    max_cost: float | None = None
+    cache_folder: Path = field(default_factory=cache_folder)
+
+
 class Resources(Protocol):
     def shared(self, key: object, create: Callable[[], T]) -> T:
         """One resource for the whole run. Its `close()`, plain or async, is called at the end if it has one."""
 
 
 class Target(Options):
-    """The field that is named after the kind is the main option, as in `{openai: gpt-5-mini}`."""
+    """A kind of target. The field that is named after it is its main option, as in `{openai: gpt-5-mini}`."""
 
     live: ClassVar[bool] = True
     """Whether it can answer an input that it has not seen."""
@@ -79,7 +95,7 @@ class Target(Options):
     @model_validator(mode="before")
     @classmethod
     def _load_env(cls, options: Any, info: ValidationInfo) -> Any:
-        """Before the options, as one of them may import the user's code."""
+        """Reads `.env` before the options, as one of them may import the user's code."""
         if cls.live and isinstance(info.context, Origin):
             load_env_files(Path(), info.context.folder)
         return options
@@ -89,14 +105,14 @@ class Target(Options):
         """Answers once. Any exception makes this case an `error`; `Transient` is retried, `Fatal` stops the target."""
 
     async def prepare(self, resources: Resources) -> None:
-        """Slow set-up, done once before the first request that is not cached, outside its time-out and latency."""
+        """Slow set-up, done once before the first request that is not cached, while no target is being timed."""
 
     def fingerprint(self, request: Request, resources: Resources) -> Any:
         """JSON data that holds all that the answer depends on. Its hash is the key in the cache."""
         return self.own_options(), request.case.id, request.case.vars, request.chat
 
     def own_options(self) -> dict[str, Any]:
-        """Without those that only pace or price the requests."""
+        """Its options, without those that only pace or price the requests."""
         return {name: getattr(self, name) for name in type(self).model_fields if name not in OwnSystem.model_fields}
 
     def model_name(self) -> str | None:
@@ -107,6 +123,11 @@ class Target(Options):
     def title(cls, main: Any) -> str | None:
         """How reports name it, given its main option as written."""
         return getattr(main, "__qualname__", None) or as_text(main)
+
+    @property
+    def recording(self) -> Any:
+        """The option that holds its outputs, if the cases have them: a text or a `Template`."""
+        return None
 
     @property
     def learns(self) -> bool:
@@ -138,12 +159,8 @@ class Target(Options):
         """Other values that it sends and that are masked in errors and in the run's files."""
         return set()
 
-    def field_names(self) -> set[str]:
-        """The case fields that its options read."""
-        return {name for template in self.templates.values() for name in template.required_names}
-
     def fields_read(self, request: Request) -> tuple[str, ...] | None:
-        """For `Output.fields_read`, where `generate` leaves it out."""
+        """The case's fields that reach it other than through the prompt, where `generate` does not say."""
         return None
 
 
@@ -195,5 +212,5 @@ class Model(Target):
         return tuple(sorted(self.field_names())) or None
 
     def params_for(self, request: Request) -> dict[str, Any]:
-        """Sorted, so that reordering them in the suite does not buy the answers again."""
+        """The `params` for this case, sorted, so that reordering them in the suite does not buy the answers again."""
         return dict(sorted(self.bind(request.case.vars).params.items()))

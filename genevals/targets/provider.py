@@ -87,7 +87,7 @@ class Provider(Hosted):
     client_class: ClassVar[str]
     own_address: ClassVar[str]
     key_header: ClassVar[tuple[str, str]]
-    """Its name, and what precedes the key."""
+    """The name of the header that carries the key, and what precedes the key in it."""
 
     @abstractmethod
     def path(self, base: str) -> str:
@@ -117,7 +117,7 @@ class Provider(Hosted):
         return origin_of(url) == "https://openrouter.ai" or find_seller(self.model_name(), url, self.sdk) is not None
 
     def route(self) -> Route:
-        """The provider's default key goes only to an address that the user's environment vouches for."""
+        """Its route. The provider's default key goes only to an address that the user's environment vouches for."""
         base, headers = self.endpoint().resolve({})
         is_own = origin_of(base) == origin_of(self.own_address)
         trusted = is_own or not self.base_url or base.rstrip("/") == self._default_address().rstrip("/")
@@ -203,13 +203,13 @@ class Connection:
 
 
 async def _limit_size(response: Any) -> None:
-    """The SDK reads every reply whole, an error's too, through this method, which also unpacks it."""
+    """Holds a reply to the size limit. The SDK reads each one, an error's too, through `aiter_bytes`, unpacked."""
     whole = response.aiter_bytes
     response.aiter_bytes = lambda *arguments, **options: limited(whole(*arguments, **options))
 
 
 def _trust(url: str) -> ssl.SSLContext | bool:
-    """Plain HTTP gets a context that trusts nobody, as loading the authorities takes longer than many requests."""
+    """Which certificates to trust. For plain HTTP none, as loading the authorities takes longer than many requests."""
     from urllib.request import getproxies
 
     uses_tls = url.startswith("https:") or any(proxy.startswith("https:") for proxy in getproxies().values())

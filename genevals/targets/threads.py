@@ -6,6 +6,7 @@ import asyncio
 import threading
 from collections import deque
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -45,13 +46,8 @@ class Threads:
                 self._ended.append((future, job(), None))
             except BaseException as error:
                 # An asyncio future cannot carry StopIteration, and SystemExit would stop the event loop.
-                self._ended.append(
-                    (
-                        future,
-                        None,
-                        RuntimeError(repr(error)) if isinstance(error, StopIteration | SystemExit) else error,
-                    )
-                )
+                is_carried = not isinstance(error, StopIteration | SystemExit)
+                self._ended.append((future, None, error if is_carried else RuntimeError(repr(error))))
             if not self._woken:  # Waking the loop costs more than a quick job, so once serves all that have ended.
                 self._woken = True
                 with suppress(RuntimeError):  # The run is over.
@@ -85,7 +81,7 @@ class SideLoop:
             if loop is self._loop and not await _responds(loop) and loop is self._loop:
                 self._stop()
             raise
-        return outcome()
+        return outcome.result()
 
     async def close(self) -> None:
         if self._loop and self._thread and await _responds(self._loop):
@@ -111,18 +107,14 @@ def _serve(loop: asyncio.AbstractEventLoop) -> None:
                 return runner.get_loop().run_forever()
 
 
-async def _caught(job: Callable[[], Awaitable[T]]) -> Callable[[], T]:
-    """A function that returns what the job did, or raises it: a future cannot carry every exception."""
+async def _caught(job: Callable[[], Awaitable[T]]) -> Future[T]:
+    """What the job returned or raised, wrapped, as an asyncio future cannot carry every exception."""
+    outcome: Future[T] = Future()
     try:
-        result = await job()
+        outcome.set_result(await job())
     except BaseException as error:
-        failure = error
-
-        def fail() -> T:
-            raise failure
-
-        return fail
-    return lambda: result
+        outcome.set_exception(error)
+    return outcome
 
 
 async def _responds(loop: asyncio.AbstractEventLoop) -> bool:

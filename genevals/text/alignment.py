@@ -41,7 +41,7 @@ def shared_spans(first: str, *others: str) -> list[list[Span]]:
 
 
 def _runs(pieces: Sequence[str], words: Sequence[str]) -> list[Span]:
-    """Every second piece is a word."""
+    """The spans of the runs of these `words` in a text, of whose `pieces` every second is a word."""
     known, ends = set(map(str.casefold, words)), list(accumulate(map(len, pieces)))
     spans: list[Span] = []
     for at in range(1, len(pieces), 2):

@@ -9,21 +9,19 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from genevals.model.errors import InstrumentError
-from genevals.model.values import excerpt
-from genevals.text.patterns import TIME_LIMIT, compile_pattern
+from genevals.text.patterns import captured, compile_pattern, matches
 from genevals.text.sentences import sentences
 from genevals.text.sources import AFTER_URL, URL, Sources
 from genevals.text.tokens import script, words
 
 MAX_RANGE = 50
-"""A wider range, such as `[1-9999]`, is one citation of a source by that name."""
+"""The most sources in a range. A wider one, such as `[1-9999]`, cites one source by that name."""
 
-INLINE_CODE = r"(?<!`)(?P<ticks>`++)[^`\n]++(?P=ticks)"
+_INLINE_CODE = r"(?<!`)(?P<ticks>`++)[^`\n]++(?P=ticks)"
 _TOKEN = re.compile(
-    rf"{INLINE_CODE}"
+    rf"{_INLINE_CODE}"
     r"|[\[【［](?P<label>[^\[\]【】［］\n]{1,300}+|\[[^\[\]\n]{1,100}+\](?=\]\())[\]】］]"
     r"""(?:\(<?(?P<target>(?:[^\s()<>]++|\([^\s()]*+\))++)>?(?: "[^"\n]*+")?\))?"""
     rf"|(?P<url>{URL.pattern})",
@@ -54,7 +52,7 @@ _REFERENCES = re.compile(
 _ENTRY = re.compile(r"[\s*•-]*+(?:\[(?P<label>[^\[\]]++)\](?!\():?|(?P<number>\d++)[.)] |[ #_]*+\w++[ *_]*+:(?!//))?")
 _MORE_MARKERS = re.compile(r"[,;]|\[\d++\](?!\()")
 _QUOTE = re.compile(
-    rf'{INLINE_CODE}|(?P<quote>(?<![0-9A-Za-z])"(?=\S)[^"\n]*+"|“[^“”\n]*+”|„[^„“\n]*+“|«[^«»\n]*+»|「[^「」\n]*+」)'
+    rf'{_INLINE_CODE}|(?P<quote>(?<![0-9A-Za-z])"(?=\S)[^"\n]*+"|“[^“”\n]*+”|„[^„“\n]*+“|«[^«»\n]*+»|「[^「」\n]*+」)'
 )
 _HEADING = re.compile(r"#{1,6} ")
 _BULLET = re.compile(r"\A(?:[-*•>]|\d{1,3}[.)]) ")
@@ -70,8 +68,8 @@ class Marker(NamedTuple):
     """The span of a link's text, which is part of the sentence."""
 
 
-class Reader:
-    """`labels` are those that the text defines for itself, as footnotes do."""
+class _MarkerReader:
+    """Finds the markers in a text. `labels` are those that the text defines for itself, as footnotes do."""
 
     def __init__(self, sources: Sources, labels: Iterable[str] = ()) -> None:
         self._sources = sources
@@ -150,17 +148,12 @@ class Reader:
         return name in self._labels or self._sources.find(name) is not None
 
 
-def matches(pattern: str, text: str) -> Iterator[Marker]:
+def _own_markers(pattern: str, text: str) -> Iterator[Marker]:
     """Markers in the user's own form. The first group, or the whole match, names the source."""
-    visible = re.sub(INLINE_CODE, lambda code: " " * len(code[0]), text)
-    try:
-        for match in compile_pattern(pattern).finditer(visible, timeout=TIME_LIMIT):
-            cited = next(filter(None, match.groups() or (match[0],)), "")
-            if names := tuple(filter(None, map(str.strip, _SEPARATOR.split(cited)))):
-                yield Marker(names, *match.span())
-    except TimeoutError:
-        reason = f"the pattern {excerpt(pattern)} gave no answer within {TIME_LIMIT:g} s; simplify it"
-        raise InstrumentError(reason, "timeout") from None
+    visible = re.sub(_INLINE_CODE, lambda code: " " * len(code[0]), text)
+    for match in matches(compile_pattern(pattern), visible):
+        if names := tuple(filter(None, map(str.strip, _SEPARATOR.split(captured(match))))):
+            yield Marker(names, *match.span())
 
 
 class Quote(NamedTuple):
@@ -177,6 +170,10 @@ class Statement(NamedTuple):
     quotes: tuple[Quote, ...]
     """Those that end in this sentence and are attributed to a source."""
 
+    def located(self, text: str) -> dict[str, Any]:
+        """Its words in the answer and its place there, for a verdict's details."""
+        return {"text": text[self.start : self.end], "start": self.start, "end": self.end}
+
 
 class Answer(NamedTuple):
     statements: list[Statement]
@@ -186,23 +183,25 @@ class Answer(NamedTuple):
 
 
 def read_citations(text: str, sources: Sources, pattern: str | None = None) -> Answer:
-    """`sources` decide what is a citation where the form leaves it open, as in `[vpn-setup]`."""
+    """An answer's statements. `sources` decide what cites where the form leaves it open, as in `[vpn-setup]`."""
     prose = _blanked(text, (block.span() for block in _CODE_BLOCK.finditer(text)))
     lists = list(_REFERENCES.finditer(prose))
     if pattern:
-        listed = [name for marker in matches(pattern, "\n".join(found[0] for found in lists)) for name in marker.names]
+        listed = [
+            name for marker in _own_markers(pattern, "\n".join(found[0] for found in lists)) for name in marker.names
+        ]
         defined: dict[str, tuple[str, ...]] = {}
     else:
         listed, defined = _references((line for found in lists for line in found[0].splitlines()), sources)
     prose = _blanked(prose, (found.span() for found in lists))
-    markers = list(matches(pattern, prose) if pattern else Reader(sources, defined).markers(prose))
+    markers = list(_own_markers(pattern, prose) if pattern else _MarkerReader(sources, defined).markers(prose))
     statements = _statements(_blanked(prose, _hidden(markers)), markers, defined)
     return Answer(statements, _cited([*(marker.names for marker in markers), tuple(listed)], defined))
 
 
 def _references(lines: Iterable[str], sources: Sources) -> tuple[list[str], dict[str, tuple[str, ...]]]:
     """What a list of references names, and what each of its labels stands for."""
-    reader = Reader(sources)
+    reader = _MarkerReader(sources)
     listed: list[str] = []
     defined = {}
     for line in lines:
@@ -228,7 +227,7 @@ def _references(lines: Iterable[str], sources: Sources) -> tuple[list[str], dict
 
 
 def _statements(prose: str, markers: list[Marker], defined: Mapping[str, tuple[str, ...]]) -> list[Statement]:
-    """`prose` has spaces in place of the markers."""
+    """The sentences of `prose`, which has spaces in place of the markers, each with what it cites and quotes."""
     if not (found := sentences(prose)):
         return []
     starts, ends = [sentence.start for sentence in found], [sentence.end for sentence in found]
@@ -238,11 +237,8 @@ def _statements(prose: str, markers: list[Marker], defined: Mapping[str, tuple[s
         at = max(bisect_right(starts, marker.start) - 1, 0)
         line = bisect_right(line_starts, marker.start)
         # It belongs to the sentence before it, unless it opens the next one's line.
-        if (
-            ends[at] <= line_starts[line - 1]
-            and at + 1 < len(found)
-            and bisect_right(line_starts, starts[at + 1]) == line
-        ):
+        is_next_on_line = at + 1 < len(found) and bisect_right(line_starts, starts[at + 1]) == line
+        if is_next_on_line and ends[at] <= line_starts[line - 1]:
             at += 1
         marked.setdefault(at, []).append(marker)
     cites = {at: _cited((marker.names for marker in own), defined)[:MAX_CITES] for at, own in marked.items()}

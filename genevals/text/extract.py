@@ -10,12 +10,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from genevals.model.errors import InstrumentError, suggest
+from genevals.model.literals import MAX_DEPTH
 from genevals.model.values import as_text
-from genevals.text.patterns import compile_pattern, matches
+from genevals.text.patterns import captured, compile_pattern, matches
 from genevals.text.tokens import searchable
-
-MAX_DEPTH = 100
-"""How deeply JSON may nest."""
 
 # Near misses such as {'a': 1} and {a: 1} open a span too, or a valid part of them would be taken for the whole.
 _OPENING = re.compile(
@@ -133,8 +131,7 @@ def _json_candidates(text: str) -> list[str]:
     """What `find_json` gives, and then the other values that the model may have meant, such as a correction."""
     if is_json(text):
         return [text.strip()]
-    has_fences = "```" in text or "~~~" in text
-    blocks = [body for block in fenced_blocks(text) if (body := _json_body(block))] if has_fences else []
+    blocks = [body for block in fenced_blocks(text) if (body := _json_body(block))]
     if blocks and is_json(blocks[0]):
         chosen = blocks[0].strip()
     else:
@@ -215,13 +212,7 @@ def _json_picker(path: str) -> Callable[[str], list[str]]:
 
 def _pattern_picker(source: str) -> Callable[[str], list[str]]:
     pattern = compile_pattern(source)
-
-    def pick(text: str) -> list[str]:
-        """Of each match, the first group that took part, or all of it if the pattern has no group."""
-        found = matches(pattern, searchable(text, source))
-        return [part for match in found if (part := next(filter(None, match.groups() or (match[0],)), None))]
-
-    return pick
+    return lambda text: list(filter(None, map(captured, matches(pattern, searchable(text, source)))))
 
 
 def _depths(text: str, start: int) -> Iterator[tuple[int, int]]:
@@ -248,6 +239,8 @@ def fenced_blocks(text: str) -> list[Block]:
 
     One that was opened in the prompt runs from its start.
     """
+    if "```" not in text and "~~~" not in text:
+        return []
     blocks, end = [], 0
     if closing := _lone_closing(text):
         blocks.append(Block("", _before(closing)))

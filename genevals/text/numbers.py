@@ -131,12 +131,6 @@ def numbers(text: str, start: int = 0) -> Iterator[Numeral]:
     return filter(None, map(_numeral, _NUMBER.finditer(text, start)))
 
 
-def last_number(text: str) -> Numeral | None:
-    """None also when it has no value, such as 1/0."""
-    last = deque(_NUMBER.finditer(text), maxlen=1)
-    return _numeral(last[0]) if last else None
-
-
 def _numeral(match: re.Match[str]) -> Numeral | None:
     if len(match[0]) > _MAX_LENGTH or (value := _magnitude(match)) is None:
         return None
@@ -167,15 +161,19 @@ def _fraction(written: str) -> Fraction | None:
     return whole + Fraction(top, bottom) if bottom else None
 
 
-def last_boxed(text: str) -> str | None:
+def _last(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    return next(iter(deque(pattern.finditer(text), maxlen=1)), None)
+
+
+def _last_boxed(text: str) -> str | None:
     """What the last `\\boxed{...}` holds. It is empty if that box is never closed."""
-    if not (boxes := deque(_BOX.finditer(text), maxlen=1)):
+    if not (box := _last(_BOX, text)):
         return None
     depth = 1
-    for brace in _BRACE.finditer(text, boxes[0].end()):
+    for brace in _BRACE.finditer(text, box.end()):
         depth += 1 if brace[0] == "{" else -1
         if not depth:
-            return text[boxes[0].end() : brace.start()]
+            return text[box.end() : brace.start()]
     return ""
 
 
@@ -184,13 +182,14 @@ def final_number(text: str) -> Numeral | None:
 
     None if that is only a part of an expression, has no value, or was never reached: no other number stands in for it.
     """
-    boxed = last_boxed(text)
+    boxed = _last_boxed(text)
     if boxed is not None and not _SECOND_THOUGHT.search(text, text.rfind(boxed) + len(boxed)):
         return only_number(boxed.rpartition("=")[2])
     prose = _CITATION.sub(lambda found: found["answer"] or " " * len(found[0]), text)
     if announced := _announced(prose):
         return announced if _stands_alone(announced, prose, is_announced=True) else None
-    last = last_number(prose)
+    written = _last(_NUMBER, prose)
+    last = _numeral(written) if written else None
     if last is None or _UNFINISHED.search(prose[last.end :][-2 * _NEAR :]):
         return None
     return last if _stands_alone(last, prose) else None
@@ -204,20 +203,18 @@ def only_number(text: str) -> Numeral | None:
 
 def _announced(prose: str) -> Numeral | None:
     """The number right after the last "the answer is", unless the text goes on to calculate or takes it back."""
-    announcements = deque(_ANNOUNCEMENT.finditer(prose), maxlen=1)
-    if not announcements or _SECOND_THOUGHT.search(prose, announcements[0].end()):
+    announcement = _last(_ANNOUNCEMENT, prose)
+    if not announcement or _SECOND_THOUGHT.search(prose, announcement.end()):
         return None
-    number = next(numbers(prose, announcements[0].end()), None)
-    if number is None or number.start > announcements[0].end():
+    number = next(numbers(prose, announcement.end()), None)
+    if number is None or number.start > announcement.end():
         return None
     return None if _WORKING.match(prose, number.end, number.end + 2 * _NEAR) else number
 
 
 def _stands_alone(number: Numeral, text: str, is_announced: bool = False) -> bool:
     before, after = text[max(0, number.start - _NEAR) : number.start], text[number.end : number.end + _NEAR]
-    if _BEFORE.search(before) or _AFTER.match(after):
-        return False
-    if after.startswith("!$"):
+    if _BEFORE.search(before) or _AFTER.match(after) or after.startswith("!$"):
         return False
     if after.startswith("!") and number.text.isdigit():
         is_small = number.value <= _SMALL_ENOUGH_FOR_A_FACTORIAL

@@ -67,6 +67,11 @@ def matches(pattern: Pattern[str], text: str) -> Iterator[Match[str]]:
         raise _too_slow(pattern) from None
 
 
+def captured(match: Match[str]) -> str:
+    """The first group that took part in a match, or all of it if the pattern has no group."""
+    return next(filter(None, match.groups() or (match[0],)), "")
+
+
 def _too_slow(pattern: Pattern[str]) -> InstrumentError:
     reason = f"the pattern {excerpt(pattern.pattern)} gave no answer within {TIME_LIMIT:g} s; simplify it"
     return InstrumentError(reason, "timeout")

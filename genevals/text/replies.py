@@ -8,12 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from genevals.model.errors import InstrumentError
-from genevals.model.values import as_text, excerpt
+from genevals.model.values import as_text
 from genevals.text.extract import NotJson, json_spans, parse_json
-from genevals.text.patterns import TIME_LIMIT, compile_pattern
+from genevals.text.patterns import captured, compile_pattern, matches
 from genevals.text.reasoning import split_reasoning
-from genevals.text.stance import Span, Stance
+from genevals.text.stance import Piece, Stance
 
 _WRAPPING = " \t\r\n\"'`*_.!()[]"
 _PUNCTUATION = ' \t\r\n".,;:!-–—'
@@ -129,7 +128,7 @@ class _Mention(NamedTuple):
     """A place where a reply names a verdict, which need not be the judge's own."""
 
     word: str
-    span: Span
+    span: Piece
     reason: str
 
 
@@ -144,15 +143,11 @@ def read_reply(reply: str, answers: Answers, pattern: str | None = None) -> Read
 
 
 def _by_pattern(text: str, answers: Answers, pattern: str) -> Reading | None:
-    """The rubric may ask for any form, so a match counts unless the reply disowns it."""
-    try:
-        matches = list(compile_pattern(pattern).finditer(text, timeout=TIME_LIMIT))
-    except TimeoutError:
-        reason = f"the pattern {excerpt(pattern)} gave no answer within {TIME_LIMIT:g} s; simplify it"
-        raise InstrumentError(reason, "timeout") from None
-    value = _agreed((next(filter(None, match.groups()), match[0]) for match in matches), answers)
+    """The verdict that a user's pattern finds. Any form may be asked for, so it counts unless the reply disowns it."""
+    found = list(matches(compile_pattern(pattern), text))
+    value = _agreed((captured(match) or match[0] for match in found), answers)
     stance = Stance(text)
-    if value is None or all(stance.disowns(_span_of(match[0], match.start())) for match in matches):
+    if value is None or all(stance.disowns(_span_of(match[0], match.start())) for match in found):
         return None
     return Reading(value, text)
 
@@ -173,13 +168,13 @@ def _agreed(words: Iterable[str], answers: Answers) -> float | None:
 
 
 def _mentions(patterns: Iterable[re.Pattern[str]], prose: str, reason: str) -> list[_Mention]:
-    matches = (match for pattern in patterns for match in pattern.finditer(prose))
-    return [_Mention(match["value"], _span_of(match[0], match.start()), reason) for match in matches]
+    found = (match for pattern in patterns for match in pattern.finditer(prose))
+    return [_Mention(match["value"], _span_of(match[0], match.start()), reason) for match in found]
 
 
-def _span_of(words: str, start: int) -> Span:
-    """Without the marks at either end, which belong to the sentence around the words."""
-    return Span(start + len(words) - len(words.lstrip(_PUNCTUATION)), start + len(words.rstrip(_PUNCTUATION)))
+def _span_of(words: str, start: int) -> Piece:
+    """The place of the words, without the marks at either end, which belong to the sentence around them."""
+    return Piece(start + len(words) - len(words.lstrip(_PUNCTUATION)), start + len(words.rstrip(_PUNCTUATION)))
 
 
 def _split_off_json(text: str, answers: Answers) -> tuple[list[_Mention], str]:
@@ -192,7 +187,7 @@ def _split_off_json(text: str, answers: Answers) -> tuple[list[_Mention], str]:
         length += start - position + len("{}")
         position = end
         reason = next((as_text(fields[key]) for key in _REASONS if key in fields), "")
-        span = Span(length - len("{}"), length)
+        span = Piece(length - len("{}"), length)
         mentions += [_Mention(as_text(fields[key]), span, reason) for key in answers.keys if key in fields]
     return mentions, "".join(pieces) + text[position:]
 

@@ -16,7 +16,7 @@ _REACH = 400
 """How many characters before and after a piece are looked at."""
 
 
-class Span(NamedTuple):
+class Piece(NamedTuple):
     start: int
     end: int
 
@@ -120,26 +120,26 @@ class Stance:
     def __init__(self, text: str) -> None:
         self._text = text
         quotations = (found for found in _QUOTATION.finditer(text) if len(found[0].split()) > 1)
-        self._quotations = [Span(*found.span()) for found in quotations]
-        self._fences = [Span(*found.span()) for found in _FENCE.finditer(text)]
-        self._data = [Span(start, end) for start, end in json_spans(text) if text[end - 1] in "]}"]
+        self._quotations = [Piece(*found.span()) for found in quotations]
+        self._fences = [Piece(*found.span()) for found in _FENCE.finditer(text)]
+        self._data = [Piece(start, end) for start, end in json_spans(text) if text[end - 1] in "]}"]
         self._withdrawn_up_to = max((found.start() for found in _WITHDRAWAL.finditer(text)), default=-1)
 
-    def asserts(self, piece: Span) -> bool:
+    def asserts(self, piece: Piece) -> bool:
         """Whether the piece stands alone, or the words before it make it the writer's own."""
         return not self.disowns(piece) and all(map(self._is_put_forward, self._with_frames(piece)))
 
-    def disowns(self, piece: Span) -> bool:
+    def disowns(self, piece: Piece) -> bool:
         """Whether something marks the piece as quoted, supposed, denied or withdrawn."""
         if piece.end <= self._withdrawn_up_to or _around(piece, self._quotations):
             return True
         return any(map(self._is_held_off, self._with_frames(piece)))
 
-    def _with_frames(self, piece: Span) -> Iterable[Span]:
+    def _with_frames(self, piece: Piece) -> Iterable[Piece]:
         """What is said of a fenced block or of a JSON object is said of all that is in it."""
         return {piece, *_around(piece, self._data), *_around(piece, self._fences)}
 
-    def _is_held_off(self, piece: Span) -> bool:
+    def _is_held_off(self, piece: Piece) -> bool:
         sentence = self._sentence_before(piece)
         clause = _last_clause(sentence)
         # In "it says Paris, so I give it 5", what is reported is the ground, not the score.
@@ -151,17 +151,17 @@ class Stance:
             or _QUALIFIED.match(self._text_after(piece))
         )
 
-    def _is_put_forward(self, piece: Span) -> bool:
+    def _is_put_forward(self, piece: Piece) -> bool:
         clause = _last_clause(self._sentence_before(piece))
         is_heading = len(_WORD.findall(_FILLER.sub("", clause))) <= 1
         return bool((is_heading or _OWN.search(clause)) and _GOES_ON.match(self._text_after(piece)))
 
-    def _sentence_before(self, piece: Span) -> str:
+    def _sentence_before(self, piece: Piece) -> str:
         """With the line that introduces it, as "It says:" does."""
         before = self._text[max(piece.start - _REACH, 0) : piece.start]
         return _SENTENCE_END.split(_INTRODUCTION.sub(r"\1: ", before))[-1]
 
-    def _text_after(self, piece: Span) -> str:
+    def _text_after(self, piece: Piece) -> str:
         return self._text[piece.end : piece.end + _REACH].lstrip(_CLOSING_MARKS)
 
 
@@ -169,7 +169,7 @@ def _last_clause(sentence: str) -> str:
     return _CLAUSE_BREAK.split(sentence)[-1]
 
 
-def _around(piece: Span, spans: list[Span]) -> list[Span]:
+def _around(piece: Piece, spans: list[Piece]) -> list[Piece]:
     """The one of these spans, which are in order and apart, in which the piece starts; or none."""
     place = bisect_right(spans, piece.start, key=lambda span: span.start)
     return [span for span in spans[max(place - 1, 0) : place] if piece.start < span.end]

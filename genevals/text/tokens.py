@@ -54,7 +54,7 @@ def words(text: str) -> list[str]:
 
 
 def count_words(text: str) -> int:
-    """As a person counts: `don't` and `3.5` are one word each, and a dash or a bullet is none."""
+    """How many words a person sees: `don't` and `3.5` are one word each, and a dash or a bullet is none."""
     return len(compile_pattern(_CHUNK).findall(text))
 
 

@@ -34,6 +34,16 @@ class Wordy(Check):
         return totals[0] / totals[1]
 
 
+class TwoTotals(Wordy):
+    def traits(self):
+        return Traits(measures={name: Measure("corpus", "sizes") for name in ("words_each", "outputs_a_word")})
+
+    @classmethod
+    def corpus(cls, totals, settings, metric):
+        words, outputs = totals
+        return words / outputs if metric == "words_each" else outputs / words
+
+
 class Misdeclared(Wordy):
     def traits(self):
         return Traits(measures={"each": Measure("corpus", "sizes", bounds=(0, 1)), "share": Measure("share", "sizes")})
@@ -53,7 +63,7 @@ class Parity(Check):
 @pytest.fixture
 def run(project, monkeypatch):
     entries = "".join(
-        f"{kind.__name__.lower()} = {__name__}:{kind.__name__}\n" for kind in (Wordy, Misdeclared, Parity)
+        f"{kind.__name__.lower()} = {__name__}:{kind.__name__}\n" for kind in (Wordy, TwoTotals, Misdeclared, Parity)
     )
     project.write("site/theirs-1.dist-info/METADATA", "Name: theirs\nVersion: 1\n")
     project.write("site/theirs-1.dist-info/entry_points.txt", f"[genevals.checks]\n{entries}")
@@ -84,6 +94,11 @@ def test_a_plugins_corpus_metric_may_be_above_one(run, least, code, settings):
     assert (done.exit_code, estimate["value"]) == (code, pytest.approx(7))
     assert 0 <= estimate["low"] < 7 < estimate["high"] < 21
     assert "words_each 7.000" in done.output
+
+
+def test_each_corpus_metric_of_a_check_has_its_own_formula(run):
+    metrics = run("twototals", texts(LENGTHS)).check("twototals")["metrics"]
+    assert [metrics[name]["value"] for name in ("words_each", "outputs_a_word")] == pytest.approx([7, 1 / 7])
 
 
 def test_the_interval_of_a_metric_without_bounds_covers_its_true_value(run):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from genevals.model.errors import InstrumentError
-from genevals.text import markers
+from genevals.text import patterns
 from genevals.text.citations import read_citations
 from genevals.text.sources import Sources
 
@@ -120,7 +120,7 @@ def test_a_pattern_replaces_the_built_in_forms():
 
 
 def test_a_runaway_pattern_is_an_error(monkeypatch):
-    monkeypatch.setattr(markers, "TIME_LIMIT", 0.05)
+    monkeypatch.setattr(patterns, "TIME_LIMIT", 0.05)
     with pytest.raises(InstrumentError, match="gave no answer"):
         cites("a" * 200, r"(a|aa)+\1\d")
 

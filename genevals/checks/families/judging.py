@@ -7,24 +7,26 @@ import hashlib
 import json
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from math import exp, fsum
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace as changed
-from pydantic import AfterValidator, Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from genevals.checks.base import Check, Context
-from genevals.config.options import Data, Document, Filled, PerCase, TextOrFile, Texts
+from genevals.config.options import Data, Document, Filled, Pattern, PerCase, TextOrFile, Texts
 from genevals.config.references import File
-from genevals.model.conversation import Assistant, Output, Transcript, readable
+from genevals.model.conversation import Assistant, Output, Transcript, readable, total
 from genevals.model.errors import InstrumentError
 from genevals.model.evidence import Code, Evidence, Table, Vote, Votes
 from genevals.model.values import as_data, as_list, as_text, excerpt, is_blank
 from genevals.model.verdict import Verdict
 from genevals.targets import Request
-from genevals.text.patterns import compile_pattern
 from genevals.text.replies import PASS_OR_FAIL, PREFERENCE, Answers, Choices, Range, read_reply
+
+T = TypeVar("T")
 
 MAX_REPLY = 20_000
 """How many characters of a reply are kept in a result."""
@@ -35,6 +37,8 @@ _INPUT_FIELDS = ("input", "question")
 
 
 class Rubric(NamedTuple):
+    """A rubric that a suite can name instead of writing its own."""
+
     text: str
     needs: tuple[str, ...] = ()
     """What the judge must be shown besides the output."""
@@ -86,6 +90,8 @@ RUBRICS = {
 
 @dataclass(frozen=True)
 class Question:
+    """What a judge is asked, and the answers that it may give."""
+
     rubric: str
     answers: Answers = PASS_OR_FAIL
     pattern: str | None = None
@@ -140,6 +146,36 @@ class Question:
         """A digest of all that the judge is told, so that a release which rewords it makes calibrations stale."""
         return hashlib.sha256(json.dumps([self.prompt({}), self.response_format()]).encode()).hexdigest()[:12]
 
+    async def ask(self, judge: str | None, material: Mapping[str, str], context: Context) -> Opinion:
+        """The judge's opinion of `material`: texts under names that the rubric may use. Raises InstrumentError."""
+        prompt, costs = self.prompt(material), []
+        for content in (prompt, prompt + _AGAIN):
+            output = await self._reply(judge, content, context)
+            costs.append(output.cost)
+            # What was cut off may have gone on to another verdict, unless its JSON is closed.
+            is_whole = output.finish_reason != "length" or output.text.rstrip().endswith("}")
+            if is_whole and (reading := read_reply(output.text, self.answers, self.pattern)):
+                value = _expected(output, self.answers, reading.value) if self.logprobs else reading.value
+                return Opinion(value, reading.reason[:MAX_REPLY], total(costs))
+        raise NoVerdict(output)
+
+    async def _reply(self, judge: str | None, content: str, context: Context) -> Output:
+        """Asks for structured output, unless this judge turns out to refuse it."""
+        refusers: set[str | None] = context.shared(Question, set)
+        plain = Request(context.case, ({"role": "user", "content": content},), logprobs=self.logprobs)
+        is_refused = False
+        if judge not in refusers and (schema := self.response_format()):
+            try:
+                return await context.models.ask(judge, changed(plain, response_format=schema), context.repeat)
+            except InstrumentError as error:
+                if error.code not in _MAY_BE_THE_FORMAT:
+                    raise
+                is_refused = error.code != "offline"
+        output = await context.models.ask(judge, plain, context.repeat)
+        if is_refused:
+            refusers.add(judge)
+        return output
+
 
 class Opinion(Struct, frozen=True):
     value: float
@@ -149,48 +185,17 @@ class Opinion(Struct, frozen=True):
 
 
 class NoVerdict(InstrumentError):
+    """A judge's reply has no clear verdict."""
+
     def __init__(self, output: Output) -> None:
-        cut = ", as it was cut off at the token limit" * (output.finish_reason == "length")
+        cut = ", as it was cut off at the token limit" if output.finish_reason == "length" else ""
         reason = f"the judge was asked twice and gave no clear verdict{cut}: {excerpt(output.text, 160)}"
         super().__init__(reason, "no_verdict")
         self.reply = output.text[:MAX_REPLY]
 
-
-async def ask_judge(
-    context: Context, question: Question, material: Mapping[str, str], judge: str | None = None
-) -> Opinion:
-    """`material` maps names that the rubric may use, such as `output`, to texts. Raises InstrumentError."""
-    prompt, costs = question.prompt(material), []
-    for content in (prompt, prompt + _AGAIN):
-        output = await _ask(context, question, content, judge)
-        costs.append(output.cost)
-        # What was cut off may have gone on to another verdict, unless its JSON is closed.
-        is_whole = output.finish_reason != "length" or output.text.rstrip().endswith("}")
-        if is_whole and (reading := read_reply(output.text, question.answers, question.pattern)):
-            value = _expected(output, question.answers, reading.value) if question.logprobs else reading.value
-            return Opinion(value, reading.reason[:MAX_REPLY], total_cost(costs))
-    raise NoVerdict(output)
-
-
-async def _ask(context: Context, question: Question, content: str, judge: str | None) -> Output:
-    """With structured output, unless this judge turns out to refuse it."""
-    refusers: set[str | None] = context.shared(_ask, set)
-    plain = Request(context.case, ({"role": "user", "content": content},), logprobs=question.logprobs)
-    if judge not in refusers and (schema := question.response_format()):
-        try:
-            return await context.models.ask(judge, changed(plain, response_format=schema), context.repeat)
-        except InstrumentError as error:
-            if error.code not in _MAY_BE_THE_FORMAT:
-                raise
-            is_refused = error.code != "offline"
-        output = await context.models.ask(judge, plain, context.repeat)
-        refusers.update([judge] * is_refused)
-        return output
-    return await context.models.ask(judge, plain, context.repeat)
-
-
-def total_cost(costs: list[float | None]) -> float | None:
-    return None if None in costs else fsum(filter(None, costs))
+    def verdict(self, details: dict[str, Any]) -> Verdict:
+        details = {**details, "reply": self.reply}
+        return Verdict.error(self.reason, self.code, details=details, evidence=judge_evidence(details))
 
 
 def _expected(output: Output, answers: Answers, stated: float) -> float:
@@ -200,21 +205,10 @@ def _expected(output: Output, answers: Answers, stated: float) -> float:
     for token, alternatives in reversed(output.logprobs or ()):
         if value(token) == stated:
             chances = [(found, exp(log)) for word, log in alternatives.items() if (found := value(word)) is not None]
-            if total := fsum(chance for _, chance in chances):
-                return fsum(found * chance for found, chance in chances) / total
+            if weight := fsum(chance for _, chance in chances):
+                return fsum(found * chance for found, chance in chances) / weight
             break
     raise InstrumentError("the judge gave no log-probabilities for its verdict; remove `logprobs`", "no_logprobs")
-
-
-def input_of(context: Context, given: str | None) -> str | None:
-    """What the target was asked."""
-    fields = (as_text(context.case.get(name)) for name in _INPUT_FIELDS)
-    return given or readable(judged_part(context).opening) or next(filter(str.strip, fields), None)
-
-
-def judged_part(context: Context) -> Transcript:
-    """The transcript in which the target's own messages are the ones to judge, and the earlier ones are its input."""
-    return context.transcript if context.whole else context.transcript.turns()[-1]
 
 
 def shown(text: str, transcript: Transcript) -> str:
@@ -229,17 +223,6 @@ def judge_evidence(details: Mapping[str, Any], votes: Sequence[Vote] = ()) -> li
     rows = [(name.capitalize(), text) for name, text in given.items() if text is not None]
     said = Votes(votes) if votes else Code(details["reply"], title="The judge's reply")
     return [said, Table((), rows, title="What the judge was given", folded=True)]
-
-
-T = TypeVar("T")
-
-
-def _pattern(source: str) -> str:
-    compile_pattern(source)
-    return source
-
-
-VerdictPattern = Annotated[Filled, AfterValidator(_pattern)]
 
 
 async def together(questions: Iterable[Awaitable[T]]) -> list[T]:
@@ -267,7 +250,7 @@ class Judged(Check):
     reference: PerCase[Annotated[Filled | None, Document]] = Field(
         None, description="A good answer, for the judge to compare with."
     )
-    pattern: VerdictPattern | None = Field(
+    pattern: Pattern | None = Field(
         None, description="A regular expression whose first group is the verdict. The rubric then says how to reply."
     )
 
@@ -281,13 +264,11 @@ class Judged(Check):
     def _is_complete(self) -> Self:
         if len(set(self.judge)) < len(self.judge):
             raise ValueError("`judge` names one judge twice")
-        if self._ready and "reference" in self._ready.needs and self.reference is None:
+        if self._needs("reference") and self.reference is None:
             raise ValueError(f"the rubric `{self.rubric}` needs a `reference`")
-        if not self._ready and isinstance(self.rubric, str) and self.rubric.isidentifier() and not self.templates:
-            from difflib import get_close_matches
-
-            if close := get_close_matches(self.rubric.casefold(), RUBRICS, 1, 0.8):
-                raise ValueError(f"there is no ready rubric `{self.rubric}`; did you mean `{close[0]}`?")
+        is_name = not self._ready and not self.templates and self.rubric.isidentifier()
+        if is_name and (close := get_close_matches(self.rubric.casefold(), RUBRICS, 1, 0.8)):
+            raise ValueError(f"there is no ready rubric `{self.rubric}`; did you mean `{close[0]}`?")
         return self
 
     @property
@@ -296,12 +277,15 @@ class Judged(Check):
 
     @property
     def criteria(self) -> str:
-        """Before binding, a rubric that is a template stands for itself."""
+        """The rubric's text. Before binding, one that is a template stands for itself."""
         return self._ready.text if self._ready else as_text(getattr(self.rubric, "source", self.rubric))
+
+    def _needs(self, part: str) -> bool:
+        return self._ready is not None and part in self._ready.needs
 
     def passages(self, context: Context) -> list[str]:
         given = "context" in self.model_fields_set
-        if not given and not (self._ready and "context" in self._ready.needs):
+        if not given and not self._needs("context"):
             return []
         found = self.context if given else as_data(context.output.sources)
         if is_blank(found):
@@ -316,11 +300,12 @@ class Judged(Check):
 
     def material(self, context: Context) -> dict[str, str]:
         """What the judge is shown besides the output."""
-        asked = input_of(context, self.input)
-        if asked is None and self._ready and "input" in self._ready.needs:
+        before = context.checked_part.opening
+        fields = (as_text(context.case.get(name)) for name in _INPUT_FIELDS)
+        asked = self.input or readable(before) or next(filter(str.strip, fields), None)
+        if asked is None and self._needs("input"):
             raise InstrumentError(f"the rubric `{self.rubric}` needs an `input`: what was asked", "bad_option")
-        wanted = "context" in self.model_fields_set or (self._ready and "context" in self._ready.needs)
-        before = judged_part(context).opening
+        wanted = "context" in self.model_fields_set or self._needs("context")
         is_later_turn = any(isinstance(message, Assistant) for message in before)
         parts = {
             "input": asked,

@@ -23,7 +23,7 @@ def _spelled(text: str, ignore_case: bool, exact: bool) -> str:
 
 
 def spelled_alike(text: str, wanted: str, ignore_case: bool, exact: bool) -> tuple[str, str]:
-    """Both in one spelling. A sign alone, such as `’`, is wanted as that very sign."""
+    """The two texts in one spelling. A sign alone, such as `’`, is wanted as that very sign."""
     if text.isascii() and wanted.isascii() and not (ignore_case or "\r" in text or "\r" in wanted):
         return text, wanted
     exact = exact or not any(map(str.isalnum, wanted))

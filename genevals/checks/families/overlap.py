@@ -11,7 +11,8 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field
 
 from genevals.checks.base import Check, Context, Traits
-from genevals.config.options import Filled, PerCase, Texts, Truth
+from genevals.checks.families.matching import IgnoreCase
+from genevals.config.options import Filled, PerCase, Texts
 from genevals.model.errors import InstrumentError
 from genevals.model.evidence import Diff
 from genevals.model.metric import Measure
@@ -24,7 +25,7 @@ from genevals.text.tokens import words
 from genevals.version import __version__
 
 MAX_CHARACTERS = 1_000_000
-"""Of an output or a reference. Counting their n-grams takes about 120 bytes for each."""
+"""The longest output or reference. Counting n-grams takes about 120 bytes for each character."""
 
 _SAMPLE = 2000
 """How many cases decide the tokeniser."""
@@ -35,6 +36,11 @@ def tokenized(text: str, tokenize: str, stemmed: bool) -> Sequence[str]:
     if tokenize == "words":
         return list(map(stem, words(text))) if stemmed else words(text)
     return list("".join(words(text))) if tokenize == "char" else text.split()
+
+
+def require_short(*texts: str) -> None:
+    if (longest := max(map(len, texts))) > MAX_CHARACTERS:
+        raise InstrumentError(f"{longest:,} characters are over the limit of {MAX_CHARACTERS:,}", "too_long")
 
 
 def beside_references(text: str, references: Sequence[str]) -> list[Diff]:
@@ -58,12 +64,8 @@ class ReferenceCheck(Check):
     def language_code(self) -> str | None:
         return self.language and self.language.lower().replace("_", "-").partition("-")[0]
 
-    def require_short(self, text: str) -> None:
-        if (longest := max(map(len, (text, *self.reference)))) > MAX_CHARACTERS:
-            raise InstrumentError(f"{longest:,} characters are over the limit of {MAX_CHARACTERS:,}", "too_long")
-
     def scored(self, score: float, text: str, used: Sequence[str], **more: Any) -> Verdict:
-        """`used` are the references that the score comes from."""
+        """The verdict with this score, which comes from the references that were `used`."""
         reason = f"expected something like {excerpt(used[0])}, found {excerpt(text)}"
         return Verdict.scored(score, reason, evidence=beside_references(text, used), **more)
 
@@ -91,7 +93,7 @@ class WordOverlap(ReferenceCheck):
         return Traits(scored="always", signature=f"{name}|tok:{self.tokenize}|{setting}|genevals:{__version__}")
 
     def check(self, text: str, context: Context) -> Verdict:
-        self.require_short(text)
+        require_short(text, *self.reference)
         tables = [self.overlap(reference, text) for reference in self.reference]
         for table, reference in zip(tables, self.reference, strict=True):
             if not table.tp and not self.tokens(reference):
@@ -102,7 +104,7 @@ class WordOverlap(ReferenceCheck):
 
 
 class TranslationCheck(ReferenceCheck):
-    """A case gives sacrebleu's sufficient statistics, whose sums give the corpus score.
+    """BLEU or chrF from 0 to 1. A case gives sacrebleu's sufficient statistics, whose sums give the corpus score.
 
     Tokenisers, formulas and signatures are sacrebleu's. The n-grams are counted here, which is faster.
     """
@@ -111,7 +113,7 @@ class TranslationCheck(ReferenceCheck):
     _references: int = 1
     """How many references each case has; -1 if that varies."""
 
-    ignore_case: Truth = Field(False, description="Take upper and lower case for the same.")
+    ignore_case: IgnoreCase = False
 
     @abstractmethod
     def settings(self) -> dict[str, Any]:
@@ -142,7 +144,7 @@ class TranslationCheck(ReferenceCheck):
         )
 
     def check(self, text: str, context: Context) -> Verdict:
-        self.require_short(text)
+        require_short(text, *self.reference)
         score, statistics, used = self.segment(text)
         return self.scored(score, text, used, counts={"ngrams": statistics})
 

@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 import msgspec
 
 from genevals.model.errors import InstrumentError, suggest
-from genevals.model.values import as_list, as_text
+from genevals.model.values import as_list, as_text, depth_of
 
 if TYPE_CHECKING:
     from jsonschema_rs import Validator
 
+Steps = tuple[str | int, ...]
+"""The keys and indexes that lead to a part of JSON data."""
+
 _DRAFTS = {"4": "Draft4", "6": "Draft6", "7": "Draft7", "2019-09": "Draft201909", "2020-12": "Draft202012"}
-_MAX_EXPLAINED = 20_000
-"""Bytes."""
+_MAX_EXPLAINED_BYTES = 20_000
 _MAX_EXPLAINED_DEPTH = 5
 _KEYWORDS = re.findall(
     r"\S+",
@@ -35,7 +37,9 @@ _SCHEMAS = tuple(re.findall(r"\S+", "items prefixItems additionalProperties cont
 
 
 class Violation(NamedTuple):
-    path: tuple[str | int, ...]
+    """Where and why a value does not match a schema."""
+
+    path: Steps
     message: str
 
 
@@ -50,17 +54,12 @@ def format_path(path: Iterable[str | int]) -> str:
     return "$" + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
 
 
-def require_keyword(schema: Any) -> None:
-    if isinstance(schema, dict) and schema and len(_unknown(schema)) == len(schema):
-        raise ValueError("has no keyword of JSON Schema, so it accepts everything; put fields under `properties`")
-
-
 def _unknown(schema: dict[Any, Any]) -> list[Any]:
     return [key for key in schema if key not in _KEYWORDS and not str(key).startswith("x-")]
 
 
 def check_keywords(schema: Any) -> None:
-    """Validators pass over keywords that they do not know, so a misspelt one would let everything through."""
+    """Raises ValueError for a misspelt keyword, which validators would pass over and so let everything through."""
     if not isinstance(schema, dict):
         return
     for key in _unknown(schema):
@@ -82,19 +81,26 @@ def check_keywords(schema: Any) -> None:
 
 
 class Schema:
-    def __init__(self, source: Any) -> None:
+    """A JSON Schema. It keeps only its text, so that it can go to another process."""
+
+    def __init__(self, source: Any, strict: bool = True) -> None:
+        """Raises ValueError. One that is not `strict`, such as a data set's, may have keywords of its own."""
         if not isinstance(source, dict | bool):
             raise ValueError("needs a JSON Schema: a mapping, true or false")
+        if isinstance(source, dict) and source and len(_unknown(source)) == len(source):
+            raise ValueError("has no keyword of JSON Schema, so it accepts everything; put fields under `properties`")
+        if strict:
+            check_keywords(source)
         self.source = msgspec.json.encode(source)
 
     def __repr__(self) -> str:
         return f"Schema({self.source.decode()})"
 
-    def compile(self, draft: str | None, formats: bool) -> Validator:
+    def compile(self, draft: str | None = None, formats: bool = False) -> Validator:
         """Raises ValueError for an invalid schema."""
         return _compile(self.source, draft, formats)
 
-    def violation(self, value: Any, draft: str | None, formats: bool) -> Violation | None:
+    def violation(self, value: Any, draft: str | None = None, formats: bool = False) -> Violation | None:
         validator = _compile(self.source, draft, formats)
         if validator.is_valid(value):
             return None
@@ -109,22 +115,27 @@ class Schema:
                 raise InstrumentError("a `pattern` of the schema gave no answer; simplify it", "timeout") from None
             # Only "valid under none of the alternatives" needs more explaining. jsonschema matches patterns with no
             # time limit and compares items pairwise, so it is not given the schemas with which it could hang.
-            vague = error.kind.name in ("anyOf", "oneOf") and not self._has(
-                "pattern", "patternProperties", "uniqueItems"
-            )
+            may_hang = self._has("pattern", "patternProperties", "uniqueItems")
+            vague = error.kind.name in ("anyOf", "oneOf") and not may_hang
             nearest = self._nearest_miss(value, type(validator).__name__) if vague else None
             return nearest or Violation(tuple(error.instance_path), error.message)
         return None
+
+    @property
+    def has_alternatives(self) -> bool:
+        """Whether explaining a violation may take jsonschema, which is slow to import."""
+        return self._has("anyOf", "oneOf")
 
     def _has(self, *keywords: str) -> bool:
         return any(f'"{keyword}":'.encode() in self.source for keyword in keywords)
 
     def _costly_to_explain(self, value: Any) -> bool:
-        """An explanation holds every error under every alternative, which recursion makes exponential."""
-        if not self._has("anyOf", "oneOf"):
+        """Whether to spare an explanation: it has every error of every alternative, exponentially many in recursion."""
+        if not self.has_alternatives:
             return False
         recursive = self._has("$ref", "$dynamicRef", "$recursiveRef")
-        return len(msgspec.json.encode(value)) > _MAX_EXPLAINED or (recursive and _depth(value) > _MAX_EXPLAINED_DEPTH)
+        is_large = len(msgspec.json.encode(value)) > _MAX_EXPLAINED_BYTES
+        return is_large or (recursive and depth_of(value) > _MAX_EXPLAINED_DEPTH)
 
     def _nearest_miss(self, value: Any, validator: str) -> Violation | None:
         import jsonschema
@@ -136,12 +147,6 @@ class Schema:
         except RecursionError:  # A `$ref` to itself.
             return None
         return error and Violation(tuple(error.absolute_path), error.message)
-
-
-def _depth(value: Any) -> int:
-    if not isinstance(value, dict | list):
-        return 0
-    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
 def _refuse(address: str) -> NoReturn:

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, Field, ValidationInfo
+from pydantic import AfterValidator, Field
 
-from genevals.checks.base import Context, Traits
-from genevals.checks.families.judging import Question, ask_judge, together
-from genevals.config.options import Filled, Number, Origin
+from genevals.checks.base import Check, Context, Pace, Traits
+from genevals.checks.families.judging import Question, together
+from genevals.config.options import Filled, Number
 from genevals.model.errors import InstrumentError
 from genevals.model.evidence import Diff, Evidence, Table
 from genevals.model.metric import Measure
 from genevals.model.values import excerpt
 from genevals.model.verdict import Verdict
-from genevals.targets.local.loading import require_local
+from genevals.targets.local.loading import LOCAL_LIBRARIES, Device, ModelName, require_local
 from genevals.targets.local.scoring import Entailment
-from genevals.text.citations import Statement
 from genevals.text.sources import Source, SourceIndex, Sources, Wording
 from genevals.version import __version__
 
@@ -32,7 +29,7 @@ OVERLAP_WEIGHT = 0.3
 
 MAX_SENTENCES = 1000
 MAX_READING = 20_000_000
-"""For one answer: each sentence's sources, in characters, summed."""
+"""The most characters that one answer may need read: each sentence's sources, summed."""
 _EXCERPT = 400
 _SHOWN_OF_SOURCE = 2000
 _NAMED = {"missing": "Not cited", "extra": "Cited, but not expected"}
@@ -40,11 +37,6 @@ _QUESTION = Question(
     "The output is one sentence of an answer. It meets the rubric if every fact that it states is stated in the "
     "context or follows from it, or if it states no fact. Do not use what you know from elsewhere."
 )
-
-
-def _folder_or_name(name: str, info: ValidationInfo) -> str:
-    folder = Origin.of(info).folder / Path(name).expanduser()
-    return str(folder.resolve()) if folder.is_dir() else name
 
 
 def _usable(method: str) -> str:
@@ -57,21 +49,18 @@ def _usable(method: str) -> str:
 
 WrittenSources = str | list[Any] | dict[str, Any]
 Method = Annotated[Filled, AfterValidator(_usable)]
-ModelName = Annotated[Filled, AfterValidator(_folder_or_name)]
-Device = Annotated[Filled, Field(description="Where the local model runs, such as `cuda` or `mps`.")]
-Threshold = Annotated[
-    Annotated[Number, Field(gt=0, le=1)] | None,
-    Field(description="The support that a sentence needs. Default: 0.4 by entailment, 0.5 by overlap."),
-]
 
 
 class Claim(NamedTuple):
+    """A sentence, and the sources with text that are to support it."""
+
     text: str
     sources: Sequence[Source]
-    """Each has text."""
 
 
 class Backing(NamedTuple):
+    """How well the sources support one claim."""
+
     score: float
     source: str | None = None
     excerpt: str | None = None
@@ -83,33 +72,60 @@ class Backing(NamedTuple):
 Conclusion = Callable[[list[Backing]], Verdict]
 
 
-@dataclass(frozen=True)
-class Support:
-    method: str
-    """`overlap`, `entailment`, `judge`, or the name of one of the suite's judges."""
-    model: str
-    device: str
-    chosen_threshold: float | None
+class SupportCheck(Check):
+    """The options that `citations` and `grounded` share, and how they find the support of a sentence."""
+
+    sources: Any
+    """Each check says what it takes. Named here, it is their first option."""
+    support: Method | None
+    threshold: Annotated[Number, Field(gt=0, le=1)] | None = Field(
+        None, description="The support that a sentence needs. Default: 0.4 by entailment, 0.5 by overlap."
+    )
+    model: ModelName = Field(ENTAILMENT_MODEL, description="The entailment model: a Hugging Face name or a folder.")
+    device: Device = "cpu"
 
     @property
-    def threshold(self) -> float:
-        return self.chosen_threshold or THRESHOLDS.get(self.method, 0.5)
+    def pace(self) -> Pace:
+        return "heavy" if self.support in (None, "overlap") else "quick"
+
+    @property
+    def needed(self) -> float:
+        """The support that a sentence needs."""
+        return self.threshold or THRESHOLDS.get(self.support or "", 0.5)
 
     @property
     def judges(self) -> tuple[str | None, ...]:
-        return () if self.method in THRESHOLDS else (None if self.method == "judge" else self.method,)
+        if self.support in THRESHOLDS:
+            return ()
+        return (None if self.support == "judge" else self.support,)
 
-    def traits(self, measures: dict[str, Measure]) -> Traits:
-        setting = (
-            f"|wording:{_QUESTION.wording}" if self.judges else f"|model:{self.model}" * (self.method != "overlap")
-        )
+    def libraries(self) -> Sequence[str]:
+        return LOCAL_LIBRARIES if self.support == "entailment" else ()
+
+    def traits(self) -> Traits:
+        settings = {"overlap": "", "entailment": f"|model:{self.model}"}
+        setting = settings.get(self.support or "", f"|wording:{_QUESTION.wording}")
         return Traits(
             scored="always",
-            default_min=self.threshold,
-            measures={**measures, "supported_share": Measure("share", "supported", counts_unanswered=False)},
-            signature=f"support:{self.method}{setting}|threshold:{self.threshold:g}|genevals:{__version__}",
+            default_min=self.needed,
+            measures={"supported_share": Measure("share", "supported", counts_unanswered=False)},
+            signature=f"support:{self.support}{setting}|threshold:{self.needed:g}|genevals:{__version__}",
             judges=self.judges,
         )
+
+    def sources_for(self, context: Context, read: Callable[[Any], Sources]) -> Sources:
+        """Those of its option, else those that the target retrieved, else the case's field of the option's name."""
+        if isinstance(self.sources, Sources):
+            return self.sources
+        option = type(self).model_fields["sources"].alias or "sources"
+        value = context.case.get(option) if context.output.sources is None else context.output.sources
+        if value is None:
+            reason = f"the target gave no sources, and neither check nor case has `{option}`"
+            raise InstrumentError(reason, "missing_field")
+        try:
+            return read(value)
+        except ValueError as error:
+            raise InstrumentError(f"`{option}` {error}", "bad_option") from None
 
     def assess(self, claims: Sequence[Claim], context: Context, conclude: Conclusion) -> Verdict | Awaitable[Verdict]:
         """What `conclude` makes of each claim's backing. Overlap asks no model, and so need not be awaited."""
@@ -121,7 +137,7 @@ class Support:
             raise InstrumentError(reason, "too_long")
         index = SourceIndex()
         overlaps = [_by_overlap(claim, index) for claim in claims]
-        return conclude(overlaps) if self.method == "overlap" else self._asking(claims, overlaps, context, conclude)
+        return conclude(overlaps) if self.support == "overlap" else self._asking(claims, overlaps, context, conclude)
 
     async def _asking(
         self, claims: Sequence[Claim], overlaps: Sequence[Backing], context: Context, conclude: Conclusion
@@ -132,11 +148,11 @@ class Support:
         if not claim.sources:
             return overlap
         passages = tuple(dict.fromkeys(text for source in claim.sources for text in source.passages))
-        if self.method == "entailment":
+        if self.support == "entailment":
             entailed = await Entailment.of(context, self.model, self.device).score((claim.text, passages))
             return overlap._replace(score=(1 - OVERLAP_WEIGHT) * entailed + OVERLAP_WEIGHT * overlap.score)
         material = {"context": "\n\n".join(passages), "output": claim.text}
-        opinion = await ask_judge(context, _QUESTION, material, self.judges[0])
+        opinion = await _QUESTION.ask(self.judges[0], material, context)
         return overlap._replace(score=opinion.value, reason=opinion.reason[:_EXCERPT])
 
     def shortfall(self, claim: str, backing: Backing) -> str | None:
@@ -146,9 +162,9 @@ class Support:
         return f"{excerpt(claim, 120)} is not supported: {backing.reason or closest}"
 
     def shown(self, backing: Backing) -> dict[str, Any]:
-        """Its part of a sentence's details."""
+        """A backing as a part of its sentence's details."""
         score, source, passage, reason = backing
-        shown = {"support": score, "supported": score >= self.threshold, "source": source, "excerpt": passage}
+        shown = {"support": score, "supported": score >= self.needed, "source": source, "excerpt": passage}
         return shown | ({"reason": reason} if reason else {})
 
 
@@ -158,22 +174,6 @@ def _by_overlap(claim: Claim, index: SourceIndex) -> Backing:
     wording = Wording(claim.text)
     source, closest = index.closest(wording, claim.sources)
     return Backing(index.overlap(wording, claim.sources), source.id, closest[:_EXCERPT])
-
-
-def retrieved(context: Context, option: str, read: Callable[[Any], Sources]) -> Sources:
-    """The sources when the check's option gives none."""
-    value = context.case.get(option) if context.output.sources is None else context.output.sources
-    if value is None:
-        raise InstrumentError(f"the target gave no sources, and neither check nor case has `{option}`", "missing_field")
-    try:
-        return read(value)
-    except ValueError as error:
-        raise InstrumentError(f"`{option}` {error}", "bad_option") from None
-
-
-def located(statement: Statement, text: str) -> dict[str, Any]:
-    """The part of a sentence's details that every check gives."""
-    return {"text": text[statement.start : statement.end], "start": statement.start, "end": statement.end}
 
 
 def sentence_evidence(details: Mapping[str, Any], sources: Sources) -> list[Evidence]:

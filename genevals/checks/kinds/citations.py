@@ -6,32 +6,26 @@ from collections.abc import Awaitable, Iterator, Sequence
 from functools import cache, partial
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, PlainValidator, model_validator
+from msgspec.structs import replace
+from pydantic import Field, PlainValidator, model_validator
 
-from genevals.checks.base import Check, Context, Pace, Traits
+from genevals.checks.base import Context, Traits
 from genevals.checks.families.support import (
-    ENTAILMENT_MODEL,
     MAX_SENTENCES,
     Backing,
     Claim,
-    Device,
     Method,
-    ModelName,
-    Support,
-    Threshold,
+    SupportCheck,
     WrittenSources,
-    located,
-    retrieved,
     sentence_evidence,
 )
-from genevals.config.options import Filled, Items, Number, PerCase, Truth
+from genevals.config.options import Items, Number, Pattern, PerCase, Truth
 from genevals.config.references import File
-from genevals.model.metric import Measure
-from genevals.model.values import excerpt
+from genevals.model.metric import Measure, precision_and_recall
+from genevals.model.values import excerpt, listing
 from genevals.model.verdict import Verdict
 from genevals.stats import Confusion
 from genevals.text.citations import MAX_CITES, Answer, Quote, Statement, read_citations
-from genevals.text.patterns import compile_pattern
 from genevals.text.sources import Source, Sources
 
 _MEASURES = {
@@ -39,19 +33,11 @@ _MEASURES = {
     "cited_share": Measure("share", "cited", counts_unanswered=False),
 }
 _QUOTES = {"misquote_rate": Measure("share", "misquoted", lower_is_better=True, counts_unanswered=False)}
-_EXPECTED = {
-    "precision": Measure("precision", "sources"),
-    "recall": Measure("recall", "sources"),
-    "f1": Measure("f1", "sources", label="F1"),
-}
+_EXPECTED = precision_and_recall("sources")
 _SHOWN = 20
 
 
-def _compiles(pattern: str) -> str:
-    return compile_pattern(pattern).pattern
-
-
-class Citations(Check):
+class Citations(SupportCheck):
     """The answer cites at least one source, every source that it cites exists, and its quotations stand in them.
 
     With `support`, the score is the support of the weakest sentence that cites, and must reach `threshold`.
@@ -69,16 +55,13 @@ class Citations(Check):
     support: Method | None = Field(
         None, description="Whether a sentence's sources back it, by `overlap`, `entailment`, `judge` or a judge's name."
     )
-    threshold: Threshold = None
     min_cited: PerCase[Annotated[Number, Field(ge=0, le=1)]] = Field(
         0, description="The share of sentences that must cite."
     )
     quotes: Truth = Field(True, description="Look for each quotation of four words or more in the cited sources.")
-    pattern: PerCase[Annotated[Filled, AfterValidator(_compiles)] | None] = Field(
+    pattern: PerCase[Pattern | None] = Field(
         None, description="A regular expression that replaces the built-in forms. Its first group names the source."
     )
-    model: ModelName = Field(ENTAILMENT_MODEL, description="The entailment model: a Hugging Face name or a folder.")
-    device: Device = "cpu"
 
     @model_validator(mode="after")
     def _has_no_idle_option(self) -> Self:
@@ -88,20 +71,13 @@ class Citations(Check):
             raise ValueError("has a `model`, which only `support: entailment` uses")
         return self
 
-    @property
-    def _support(self) -> Support | None:
-        return Support(self.support, self.model, self.device, self.threshold) if self.support else None
-
-    @property
-    def pace(self) -> Pace:
-        return "heavy" if self.support in (None, "overlap") else "quick"
-
     def traits(self) -> Traits:
         measures = (_EXPECTED if self.expected else {}) | _MEASURES | (_QUOTES if self.quotes else {})
-        return self._support.traits(measures) if self._support else Traits(measures=measures)
+        traits = super().traits() if self.support else Traits()
+        return replace(traits, measures=measures | traits.measures)
 
     def check(self, text: str, context: Context) -> Verdict | Awaitable[Verdict]:
-        sources = self.sources or retrieved(context, "sources", Sources.citable)
+        sources = self.sources_for(context, Sources.citable)
         findings = _Findings(text, read_citations(text, sources, self.pattern), sources)
         findings.check_existence()
         if self.quotes:
@@ -109,9 +85,7 @@ class Citations(Check):
         if self.expected:
             findings.check_expected(self.expected, self.ignore_extra)
         findings.check_coverage(self.min_cited)
-        if not (support := self._support):
-            return findings.verdict()
-        return findings.supported_verdict(support, context)
+        return findings.supported_verdict(self, context) if self.support else findings.verdict()
 
 
 class _Findings:
@@ -122,7 +96,7 @@ class _Findings:
         self.found = {name: sources.find(name) for name in answer.cites}
         self.faults: list[tuple[str, str]] = []
         self.counts: dict[str, Sequence[float]] = {}
-        self.shown = [located(each, text) | {"cites": each.cites} for each in answer.statements[:MAX_SENTENCES]]
+        self.shown = [each.located(text) | {"cites": each.cites} for each in answer.statements[:MAX_SENTENCES]]
         self.details: dict[str, Any] = {"sentences": self.shown}
         if not answer.cites:
             self.faults.append(("no_citation", f"found no citation in {excerpt(text)}"))
@@ -160,7 +134,7 @@ class _Findings:
         missing, extra = [name for name in wanted if name not in cited], [name for name in cited if name not in wanted]
         self.details |= {"missing": missing[:_SHOWN], "extra": extra[:_SHOWN]}
         if missing:
-            unretrieved = ", which is not among the sources" * (not self.sources.find(missing[0]))
+            unretrieved = "" if self.sources.find(missing[0]) else ", which is not among the sources"
             self.faults.append(("not_expected", f"does not cite {_listed(missing[:1])}{unretrieved}"))
         if extra and not ignore_extra:
             self.faults.append(
@@ -180,22 +154,22 @@ class _Findings:
             return Verdict("pass", score, shortfall, **found)
         return Verdict.failed("; ".join(reason for _, reason in self.faults), self.faults[0][0], score=score, **found)
 
-    def supported_verdict(self, support: Support, context: Context) -> Verdict | Awaitable[Verdict]:
+    def supported_verdict(self, check: SupportCheck, context: Context) -> Verdict | Awaitable[Verdict]:
         claims = dict(self._claims())
         readable = [Claim(claim.text, [each for each in claim.sources if each.passages]) for claim in claims.values()]
-        return support.assess(readable, context, partial(self._concluded, support, claims))
+        return check.assess(readable, context, partial(self._concluded, check, claims))
 
-    def _concluded(self, support: Support, claims: dict[int, Claim], backings: list[Backing]) -> Verdict:
+    def _concluded(self, check: SupportCheck, claims: dict[int, Claim], backings: list[Backing]) -> Verdict:
         judged: list[tuple[Claim, Backing]] = []
         textless: list[str] = []
         for (at, claim), backing in zip(claims.items(), backings, strict=True):
             unread = [source.id for source in claim.sources if not source.passages]
-            if unread and backing.score < support.threshold:
+            if unread and backing.score < check.needed:
                 textless += unread
             else:
                 judged.append((claim, backing))
-                self._note(at, support.shown(backing))
-        supported = sum(backing.score >= support.threshold for _, backing in judged)
+                self._note(at, check.shown(backing))
+        supported = sum(backing.score >= check.needed for _, backing in judged)
         self.counts["supported"] = (supported, len(judged))
         if textless and not self.faults and supported == len(judged):
             reason = f"`support` needs the text of {_listed(textless[:1])}, and the sources only name it"
@@ -205,7 +179,7 @@ class _Findings:
             self.faults = self.faults or [("no_sentence", "has citations, but no sentence for them to support")]
             return self.verdict(0.0)
         claim, weakest = min(judged, key=lambda pair: pair[1].score)
-        shortfall = support.shortfall(claim.text, weakest)
+        shortfall = check.shortfall(claim.text, weakest)
         if shortfall and supported < len(judged) and (self.faults or textless):
             self.faults.append(("unsupported", shortfall))
         return self.verdict(weakest.score, shortfall)
@@ -231,4 +205,4 @@ class _Findings:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(f"[{name[:80]}]" for name in names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
+    return listing(names, 5, lambda name: f"[{name[:80]}]")

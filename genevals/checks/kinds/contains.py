@@ -22,12 +22,12 @@ def _listed(texts: list[str] | tuple[str, ...]) -> str:
 
 
 def _trimmed(needle: str) -> str:
-    """Spaces on both sides stand for a whole word. On one side they are a slip, which would let the word through."""
+    """A forbidden text without a stray space, which would let it through. Spaces on both sides mean a whole word."""
     return needle if needle[0] == needle[-1] == " " else needle.strip()
 
 
 def _literally(value: object, info: ValidationInfo) -> object:
-    """`[1]` is a text to find, not a list that holds 1. Only a case's cell with a list of texts is a list."""
+    """The texts to find: `[1]` is one, not a list that holds 1. Only a case's cell with a list of texts is a list."""
     data = as_whole_list(value) if info.context is None else value
     is_texts = isinstance(data, list) and all(isinstance(item, str) for item in data)
     return [value] if isinstance(value, str) and not (is_texts and data) else data

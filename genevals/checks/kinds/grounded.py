@@ -8,21 +8,8 @@ from typing import Annotated
 
 from pydantic import Field, PlainValidator
 
-from genevals.checks.base import Check, Context, Traits
-from genevals.checks.families.support import (
-    ENTAILMENT_MODEL,
-    Backing,
-    Claim,
-    Device,
-    Method,
-    ModelName,
-    Support,
-    Threshold,
-    WrittenSources,
-    located,
-    retrieved,
-    sentence_evidence,
-)
+from genevals.checks.base import Context
+from genevals.checks.families.support import Backing, Claim, Method, SupportCheck, WrittenSources, sentence_evidence
 from genevals.config.options import Document, PerCase
 from genevals.model.values import excerpt
 from genevals.model.verdict import Verdict
@@ -30,53 +17,43 @@ from genevals.text.citations import Statement, read_citations
 from genevals.text.sources import Sources
 
 
-class Grounded(Check):
+class Grounded(SupportCheck):
     """Every sentence of the output follows from the context, however long that is.
 
     The score is the support of the weakest sentence, and must reach `threshold`.
     """
 
-    context: PerCase[
+    sources: PerCase[
         Annotated[Sources | None, PlainValidator(Sources.readable, json_schema_input_type=WrittenSources), Document]
     ] = Field(
         None,
+        alias="context",
         description="A text, JSON data, or sources in any form that `citations` takes. "
         "By default what the target retrieved, else the case's `context` field.",
     )
     support: Method = Field(
         "entailment", validate_default=True, description="`entailment`, `overlap`, `judge` or a judge's name."
     )
-    threshold: Threshold = None
-    model: ModelName = Field(ENTAILMENT_MODEL, description="The entailment model: a Hugging Face name or a folder.")
-    device: Device = "cpu"
-
-    @property
-    def _support(self) -> Support:
-        return Support(self.support, self.model, self.device, self.threshold)
-
-    def traits(self) -> Traits:
-        return self._support.traits({})
 
     def check(self, text: str, context: Context) -> Verdict | Awaitable[Verdict]:
-        sources, support = self.context or retrieved(context, "context", Sources.readable), self._support
+        sources = self.sources_for(context, Sources.readable)
         if not (readable := [source for source in sources.all if source.passages]):
             return Verdict.error("the context has no text", "no_source_text")
         if not (statements := read_citations(text, sources).statements):
             return Verdict.failed(f"found no sentence in {excerpt(text)}", "no_sentence", score=0.0)
         claims = [Claim(statement.claim, readable) for statement in statements]
-        return support.assess(claims, context, partial(self._concluded, text, statements, sources))
+        return self.assess(claims, context, partial(self._concluded, text, statements, sources))
 
     def _concluded(
         self, text: str, statements: Sequence[Statement], sources: Sources, backings: list[Backing]
     ) -> Verdict:
-        support = self._support
         judged = list(zip(statements, backings, strict=True))
         statement, weakest = min(judged, key=lambda pair: pair[1].score)
-        details = {"sentences": [located(each, text) | support.shown(backing) for each, backing in judged]}
+        details = {"sentences": [each.located(text) | self.shown(backing) for each, backing in judged]}
         return Verdict.scored(
             weakest.score,
-            support.shortfall(statement.claim, weakest),
+            self.shortfall(statement.claim, weakest),
             details=details,
             evidence=sentence_evidence(details, sources),
-            counts={"supported": (sum(backing.score >= support.threshold for backing in backings), len(backings))},
+            counts={"supported": (sum(backing.score >= self.needed for backing in backings), len(backings))},
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Annotated, Any, Self
@@ -21,26 +21,20 @@ from pydantic import (
 )
 
 from genevals.checks.base import Check, Context, Traits
-from genevals.checks.families.schemas import Schema, Violation, check_keywords, format_path, read_draft, require_keyword
+from genevals.checks.families.schemas import Schema, Steps, Violation, format_path, read_draft
 from genevals.config.files import read_text, read_yaml
 from genevals.config.options import Function, Origin, PerCase, PythonRef, Truth
 from genevals.config.references import File
 from genevals.model.evidence import Code, Evidence, Table
 from genevals.model.literals import read_literal
-from genevals.model.metric import Measure
+from genevals.model.metric import precision_and_recall
 from genevals.model.values import as_text, excerpt, is_blank, plain
 from genevals.model.verdict import PASSED, Verdict
 from genevals.stats import Confusion
 from genevals.text.extract import NotJson, find_json, parse_json, value_spans
 from genevals.text.tokens import comparable
 
-Path = tuple[str | int, ...]
-
-_MEASURES = {
-    "precision": Measure("precision", "fields"),
-    "recall": Measure("recall", "fields"),
-    "f1": Measure("f1", "fields", label="F1"),
-}
+_MEASURES = precision_and_recall("fields")
 _SHOWN = 20
 """How many differing fields a verdict names."""
 _AROUND = 500
@@ -65,11 +59,7 @@ def _schema(value: Any, info: ValidationInfo) -> Schema:
     if isinstance(value, Mapping) and set(value) == {"file"}:
         path = Origin.of(info).path(as_text(value["file"]))
         value = read_text(path) if path.suffix == ".json" else read_yaml(path)
-    source = _json_data(value)
-    require_keyword(source)
-    if in_suite:
-        check_keywords(source)
-    return Schema(source)
+    return Schema(_json_data(value), strict=in_suite)
 
 
 def _pydantic_model(model: PythonRef) -> PythonRef:
@@ -112,6 +102,9 @@ class Json(Check):
             self.schema_.compile(self.draft, self.formats)
         return self
 
+    def libraries(self) -> Sequence[str]:
+        return ["jsonschema"] if self.schema_ and ("schema_" in self.templates or self.schema_.has_alternatives) else []
+
     def traits(self) -> Traits:
         if "expected" not in self.model_fields_set:
             return Traits(expects="json", reads_data=True, searches=False, confirms=bool(self.schema_ or self.model))
@@ -126,9 +119,7 @@ class Json(Check):
         except NotJson as error:
             # With `not` and nothing more, text that is no JSON is just what is asked for.
             failure = replace(_not_json(text, error), unread=bool(compares or self.schema_ or self.model))
-            if not compares:
-                return failure
-            return self._worthless(failure)
+            return self._worthless(failure) if compares else failure
         verdict = self._compare(text, value) if compares else PASSED
         if violation := self._violation(text, value):
             path = format_path(violation.path)
@@ -175,7 +166,7 @@ class Json(Check):
         evidence = json_evidence(text, details, lambda path: _comparable(path) in extra)
         return Verdict.scored(table.f1() or 0.0, reason, counts=counts, details=details, evidence=evidence)
 
-    def _fields(self, value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
+    def _fields(self, value: Any, path: Steps = ()) -> Iterator[tuple[Steps, str]]:
         """Each leaf with its path, spelled so that `1` and `1.0` are the same, and `true` and `"1"` are not."""
         if value and isinstance(value, dict):
             for key, item in value.items():
@@ -190,7 +181,7 @@ class Json(Check):
             yield path, _spelling(value)
 
 
-def json_evidence(text: str | None, details: Mapping[str, Any], is_wrong: Callable[[Path], bool]) -> list[Evidence]:
+def json_evidence(text: str | None, details: Mapping[str, Any], is_wrong: Callable[[Steps], bool]) -> list[Evidence]:
     """The text with its wrong values marked, and the fields that differ."""
     found: list[Evidence] = []
     if text:
@@ -208,7 +199,7 @@ def syntax_evidence(text: str, details: Mapping[str, Any]) -> list[Evidence]:
     return [Code(text[start : start + at + _AROUND], [(at, at + 1)], title=title)]
 
 
-def _comparable(path: Path) -> Path:
+def _comparable(path: Steps) -> Steps:
     return tuple(comparable(step) if isinstance(step, str) else step for step in path)
 
 
@@ -222,19 +213,19 @@ def _spelling(value: Any) -> str:
     return encode(int(value) if isinstance(value, float) and value.is_integer() else value).decode()
 
 
-def _by_path(fields: Counter[tuple[Path, str]]) -> dict[Path, str]:
-    spellings: dict[Path, list[str]] = {}
+def _by_path(fields: Counter[tuple[Steps, str]]) -> dict[Steps, str]:
+    spellings: dict[Steps, list[str]] = {}
     for path, spelling in fields.elements():
         spellings.setdefault(path, []).append(spelling)
     return {path: _shortened(", ".join(items)) for path, items in spellings.items()}
 
 
 def _shortened(text: str, limit: int = 80) -> str:
-    """Keeps both ends: a validator's message quotes the value first and gives the cause last."""
+    """The text without its middle: a validator's message quotes the value first and gives the cause last."""
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-limit // 2 :]}"
 
 
-def _keys(value: Any, path: Path = ()) -> Iterator[Path]:
+def _keys(value: Any, path: Steps = ()) -> Iterator[Steps]:
     """The path of every key at any depth. The items of a list share its path."""
     if isinstance(value, dict):
         for key, item in value.items():
@@ -245,7 +236,7 @@ def _keys(value: Any, path: Path = ()) -> Iterator[Path]:
             yield from _keys(item, path)
 
 
-def _only(keys: set[Path], value: Any, path: Path = ()) -> Any:
+def _only(keys: set[Steps], value: Any, path: Steps = ()) -> Any:
     if isinstance(value, dict):
         paths = {key: (*path, comparable(key)) for key in value}
         return {key: _only(keys, value[key], inner) for key, inner in paths.items() if inner in keys}

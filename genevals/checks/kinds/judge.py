@@ -9,19 +9,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field, PlainValidator, model_validator
 
 from genevals.checks.base import Context, Traits
-from genevals.checks.families.judging import (
-    Judged,
-    NoVerdict,
-    Opinion,
-    Question,
-    ask_judge,
-    judge_evidence,
-    judged_part,
-    shown,
-    together,
-    total_cost,
-)
+from genevals.checks.families.judging import Judged, NoVerdict, Opinion, Question, judge_evidence, shown, together
 from genevals.config.options import Truth
+from genevals.model.conversation import total
 from genevals.model.errors import InstrumentError
 from genevals.model.evidence import Vote
 from genevals.model.metric import Measure
@@ -88,9 +78,11 @@ class Judge(Judged):
     def traits(self) -> Traits:
         size = len(self.panel)
         is_graded = bool(self.scale or self._each)
+        majority = (size // 2 + 1) / size if size > 1 else None
+        usual_min = 0.5 if self.logprobs else majority
         return Traits(
             scored="always" if is_graded or self.logprobs or size > 1 else "never",
-            default_min=None if is_graded else 0.5 if self.logprobs else (size // 2 + 1) / size if size > 1 else None,
+            default_min=None if is_graded else usual_min,
             scale=(min(self.scale), max(self.scale)) if self.scale else (0.0, 1.0),
             measures=_OF_A_PANEL if size > 1 else {},
             rating="rubric",
@@ -104,8 +96,7 @@ class Judge(Judged):
         try:
             opinions = await together(self._opinion(judge, text, material, context) for judge in self.panel)
         except NoVerdict as error:
-            details["reply"] = error.reply
-            return Verdict.error(error.reason, error.code, details=details, evidence=judge_evidence(details))
+            return error.verdict(details)
         details["votes"] = [
             {"judge": judge, "value": opinion.value, "reason": opinion.reason, "cost": opinion.cost}
             for judge, opinion in zip(self.panel, opinions, strict=True)
@@ -124,9 +115,7 @@ class Judge(Judged):
 
     async def _opinion(self, judge: str | None, text: str, material: dict[str, str], context: Context) -> Opinion:
         if not self._each:
-            return await ask_judge(
-                context, self.question, material | {"output": shown(text, judged_part(context))}, judge
-            )
+            return await self.question.ask(judge, material | {"output": shown(text, context.checked_part)}, context)
         if self._each == "passage":
             parts, beside = self.passages(context), {"input": material["input"]}
         else:
@@ -135,10 +124,10 @@ class Judge(Judged):
             raise InstrumentError(f"there are {len(parts):,} {self._each}s, and the limit is {MAX_PARTS}", "bad_option")
         if not parts:
             return Opinion(0.0, f"there is no {self._each}", 0.0)
-        each = await together(ask_judge(context, self.question, beside | {"output": part}, judge) for part in parts)
+        each = await together(self.question.ask(judge, beside | {"output": part}, context) for part in parts)
         missed = [f"{excerpt(part, 60)}: {one.reason}" for part, one in zip(parts, each, strict=True) if not one.value]
         reason = "; ".join([f"{len(parts) - len(missed)} of {len(parts)} {self._each}s count", *missed])
-        return Opinion(1 - len(missed) / len(parts), reason, total_cost([one.cost for one in each]))
+        return Opinion(1 - len(missed) / len(parts), reason, total(one.cost for one in each))
 
     def _majority(self, opinions: list[Opinion], votes: list[Vote], found: dict[str, Any]) -> Verdict:
         """The share of passes; on a scale the lower median, which reaches a minimum only if a majority does."""

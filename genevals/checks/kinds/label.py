@@ -44,7 +44,7 @@ def _index(labels: tuple[str, ...]) -> dict[str, str]:
 
 
 def _seen(values: Iterable[str]) -> tuple[str, ...]:
-    """Numbers come in order of size, and other labels in that of the alphabet."""
+    """The distinct labels: numbers in order of size, and the others in that of the alphabet."""
     seen: dict[str, None] = {}
     for value in values:
         seen[value.strip()] = None

@@ -86,7 +86,7 @@ class NoSecrets(Check):
         return found if all(secret in text for secret in found) else {*found, text}
 
     def _values(self, scope: Scope) -> Iterator[str]:
-        """Each by itself: one that is missing makes the check an error, and the others are secrets still."""
+        """Its `values`, each rendered alone: if one is missing, the check is an error and the rest are still secret."""
         for template in self._templates:
             with suppress(InstrumentError):
                 yield from map(as_text, as_list(template(scope)))

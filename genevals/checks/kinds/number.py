@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, PlainValidator
 
@@ -20,11 +20,23 @@ def read_numeral(value: Any) -> Numeral:
     return number
 
 
-def read_tolerance(value: Any) -> tuple[Fraction, bool]:
-    """The amount, and whether it is a share of the expected number."""
-    if (amount := read_numeral(value).value) < 0:
-        raise ValueError(f"cannot be negative, and got {excerpt(value)}")
-    return (amount / 100, True) if as_text(value).rstrip().endswith("%") else (amount, False)
+class Tolerance(NamedTuple):
+    """How far off a number may be."""
+
+    amount: Fraction
+    is_percentage: bool
+
+    @classmethod
+    def read(cls, value: Any) -> Tolerance:
+        if (amount := read_numeral(value).value) < 0:
+            raise ValueError(f"cannot be negative, and got {excerpt(value)}")
+        return cls(amount, as_text(value).rstrip().endswith("%"))
+
+    def around(self, number: Numeral) -> Fraction:
+        return self.amount * abs(number.value) / 100 if self.is_percentage else self.amount
+
+
+WrittenTolerance = Annotated[Tolerance, PlainValidator(Tolerance.read, json_schema_input_type=float | str)]
 
 
 class NumberCheck(Check):
@@ -37,9 +49,9 @@ class NumberCheck(Check):
     value: PerCase[Annotated[Numeral, PlainValidator(read_numeral, json_schema_input_type=float | str)]] = Field(
         description="The expected number, written in any of the same ways."
     )
-    tolerance: PerCase[
-        Annotated[tuple[Fraction, bool], PlainValidator(read_tolerance, json_schema_input_type=float | str)]
-    ] = Field("0", validate_default=True, description="How far off it may be: an amount, or a percentage such as `1%`.")
+    tolerance: PerCase[WrittenTolerance] = Field(
+        "0", validate_default=True, description="How far off it may be: an amount, or a percentage such as `1%`."
+    )
 
     def traits(self) -> Traits:
         return Traits(expects="number")
@@ -49,8 +61,7 @@ class NumberCheck(Check):
             return Verdict.not_found(
                 f"expected {self.value.text}, found no plain number at the end of {excerpt(text[-80:])}", "no_number"
             )
-        amount, relative = self.tolerance
-        allowed = amount * abs(self.value.value) if relative else amount
+        allowed = self.tolerance.around(self.value)
         if abs(found.value - self.value.value) <= allowed:
             return PASSED
         margin = f" ± {float(allowed):g}" if allowed else ""

@@ -9,18 +9,9 @@ from typing import Any, ClassVar
 from pydantic import Field, PrivateAttr
 
 from genevals.checks.base import Context, Traits
-from genevals.checks.families.judging import (
-    Judged,
-    NoVerdict,
-    Question,
-    ask_judge,
-    judge_evidence,
-    judged_part,
-    shown,
-    together,
-    total_cost,
-)
+from genevals.checks.families.judging import Judged, NoVerdict, Question, judge_evidence, shown, together
 from genevals.config.options import Filled, PerCase
+from genevals.model.conversation import total
 from genevals.model.errors import InstrumentError
 from genevals.model.evidence import Vote
 from genevals.model.metric import Measure
@@ -86,22 +77,21 @@ class Pairwise(Judged):
 
     async def check(self, text: str, context: Context) -> Verdict:
         context = replace(context, whole=self._rival is not None)  # Two conversations share only their opening.
-        ours, theirs, material = shown(text, judged_part(context)), await self._other(context), self.material(context)
+        ours, theirs, material = shown(text, context.checked_part), await self._other(context), self.material(context)
         details: dict[str, Any] = {"rubric": self.criteria, "material": material, "against": theirs}
         orders = (material | {"output_a": ours, "output_b": theirs}, material | {"output_a": theirs, "output_b": ours})
         try:
             opinions = await together(
-                ask_judge(context, self.question, order, judge) for judge in self.panel for order in orders
+                self.question.ask(judge, order, context) for judge in self.panel for order in orders
             )
         except NoVerdict as error:
-            details["reply"] = error.reply
-            return Verdict.error(error.reason, error.code, details=details, evidence=judge_evidence(details))
+            return error.verdict(details)
         votes: list[dict[str, Any]] = [
             {
                 "judge": judge,
                 "value": first.value if first.value == 1 - second.value else 0.5,
                 "reason": first.reason,
-                "cost": total_cost([first.cost, second.cost]),
+                "cost": total([first.cost, second.cost]),
                 "shown_first": OUTCOMES[first.value],
                 "shown_second": OUTCOMES[1 - second.value],
                 "swapped_reason": second.reason,
@@ -118,8 +108,8 @@ class Pairwise(Judged):
             reason = "a tie, as the verdict changes with the order"
         else:
             why = next((vote["reason"] for vote in votes if vote["value"] == score), "")
-            reason = f"a {OUTCOMES[score]} for this output (a) against {self._rival or 'the other'} (b)"
-            reason += f": {why}" * bool(why)
+            outcome = f"a {OUTCOMES[score]} for this output (a) against {self._rival or 'the other'} (b)"
+            reason = f"{outcome}: {why}" if why else outcome
         details |= {"outcome": OUTCOMES[score], "votes": votes}
         rows = {name: [float(count) for count in row] for name, row in counts.items()}
         evidence = judge_evidence(details, votes_in_both_orders(details))

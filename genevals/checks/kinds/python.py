@@ -42,7 +42,7 @@ def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:
 
 
 def _call(function: Callable[..., Any], parameters: tuple[str, ...], text: str, case: Any, response: Any) -> Any:
-    """In `check(response, case)`, the first parameter is still the text."""
+    """Calls it with what its parameters ask for. In `check(response, case)`, the first is still the text."""
     if "response" not in parameters[1:]:
         return function(text, case)
     if parameters[1] == "response":
@@ -146,7 +146,7 @@ def _from_mapping(result: Mapping[str, Any]) -> Verdict:
 
 
 def _built_in(value: Any) -> Any:
-    """numpy's scalars and arrays as PythonCheck's."""
+    """One of numpy's scalars or arrays as a number or a list."""
     return value.tolist() if hasattr(value, "tolist") else value
 
 

@@ -31,6 +31,9 @@ class Rouge(WordOverlap):
     def traits(self) -> Traits:
         return self.signed(self.variant, f"stem:{'yes' if self.stem and self.english else 'no'}")
 
+    def libraries(self) -> Sequence[str]:
+        return {"rougeL": ["rapidfuzz.distance"], "rougeLsum": ["rouge_score.rouge_scorer"]}.get(self.variant, ())
+
     def tokens(self, text: str) -> Sequence[str]:
         return tokenized(text, self.tokenize, self.stem and self.english)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from operator import mul
 from typing import Self
 
@@ -9,19 +10,15 @@ from pydantic import Field, model_validator
 
 from genevals.checks.base import Check, Context, Traits
 from genevals.checks.families.judging import together
-from genevals.checks.families.support import (
-    Device,
-    ModelName,
-)
+from genevals.checks.families.overlap import require_short
 from genevals.config.options import PerCase, Texts
 from genevals.model.values import excerpt
 from genevals.model.verdict import Verdict
-from genevals.targets.local.loading import require_local
+from genevals.targets.local.loading import LOCAL_LIBRARIES, Device, ModelName, require_local
 from genevals.targets.local.scoring import Embedding
 from genevals.version import __version__
 
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-MAX_CHARACTERS = 1_000_000
 
 
 class Similar(Check):
@@ -39,6 +36,9 @@ class Similar(Check):
         require_local("`similar`")
         return self
 
+    def libraries(self) -> Sequence[str]:
+        return LOCAL_LIBRARIES
+
     def traits(self) -> Traits:
         return Traits(scored="always", signature=f"cosine|model:{self.model}|genevals:{__version__}")
 
@@ -46,8 +46,7 @@ class Similar(Check):
         shortfall = f"expected something like {excerpt(self.reference[0])}, found {excerpt(text)}"
         if not text.strip():
             return Verdict.scored(0.0, shortfall)
-        if (longest := max(map(len, (text, *self.reference)))) > MAX_CHARACTERS:
-            return Verdict.error(f"{longest:,} characters are over the limit of {MAX_CHARACTERS:,}", "too_long")
+        require_short(text, *self.reference)
         model = Embedding.of(context, self.model, self.device)
         found, *references = await together(map(model.score, (text, *self.reference)))
         cosine = max(sum(map(mul, found, reference)) for reference in references)

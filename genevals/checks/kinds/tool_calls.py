@@ -12,15 +12,19 @@ from msgspec.structs import replace
 from pydantic import Field, PlainValidator, model_validator
 
 from genevals.checks.base import Check, Context, Traits
-from genevals.checks.families.schemas import Schema, check_keywords, format_path, require_keyword
+from genevals.checks.families.schemas import (
+    Schema,
+    Steps,
+    format_path,
+)
 from genevals.config.options import PerCase, Truth
 from genevals.config.references import File
 from genevals.formats.tool_calls import ARGUMENTS, NAMES, WRAPPERS, read_tool_calls, unwrapped
 from genevals.model.conversation import ToolCall
 from genevals.model.errors import suggest
 from genevals.model.evidence import Table
-from genevals.model.metric import Measure
-from genevals.model.values import as_data, as_list, as_text, excerpt, is_blank, plain
+from genevals.model.metric import precision_and_recall
+from genevals.model.values import as_data, as_list, as_text, excerpt, is_blank, listing, plain
 from genevals.model.verdict import PASSED, Verdict
 from genevals.stats import Confusion
 from genevals.text.tokens import comparable
@@ -28,18 +32,16 @@ from genevals.text.tokens import comparable
 MAX_EXPECTED = 200
 _SHOWN = 20
 _KEYS = ("name", "arguments", "schema", "id", "type", *NAMES, *ARGUMENTS, *WRAPPERS)
-_MEASURES = {
-    "precision": Measure("precision", "calls"),
-    "recall": Measure("recall", "calls"),
-    "f1": Measure("f1", "calls", label="F1"),
-}
+_MEASURES = precision_and_recall("calls")
 
 
 @dataclass(frozen=True)
 class ExpectedCall:
+    """A call that the suite expects or forbids."""
+
     name: str
     arguments: Mapping[str, Any] | None
-    """None accepts any."""
+    """None accepts any arguments."""
     schema: Schema | None
 
     @classmethod
@@ -53,10 +55,8 @@ class ExpectedCall:
             raise ValueError(f"needs a mapping as the arguments of `{call.name}`, and got {excerpt(call.arguments)}")
         schema = None
         if "schema" in written:
-            require_keyword(source := as_data(written["schema"]))
-            check_keywords(source)
-            schema = Schema(source)
-            schema.compile(None, False)
+            schema = Schema(as_data(written["schema"]))
+            schema.compile()
         return cls(call.name, call.arguments if given else None, schema)
 
     def may_be(self, call: ToolCall) -> bool:
@@ -65,18 +65,18 @@ class ExpectedCall:
             return False
         if not isinstance(call.arguments, Mapping):
             return True
-        if self.schema and self.schema.violation(plain(call.arguments), None, False):
+        if self.schema and self.schema.violation(plain(call.arguments)):
             return False
         return _includes(call.arguments, self.arguments or {})
 
 
 def _bare_name(name: str) -> str:
-    """The same for `deleteUser` and `functions.delete_user`."""
+    """A tool's name in a spelling that is the same for `deleteUser` and `functions.delete_user`."""
     return re.sub(r"[\W_]", "", name.rpartition(".")[2]).casefold()
 
 
 def _includes(found: Any, wanted: Any) -> bool:
-    """Loosely, as a tool may read its arguments: `7` is `"7"`, and a list may have more items, in any order."""
+    """Whether arguments hold the wanted ones, as a tool may read them: `7` is `"7"`, and a list may have more items."""
     if isinstance(wanted, Mapping):
         return isinstance(found, Mapping) and all(key in found and _includes(found[key], wanted[key]) for key in wanted)
     if isinstance(wanted, list):
@@ -145,6 +145,13 @@ class ToolCalls(Check):
         traits = Traits(reads_calls=self.calls is None, reads_output=False, confirms=self.expected is not None)
         return traits if self.expected is None else replace(traits, scored="always", default_min=1, measures=_MEASURES)
 
+    def libraries(self) -> Sequence[str]:
+        """Only a template, a schema or two expectations of one tool can need them."""
+        is_fixed = not self.templates.keys() & {"expected", "forbidden_"}
+        calls = [*(self.expected or ()), *(self.forbidden_ or ())] if is_fixed else []
+        is_simple = is_fixed and len({call.name for call in calls if not call.schema}) == len(calls)
+        return () if is_simple else ("jsonschema", "scipy.optimize")
+
     def forbidden(self) -> Sequence[Self]:
         """Each expected call, whatever else is called. In `order`, they are one sequence."""
         if not self.expected:
@@ -199,7 +206,7 @@ class ToolCalls(Check):
         arguments = {} if call.arguments is None else call.arguments
         if not isinstance(arguments, Mapping):
             return f"its arguments are not a JSON object: {excerpt(arguments)}"
-        if wanted.schema and (violation := wanted.schema.violation(plain(arguments), None, False)):
+        if wanted.schema and (violation := wanted.schema.violation(plain(arguments))):
             return f"at {format_path(violation.path)}: {violation.message[:200]}"
         return None if wanted.arguments is None else _differs(wanted.arguments, arguments, self.arguments == "subset")
 
@@ -220,7 +227,7 @@ def call_evidence(details: Mapping[str, Sequence[str]]) -> list[Table]:
     return [Table((), [(fault, call) for key, fault in faults.items() for call in details[key]])]
 
 
-def _differs(wanted: Any, found: Any, subset: bool, path: tuple[str | int, ...] = ()) -> str | None:
+def _differs(wanted: Any, found: Any, subset: bool, path: Steps = ()) -> str | None:
     """The first difference between JSON values, for which `1` is `1.0` but neither `true` nor `"1"`."""
     if isinstance(wanted, Mapping) and isinstance(found, Mapping):
         if lacking := [key for key in wanted if key not in found]:
@@ -272,4 +279,4 @@ def _spelled(call: ExpectedCall | ToolCall) -> str:
 
 
 def _listed(calls: Sequence[ExpectedCall | ToolCall]) -> str:
-    return ", ".join(map(_spelled, calls[:3])) + (f" and {len(calls) - 3} more" if calls[3:] else "")
+    return listing(calls, 3, _spelled)

@@ -13,7 +13,7 @@ from genevals.config.files.text import BOM, UTF_8, WrongEncoding, open_text, rea
 from genevals.config.files.yaml import place_of, read_yaml
 from genevals.model.errors import InvalidInput, Place, Problem, suggest
 from genevals.model.literals import MAX_DEPTH
-from genevals.model.values import PaddedMapping, excerpt, read_float
+from genevals.model.values import PaddedMapping, depth_of, excerpt, read_float
 
 _SEPARATED = (".csv", ".tsv", ".txt")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
@@ -98,7 +98,7 @@ def _respelled(rows: Iterable[tuple[int, Any]], wanted: Collection[str], path: P
 def _parse(text: str, path: Path, line: int) -> Any:
     try:
         value = _JSON.decode(text)
-        if text.count("[") + text.count("{") > MAX_DEPTH and _too_deep(value):
+        if text.count("[") + text.count("{") > MAX_DEPTH and depth_of(value) > MAX_DEPTH:
             raise RecursionError
     except RecursionError:
         raise InvalidInput(f"is nested more than {MAX_DEPTH} levels deep", Place(str(path), line)) from None
@@ -108,15 +108,6 @@ def _parse(text: str, path: Path, line: int) -> Any:
     except ValueError:
         raise InvalidInput("holds a number with too many digits", Place(str(path), line)) from None
     return value
-
-
-def _too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        children = (item for node in level for item in (node.values() if isinstance(node, dict) else node))
-        if not (level := [item for item in children if isinstance(item, dict | list)]):
-            return False
-    return True
 
 
 def _jsonl_rows(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:

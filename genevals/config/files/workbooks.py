@@ -54,8 +54,10 @@ def workbook_rows(path: Path, wanted: Collection[str], sheet: str | None) -> Ite
     tables = _tables(grids, wanted)
     if len(tables) > 1:
         raise InvalidInput(f"the sheets {' and '.join(tables)} could each hold rows; choose with `sheet`", place)
+    if not tables:
+        return
     keys = {spelling_key(name) for name in wanted}
-    for line, row in named_rows(iter(grids[tables[0]] if tables else ()), wanted, path):
+    for line, row in named_rows(iter(grids[tables[0]]), wanted, path):
         for name, value in row.items():
             if isinstance(value, Unusable):
                 if spelling_key(name) in keys:

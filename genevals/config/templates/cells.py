@@ -65,7 +65,7 @@ def holds(value: Any) -> bool:
 
 
 def number(value: Any) -> float:
-    """A whole number stays whole, and exact."""
+    """The number in a cell. A whole one stays whole, and so exact."""
     if isinstance(value, int):
         return value
     with suppress(ValueError):
@@ -74,7 +74,7 @@ def number(value: Any) -> float:
 
 
 def calculate(left: Any, sign: str, right: Any) -> Any:
-    """`10 + 9` is 19, and not the text 109."""
+    """Arithmetic on cells, in which `10 + 9` is 19 and not the text 109."""
     if _is_number(left) and _is_number(right):
         left, right = number(left), number(right)
     return _ARITHMETIC[sign](left, right)
@@ -145,7 +145,7 @@ def _is_truth(value: Any) -> bool:
 
 
 def _is_number(value: Any) -> bool:
-    """A code such as `007` is none."""
+    """Whether it is a number, or text that is one. A code such as `007` is not."""
     if not isinstance(value, str):
         return isinstance(value, Number)
     with suppress(ValueError):
@@ -163,7 +163,7 @@ def _moment(value: Any) -> datetime | None:
 
 @dataclass
 class Uses:
-    """Sets of top-level names."""
+    """Which fields a template reads, and what it takes them for."""
 
     names: set[str] = field(default_factory=set)
     required: set[str] = field(default_factory=set)

@@ -40,7 +40,7 @@ class _Importer:
     def __init__(self, source: Config) -> None:
         self.source, self.config = source, source.config
         self.fields: set[str] = set()
-        """Those that the prompts read."""
+        """The fields that the prompts read."""
 
     def at(self, *path: str) -> Place:
         return place_of(self.config, path, self.source.place)
@@ -86,9 +86,8 @@ class _Importer:
         for number, (case, place) in enumerate(cases_of(tests, defaults, self.at("tests"), self.source), 1):
             id_ = as_text(case["id"]).strip() or str(number)
             id_ = _distinct(f"{id_} ({number})" if id_ in cases else id_, cases)
-            fields = (
-                dict.fromkeys(sorted(self.fields), "") | case["vars"]
-            )  # promptfoo renders a missing var as nothing.
+            # promptfoo renders a missing var as nothing.
+            fields = dict.fromkeys(sorted(self.fields), "") | case["vars"]
             checks = _told_apart(case["checks"])
             if not checks and not has_checks:
                 self.source.leave("this test is left with no check; for now it only needs an answer", place)

@@ -44,7 +44,7 @@ _IN_A_CELL = re.compile(
 
 
 def cases_of(node: Any, defaults: Mapping[str, Any], place: Place, source: Config) -> Iterator[tuple[Entry, Place]]:
-    """`defaults` are the `vars` of `defaultTest`."""
+    """The cases of some tests, each with its place. `defaults` are the `vars` of `defaultTest`."""
     for test, where in _tests(node, place, source):
         source.leave_others(test, ("description", "vars", "assert", "metadata", "providerOutput"), where)
         own = test.get("vars") or {}
@@ -110,8 +110,8 @@ def _loaded(value: Any, place: Place, source: Config) -> list[Any]:
     return [value]
 
 
-class NoCounterpart(Exception):
-    pass
+class NoCounterpart(ValueError):
+    """No check would give the verdicts of this assertion."""
 
 
 def assertion_in(cell: str) -> Entry:
@@ -133,7 +133,7 @@ def checks_of(node: Any, place: Place, source: Config) -> Iterator[Entry]:
         else:
             try:
                 yield _check(assertion, where, source)
-            except (NoCounterpart, ValueError) as cause:
+            except ValueError as cause:
                 source.leave(f"`{assertion['type']}` {cause}", where)
 
 

@@ -13,21 +13,19 @@ from genevals.model.errors import InvalidInput, Place, Problem
 Entry = dict[str, Any]
 """A part of the suite that is being written."""
 
+_SECTIONS = {"prompts", "providers", "targets", "tests"}
 FILE = "file://"
 CODE = (".js", ".cjs", ".mjs", ".ts", ".py", ".rb", ".go", ".sh")
 
 
 class Config:
+    """A promptfoo configuration, and what is `left` of it for the user to carry over."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config = read_yaml(path)
         self.place = Place(str(path), 1)
-        if not isinstance(self.config, Mapping) or not self.config.keys() & {
-            "prompts",
-            "providers",
-            "targets",
-            "tests",
-        }:
+        if not isinstance(self.config, Mapping) or not self.config.keys() & _SECTIONS:
             raise InvalidInput("is no promptfoo configuration: it has no `prompts`, `providers` or `tests`", self.place)
         self.left: dict[Problem, None] = {}
 
@@ -41,7 +39,9 @@ class Config:
 
     def items(self, node: Any, place: Place) -> Iterator[tuple[Any, Place]]:
         """The items of a list, or a lone one, with `$ref` followed."""
-        for number, item in enumerate(node if isinstance(node, list) else [] if node is None else [node]):
+        if node is None:
+            return
+        for number, item in enumerate(node if isinstance(node, list) else [node]):
             where = place_of(node, [number], place)
             if isinstance(item, Mapping) and str(item.get("$ref")).startswith("#/"):
                 target: Any = self.config
@@ -66,7 +66,7 @@ class Config:
         return found
 
     def template_names(self, value: Any, place: Place) -> set[str] | None:
-        """None if Jinja cannot take the Nunjucks template, or if it reads the environment."""
+        """The names that a Nunjucks template reads. None if Jinja cannot take it, or if it reads the environment."""
         try:
             names = Template(value).names
         except ValueError as error:

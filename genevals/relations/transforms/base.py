@@ -20,6 +20,7 @@ from genevals.checks import Models
 from genevals.config.options import Options
 from genevals.model.case import Case
 from genevals.model.errors import InstrumentError
+from genevals.model.evidence import Span
 from genevals.model.values import as_data, as_text, excerpt
 from genevals.relations.variant import Edit, Splice, Variant, spliced
 from genevals.text.patterns import compile_pattern
@@ -27,7 +28,6 @@ from genevals.text.patterns import compile_pattern
 if TYPE_CHECKING:
     from regex import Match
 
-Spans = list[tuple[int, int]]
 
 LETTERS = r"\p{L}[\p{L}\p{M}]*+"
 WORD = rf"{LETTERS}(?:['’]{LETTERS})*+"
@@ -170,11 +170,11 @@ class Prose:
         yield from (found.text for found in self.find_anywhere(r"(?a)\b\w*?[_@][\w@]++|\d++"))
 
     @cached_property
-    def _technical(self) -> list[Spans]:
+    def _technical(self) -> list[list[Span]]:
         return [list(_protected(text, tokens=True)) for text in self.texts]
 
 
-def _clear_of(protected: Sequence[Spans], matches: Iterable[Found]) -> Iterator[Found]:
+def _clear_of(protected: Sequence[list[Span]], matches: Iterable[Found]) -> Iterator[Found]:
     for found in matches:
         spans = protected[found.item]
         following = bisect_right(spans, found.match.start(), key=itemgetter(1))
@@ -182,7 +182,7 @@ def _clear_of(protected: Sequence[Spans], matches: Iterable[Found]) -> Iterator[
             yield found
 
 
-def _protected(text: str, tokens: bool) -> Iterator[tuple[int, int]]:
+def _protected(text: str, tokens: bool) -> Iterator[Span]:
     """The spans of code and addresses. With `tokens`, also of numbers, ids and other technical words."""
     technical = compile_pattern(_TECHNICAL)
     for match in compile_pattern(_CODE_OR_TOKEN).finditer(text):

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 FORMAT = 1
 LOCK_WAIT = 10.0
-"""Seconds. Another run holds the lock for microseconds, so a longer wait means that something else has it."""
+"""Seconds to wait for the lock. Another run holds it for microseconds, so a longer wait has another cause."""
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -48,7 +48,7 @@ class Holding(NamedTuple):
 
 
 class Cache:
-    """Raises CacheError. Reading never creates the file."""
+    """The answers in one folder. Its methods raise CacheError, and reading never creates the file."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / "cache.sqlite"
@@ -64,7 +64,7 @@ class Cache:
         return row[-1] if row else None
 
     def put(self, key: bytes, output: bytes, *, run: str | None, label: str, cost: float | None) -> None:
-        """What cannot be written is held in memory, and tried again on closing."""
+        """Stores an answer. One that cannot be written is held in memory, and tried again on closing."""
         row = self._unsaved[key] = (key, run, label, time.time(), cost, output)
         if len(self._unsaved) == 1:
             self._use(lambda db: db.execute(_INSERT, row))

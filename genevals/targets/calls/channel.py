@@ -1,4 +1,4 @@
-"""One live target in one run: the way of a request through the cache, the throttle and the budget."""
+"""Live targets in one run: the way of a request through the cache, the throttle and the budget."""
 
 from __future__ import annotations
 
@@ -6,17 +6,18 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext, suppress
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from genevals.model.conversation import Output
-from genevals.model.errors import InstrumentError, StopRun, describe
-from genevals.targets.base import Request, Resources, Target
+from genevals.model.errors import InstrumentError, StopRun, code_of, describe
+from genevals.targets.base import Policy, Request, Resources, Target
 from genevals.targets.calls.cache import Cache
 from genevals.targets.calls.costs import Budget, unknown_price
 from genevals.targets.calls.failures import Fatal, Transient
@@ -29,24 +30,87 @@ _decode = msgspec.json.Decoder(Output).decode
 _canonical = json.JSONEncoder(default=lambda value: dict(value) if isinstance(value, Mapping) else repr(value)).encode
 
 
+class Stopwatch:
+    """Keeps slow set-up apart from requests. It holds up the event loop, and so would count as their latency."""
+
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+        self._running = 0
+        self._idle = asyncio.Event()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[float]:
+        """For one request. Yields the time at which it starts."""
+        async with self._turn:
+            self._running += 1
+            self._idle.clear()
+        try:
+            yield time.perf_counter()
+        finally:
+            self._running -= 1
+            if not self._running:
+                self._idle.set()
+
+    @asynccontextmanager
+    async def paused(self) -> AsyncIterator[None]:
+        """Waits for the requests in flight, and holds back new ones."""
+        async with self._turn:
+            await asyncio.sleep(0)  # Targets that start together queue up now, ahead of any request.
+            if self._running:
+                await self._idle.wait()
+            yield
+
+
 @dataclass
-class SharedByChannels:
-    """What the channels of a run share."""
+class Channels:
+    """The live targets of one run, and what they share."""
 
     resources: Resources
-    cache: Cache
-    budget: Budget | None
-    offline: bool
+    policy: Policy
+    run_id: str
     answer_mask: KeyMask
     error_mask: KeyMask
-    stop: Callable[[StopRun], None]
-    purchases: dict[bytes, asyncio.Task[Output | Exception]]
-    """Those under way, and those that failed: a run makes a request only once."""
-    bought: set[bytes]
+    libraries: Iterable[str]
+    """The slow modules that the run's checks may import."""
+
+    def __post_init__(self) -> None:
+        self.cache = Cache(self.policy.cache_folder)
+        self.budget = None if self.policy.max_cost is None else Budget(self.policy.max_cost)
+        self.stopwatch = Stopwatch()
+        self.purchases: dict[bytes, asyncio.Task[Output | Exception]] = {}
+        """Those under way, and those that failed: a run makes a request only once."""
+        self.bought: set[bytes] = set()
+        self._all: list[Channel] = []
+        self._is_stopped = False
+
+    def open(self, name: str, target: Target) -> Channel:
+        run = None if self.policy.cache and target.is_reusable() else self.run_id
+        self._all.append(Channel(name, target, run, self))
+        return self._all[-1]
+
+    def stop(self, cause: StopRun) -> None:
+        self._is_stopped = True
+        for channel in self._all:
+            channel.throttle.halt(cause)
+
+    async def close(self, is_interrupted: bool) -> None:
+        """Cancels the purchases under way. A run that has stopped itself waits for them, as they are paid for."""
+        with closing(self.cache):
+            if is_interrupted or not self._is_stopped:
+                for task in self.purchases.values():
+                    task.cancel()
+            await asyncio.gather(*self.purchases.values(), return_exceptions=True)
+
+    def forget_run(self) -> None:
+        if any(channel.run for channel in self._all):
+            with suppress(StopRun), closing(self.cache):  # Left-overs only take up room.
+                self.cache.forget(self.run_id)
 
 
 @dataclass
 class Tally:
+    """What one target was asked in this run, and what that cost."""
+
     calls: int = 0
     cached: int = 0
     input_tokens: int = 0
@@ -55,18 +119,17 @@ class Tally:
 
 
 class Channel:
-    def __init__(self, name: str, target: Target, run: str | None, shared: SharedByChannels) -> None:
+    """One live target."""
+
+    def __init__(self, name: str, target: Target, run: str | None, shared: Channels) -> None:
         """With `run`, answers are kept for that run only."""
         self.throttle = Throttle(target)
         self.tally = Tally()
         self._name, self._target, self.run, self._shared = name, target, run, shared
         kind = type(target)
         # Two names for the user's own code may be two objects; two names for one model are the same model.
-        self._owner = (
-            *(kind.cache_name or (kind.__module__, kind.__name__)),
-            run,
-            None if target.model_name() else name,
-        )
+        own_name = None if target.model_name() else name
+        self._owner = (*(kind.cache_name or (kind.__module__, kind.__name__)), run, own_name)
         self._reused: set[bytes] = set()
         self._ready = False
         self._preparing = asyncio.Lock()
@@ -79,7 +142,7 @@ class Channel:
         if (purchase := shared.purchases.get(key)) is None:
             if (output := self._load(key)) is not None:
                 return output if key in shared.bought else self._reuse(key, output)
-            if shared.offline:
+            if shared.policy.offline:
                 raise InstrumentError("the answer is not in the cache, and --offline makes no request", "offline")
             self.throttle.check()
             purchase = shared.purchases[key] = asyncio.create_task(self._purchase(key, request))
@@ -112,7 +175,7 @@ class Channel:
         return replace(output, cached=True)
 
     async def _purchase(self, key: bytes, request: Request) -> Output | Exception:
-        """Returns its failure, which nobody may be left to retrieve."""
+        """Buys one answer. A failure is returned, not raised, as nobody may be left to retrieve it."""
         try:
             if not self._ready:
                 await self._prepare()
@@ -131,21 +194,24 @@ class Channel:
             self.throttle.check()
             if self._ready:
                 return
-            shared.cache.open()
-            try:
-                await target.prepare(shared.resources)
-            except Exception as error:
-                self.throttle.halt(Fatal(describe(error), _code(error)))
-                raise
-            if shared.budget and not (target.price or target.may_report_cost(shared.resources)):
-                raise unknown_price(self._name)
+            async with shared.stopwatch.paused():
+                shared.cache.open()
+                for library in shared.libraries:
+                    with suppress(Exception):  # The check that needs it reports that.
+                        import_module(library)
+                try:
+                    await target.prepare(shared.resources)
+                except Exception as error:
+                    self.throttle.halt(Fatal(describe(error), code_of(error)))
+                    raise
+                if shared.budget and not (target.price or target.may_report_cost(shared.resources)):
+                    raise unknown_price(self._name)
             self._ready = True
 
     async def _attempt(self, key: bytes, request: Request) -> Output:
-        target, budget = self._target, self._shared.budget
-        async with budget.reserve(self._name) if budget else nullcontext():
+        target, budget, stopwatch = self._target, self._shared.budget, self._shared.stopwatch
+        async with budget.reserve(self._name) if budget else nullcontext(), stopwatch.running() as started:
             self.throttle.check()
-            started = time.perf_counter()
             try:
                 async with asyncio.timeout(target.timeout):
                     output = await target.generate(request, self._shared.resources)
@@ -157,7 +223,7 @@ class Channel:
             return self._keep(key, replace(output, latency=latency, cost=cost, cached=False, fields_read=read))
 
     def _keep(self, key: bytes, output: Output) -> Output:
-        """Returns the answer as a later run will read it."""
+        """Counts and stores an answer, and returns it as a later run will read it."""
         shared = self._shared
         self._count(output)
         try:
@@ -186,13 +252,10 @@ class Channel:
             budget.charge(self._name, output.cost)
 
     def _masked(self, error: Exception) -> InstrumentError:
-        """Cut only after masking, as half a key would no longer be found."""
+        """The error without secrets. It is shortened only after masking, as half a key would no longer be found."""
         reason = " ".join(self._shared.error_mask(describe(error)).split())
-        return InstrumentError(reason if len(reason) <= LONGEST_REASON else f"{reason[:LONGEST_REASON]}…", _code(error))
-
-
-def _code(error: Exception) -> str:
-    return error.code if isinstance(error, InstrumentError) else "exception"
+        shortened = reason if len(reason) <= LONGEST_REASON else f"{reason[:LONGEST_REASON]}…"
+        return InstrumentError(shortened, code_of(error))
 
 
 def _encode(output: Output, mask: KeyMask) -> bytes:

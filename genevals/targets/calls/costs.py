@@ -94,7 +94,10 @@ def unknown_price(name: str) -> StopRun:
 
 
 class Budget:
-    """A request in flight counts as dear as its target's dearest so far, so the limit is passed by about one."""
+    """Holds a run to `--max-cost`.
+
+    A request in flight counts as dear as its target's dearest so far, so the limit is passed by about one.
+    """
 
     def __init__(self, limit: float) -> None:
         self._limit = limit

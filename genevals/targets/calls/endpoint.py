@@ -28,7 +28,7 @@ _PUBLIC_HEADERS = re.compile(
 
 
 def _address(value: Any) -> str:
-    """No message quotes the value, which may hold a password."""
+    """A valid address. No message quotes the value, which may hold a password."""
     if not isinstance(value, str) or not value.lower().startswith(("http://", "https://", "{{")):
         raise ValueError("needs an address that starts with http:// or https://")
     if "{%" in value:
@@ -60,7 +60,7 @@ def origin_of(url: str) -> str:
 
 
 class Endpoint:
-    """Reads the environment once, when it is made."""
+    """A service's address and headers. It reads the environment once, when it is made."""
 
     def __init__(self, address: str, headers: Mapping[str, str]) -> None:
         self._address = [Template(part) for part in _EXPRESSION.split(address)]

@@ -45,7 +45,7 @@ def http_failure(status: int, body: str, headers: Mapping[str, str], origin: str
 
 
 def provider_failure(status: int, body: str, headers: Mapping[str, str], origin: str) -> InstrumentError:
-    """A model's API also tells apart what no request can get past: the key, the model's name, the balance."""
+    """As `http_failure`, for a model's API, where no request gets past a wrong key, name or empty balance."""
     failure = http_failure(status, body, headers, origin)
     if status in (400, 403) and _FILTERED.search(body):
         return InstrumentError(failure.reason, "content_filter")
@@ -61,7 +61,7 @@ def provider_failure(status: int, body: str, headers: Mapping[str, str], origin:
 
 
 def network_failure(error: BaseException, origin: str) -> InstrumentError:
-    """For an error of aiohttp, or one that a library raised from it."""
+    """What an error of aiohttp means, or one that a library raised from it."""
     import aiohttp
 
     while not isinstance(error, aiohttp.ClientError) and (cause := error.__cause__ or error.__context__):
@@ -87,7 +87,7 @@ def _message(body: str) -> str:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """Milliseconds, seconds or a date."""
+    """The seconds to wait, which a server gives as milliseconds, seconds or a date."""
     from email.utils import parsedate_to_datetime
 
     with suppress(ValueError):

@@ -41,7 +41,7 @@ class Slots:
             self._semaphore.release()
 
     def narrow(self, sent: float) -> None:
-        """Once for all the requests that were sent at the same width."""
+        """Gives up some slots, but only once for all the requests that were sent at the same width."""
         if sent >= self._narrowed:
             self._limit, self._narrowed = max(1.0, self._limit * 0.6), time.monotonic()
 
@@ -50,7 +50,7 @@ class Slots:
 
 
 class Throttle:
-    """A request keeps its slot while it waits to retry, so a struggling server gets fewer new ones."""
+    """Paces one target. A request keeps its slot while it waits to retry, so a struggling server gets fewer."""
 
     def __init__(self, target: Target) -> None:
         self.retries = 0
@@ -68,7 +68,7 @@ class Throttle:
         self._halted.set()
 
     def check(self) -> None:
-        """Raises a copy, as one exception raised many times gathers every traceback."""
+        """Raises the cause of a halt: a copy, as one exception raised many times gathers every traceback."""
         if isinstance(self._halt, InstrumentError):
             raise Fatal(self._halt.reason, self._halt.code)
         if self._halt is not None:

@@ -112,9 +112,8 @@ class Command(OwnProgram):
 
     async def generate(self, request: Request, resources: Resources) -> Output:
         fields = request.case.vars
-        words = list(
-            map(as_text, self.command.words({**fields, "prompt": request.prompt} if request.messages else fields))
-        )
+        scope = {**fields, "prompt": request.prompt} if request.messages else fields
+        words = list(map(as_text, self.command.words(scope)))
         # Files, not pipes: the program need not read its input, and may log without limit.
         with TemporaryFile() as stdin, TemporaryFile() as stderr:
             stdin.write((request.prompt if request.messages else as_text(fields)).encode(errors="replace"))
@@ -152,7 +151,7 @@ class Command(OwnProgram):
 
 
 def _last_lines(file: IO[bytes]) -> str:
-    """Whole lines only, as the end of a key that was cut in two would not be masked."""
+    """The end of a log, in whole lines, as the end of a key that was cut in two would not be masked."""
     start = file.seek(max(0, file.seek(0, os.SEEK_END) - 4000))
     lines = file.read().decode(errors="replace").strip().splitlines()
     return " | ".join(lines[bool(start) :][-3:])

@@ -166,7 +166,7 @@ def _scope(request: Request) -> Scope:
 
 
 def _client() -> ClientSession:
-    """Without cookies, which would carry one case's state into the next."""
+    """The run's client. It keeps no cookies, which would carry one case's state into the next."""
     import aiohttp
 
     return aiohttp.ClientSession(
@@ -179,7 +179,7 @@ def _client() -> ClientSession:
 
 @cache
 def _proxy(origin: str) -> str | None:
-    """aiohttp's `trust_env` would also send passwords from .netrc."""
+    """The environment's proxy for an address. aiohttp's `trust_env` would also send passwords from .netrc."""
     from urllib.request import getproxies, proxy_bypass
 
     parts = urlsplit(origin)

@@ -6,14 +6,14 @@ import threading
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, field_validator
 
-from genevals.config.options import Filled, Origin
+from genevals.config.options import Filled
 from genevals.model.conversation import Output, Usage
 from genevals.model.errors import InstrumentError
 from genevals.targets.base import Model, Request, Resources
 from genevals.targets.calls.failures import Fatal
-from genevals.targets.local.loading import LocalModel, load_model, require_local
+from genevals.targets.local.loading import LocalModel, ModelName, load_model, require_local
 from genevals.targets.threads import Threads
 
 MAX_NEW_TOKENS = 256
@@ -34,7 +34,7 @@ class HuggingFace(Model):
 
     cache_name: ClassVar = ("genevals.targets.huggingface", "HuggingFace")
 
-    huggingface: Filled = Field(description="The model's name on the hub, or its folder.")
+    huggingface: ModelName = Field(description="The model's name on the hub, or its folder.")
     task: Literal["generation", "text2text", "classification"] | None = Field(
         None, description="Default: what the model's config says."
     )
@@ -45,10 +45,9 @@ class HuggingFace(Model):
 
     @field_validator("huggingface")
     @classmethod
-    def _locate(cls, name: str, info: ValidationInfo) -> str:
+    def _is_installed(cls, name: str) -> str:
         require_local("as a target")
-        folder = (info.context.folder if isinstance(info.context, Origin) else Path()) / Path(name).expanduser()
-        return str(folder.resolve()) if folder.is_dir() else name
+        return name
 
     @property
     def shows_tool_calls(self) -> bool:
@@ -76,12 +75,14 @@ class HuggingFace(Model):
         )
 
     def _file_versions(self) -> list[tuple[str, int]]:
-        """A model that was trained again in the same folder is another model."""
+        """The files of a model in a folder, with their times: one that was trained again there is another model."""
         folder = Path(self.huggingface)
         return sorted((path.name, path.stat().st_mtime_ns) for path in folder.glob("*")) if folder.is_absolute() else []
 
 
 class _Engine:
+    """A loaded model, which answers one request at a time."""
+
     _local: LocalModel
 
     def __init__(self, target: HuggingFace) -> None:
@@ -93,7 +94,7 @@ class _Engine:
         with self._lock:
             if not hasattr(self, "_local"):
                 options: dict[str, Any] = {"revision": target.revision, "device": target.device}
-                self._local = load_model(target.huggingface, self._auto_class, "the huggingface target", **options)
+                self._local = load_model(target.huggingface, self._auto_class, **options)
 
     def answer(self, request: Request, params: dict[str, Any], abandoned: threading.Event) -> Output:
         import torch
@@ -103,7 +104,7 @@ class _Engine:
             return self._classify(inputs) if self._task == "classification" else self._write(inputs, params, abandoned)
 
     def close(self) -> None:
-        """A thread that is still inside torch when Python exits aborts the process."""
+        """Waits for the last answer: a thread that is still inside torch when Python exits aborts the process."""
         if hasattr(self, "_local") and self._lock.acquire(timeout=10):
             self._lock.release()
 

@@ -52,7 +52,7 @@ class OpenAI(Provider):
 
 
 def completion_body(model: str, request: Request, params: dict[str, Any]) -> dict[str, Any]:
-    """The suite's `params` have the last word, and a null among them removes that key."""
+    """A request's body. The suite's `params` have the last word, and a null among them removes that key."""
     body: dict[str, Any] = {"model": model, "messages": list(request.messages)}
     if request.tools:
         body["tools"] = list(request.tools)
@@ -64,7 +64,7 @@ def completion_body(model: str, request: Request, params: dict[str, Any]) -> dic
 
 
 def read_completion(reply: Any, url: str) -> Output:
-    """Raises a built-in exception for a reply of another form."""
+    """The output in a chat completion. Raises a built-in exception for a reply of another form."""
     choice = (reply.get("choices") or [{}])[0]
     # A gateway that has already sent status 200 can report a failure only in the body.
     if (error := reply.get("error") or choice.get("error")) or choice.get("finish_reason") == "error":
@@ -74,11 +74,8 @@ def read_completion(reply: Any, url: str) -> Output:
     if not isinstance(message := choice.get("message"), dict):
         raise ValueError("it has no `choices[0].message`")
     text, thoughts = _content(message.get("content"))
-    calls, finish, refusal = (
-        read_tool_calls(message.get("tool_calls") or message.get("function_call")),
-        choice.get("finish_reason"),
-        message.get("refusal"),
-    )
+    calls = read_tool_calls(message.get("tool_calls") or message.get("function_call"))
+    finish, refusal = choice.get("finish_reason"), message.get("refusal")
     tokens = (choice.get("logprobs") or {}).get("content")
     return Output(
         text or as_text(refusal),

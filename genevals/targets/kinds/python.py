@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import copy
 import inspect
+import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -64,7 +65,7 @@ class PythonTarget(OwnProgram):
         return taught
 
     def is_reusable(self) -> bool:
-        """A fitted model's answer depends on all the other cases."""
+        """Whether `cache` holds. It never does for a fitted model, whose answer depends on all the other cases."""
         return self.cache and not self.learns
 
     async def prepare(self, resources: Resources) -> None:
@@ -80,7 +81,7 @@ class PythonTarget(OwnProgram):
                     raise Fatal(f"fitting {self.python.reference} raised {describe(error)}", "exception") from error
 
     def _models(self, resources: Resources) -> dict[int, Any]:
-        """By their lessons. The twin that answers the training cases shares them, and so asks the very same model."""
+        """The fitted models by their lessons. The twin that answers the training cases shares the very same ones."""
         return resources.shared((Training, id(self.python)), dict)
 
     async def _fitted(self, training: Training, number: int, resources: Resources) -> Any:
@@ -104,21 +105,21 @@ class PythonTarget(OwnProgram):
         fields = _Watched(request.case.vars)
         arguments = {slot: _argument(name, request, fields) for slot, name in names.items()}
         by_place = [arguments.pop(slot) for slot in names if isinstance(slot, int)]
-        job = partial(function, *by_place, **{str(slot): value for slot, value in arguments.items()})
+        call = _Call(partial(function, *by_place, **{str(slot): value for slot, value in arguments.items()}))
         try:
-            if inspect.iscoroutinefunction(function):
-                value = await resources.shared(SideLoop, SideLoop).run(lambda: _awaited(job()))
-            else:
-                value = await resources.shared((Threads, id(self)), Threads).run(lambda: _whole(job))
-            if inspect.isawaitable(value) or isinstance(value, AsyncIterator):
-                value = await resources.shared(SideLoop, SideLoop).run(partial(_awaited, value))
+            if not inspect.iscoroutinefunction(function):
+                await resources.shared((Threads, id(self)), Threads).run(call.begin)
+            if call.is_pending:
+                await resources.shared(SideLoop, SideLoop).run(call.finish)
         except InstrumentError:
             raise
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError from error
             raise self.failure(f"{self.python.reference} raised {describe(error)}", "exception") from error
-        return structs.replace(read_answer(value), fields_read=fields.read())
+        output = read_answer(call.value)
+        latency = round(call.seconds, 6) if output.latency is None else output.latency
+        return structs.replace(output, latency=latency, fields_read=fields.read())
 
     def _function(self, resources: Resources) -> Callable[..., Any]:
         function = self.python.value
@@ -130,15 +131,31 @@ class PythonTarget(OwnProgram):
             raise Fatal(f"creating {self.python.reference} raised {describe(error)}", "exception") from error
 
 
-async def _awaited(value: Any) -> Any:
-    if inspect.isawaitable(value):
-        value = await value
-    return "".join([piece async for piece in value]) if isinstance(value, AsyncIterator) else value
+class _Call:
+    """One call of the function. It is timed where it runs, so that nothing that holds up the run counts against it."""
 
+    def __init__(self, job: Callable[[], Any]) -> None:
+        self.value: Any = None
+        self.seconds = 0.0
+        self._job, self._has_begun = job, False
 
-def _whole(job: Callable[[], Any]) -> Any:
-    value = job()
-    return "".join(value) if isinstance(value, Iterator) else value
+    @property
+    def is_pending(self) -> bool:
+        return not self._has_begun or inspect.isawaitable(self.value) or isinstance(self.value, AsyncIterator)
+
+    def begin(self) -> None:
+        started = time.perf_counter()
+        value = self._job()
+        self.value = "".join(value) if isinstance(value, Iterator) else value
+        self.seconds, self._has_begun = time.perf_counter() - started, True
+
+    async def finish(self) -> None:
+        started = time.perf_counter()
+        value = self.value if self._has_begun else self._job()
+        while inspect.isawaitable(value):
+            value = await value
+        self.value = "".join([piece async for piece in value]) if isinstance(value, AsyncIterator) else value
+        self.seconds += time.perf_counter() - started
 
 
 def _arguments(function: Any) -> dict[int | str, str]:

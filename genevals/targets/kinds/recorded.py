@@ -36,6 +36,10 @@ class Recorded(Target):
     def title(cls, main: Any) -> None:
         return None
 
+    @property
+    def recording(self) -> Any:
+        return self.recorded
+
     async def generate(self, request: Request, resources: Resources) -> Output:
         fields, template = request.case.vars, self.templates.get("recorded")
         text = template(fields) if template else self.recorded

@@ -6,12 +6,28 @@ import os
 import threading
 from collections.abc import Callable
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
+from pydantic import AfterValidator, Field, ValidationInfo
+
+from genevals.config.options import Filled, Origin
 from genevals.model.errors import describe, missing_extra
 from genevals.targets.calls.failures import Fatal
 
+LOCAL_LIBRARIES = ("torch", "transformers")
+
 _LOADING = threading.Lock()  # transformers' lazy imports and weight loading are not safe across threads.
+
+
+def _folder_or_name(name: str, info: ValidationInfo) -> str:
+    folder = (info.context.folder if isinstance(info.context, Origin) else Path()) / Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else name
+
+
+ModelName = Annotated[Filled, AfterValidator(_folder_or_name)]
+"""A model's name on the Hugging Face hub, or its folder, which is made absolute."""
+Device = Annotated[Filled, Field(description="Where the local model runs, such as `cuda` or `mps`.")]
 
 
 class LocalModel(NamedTuple):
@@ -21,14 +37,13 @@ class LocalModel(NamedTuple):
 
 def require_local(purpose: str) -> None:
     """For a validator: raises ValueError with the command that installs the extra, without importing it."""
-    if not (find_spec("torch") and find_spec("transformers")):
+    if not all(map(find_spec, LOCAL_LIBRARIES)):
         raise ValueError(missing_extra("local", purpose))
 
 
 def load_model(
     name: str,
     auto_class: str | Callable[[Any], str],
-    purpose: str,
     *,
     revision: str = "main",
     device: str = "cpu",
@@ -40,10 +55,6 @@ def load_model(
     """
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     with _LOADING:
-        try:
-            require_local(purpose)
-        except ValueError as error:
-            raise Fatal(str(error), "missing_extra") from None
         import transformers
 
         transformers.logging.set_verbosity_error()

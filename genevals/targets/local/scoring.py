@@ -21,11 +21,10 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import msgspec
 
 from genevals.model.errors import InstrumentError, describe
-from genevals.targets.base import Resources
+from genevals.targets.base import Policy, Resources
 from genevals.targets.calls.cache import Cache, CacheError
 from genevals.targets.calls.failures import Fatal
 from genevals.targets.local.loading import LocalModel, load_model
-from genevals.targets.session import Policy
 from genevals.text.sentences import sentences
 
 Item = TypeVar("Item")
@@ -114,9 +113,7 @@ class Scorer(ABC, Generic[Item, Result]):
 
     @cached_property
     def local(self) -> LocalModel:
-        return load_model(
-            self.name, self.auto_class, f"the model {self.name}", device=self.device, offline=self.offline
-        )
+        return load_model(self.name, self.auto_class, device=self.device, offline=self.offline)
 
     def offsets(self, text: str) -> list[tuple[int, int]]:
         """The span of each token."""

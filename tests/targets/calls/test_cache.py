@@ -142,7 +142,7 @@ def test_a_full_disk_stops_the_buying_and_loses_nothing(ask, endpoint):
     async def main():
         async with ask.session({"t": endpoint.openai(concurrency=4)}) as session:
             await session.ask("t", ask.request("first"))
-            database = session._channels_share.cache._connection
+            database = session._live.cache._connection
             database.execute("PRAGMA max_page_count = 1")
             results = await asyncio.gather(*(session.ask("t", ask.request(p)) for p in prompts), return_exceptions=True)
             database.execute("PRAGMA max_page_count = 100000")
@@ -160,7 +160,7 @@ def test_processes_share_a_new_cache():
     code = """if True:
         import os, sys
         from genevals.targets.calls.cache import Cache
-        from genevals.targets.session import cache_folder
+        from genevals.targets.base import cache_folder
         store = Cache(cache_folder())
         print(flush=True); sys.stdin.read()
         for number in range(300):

@@ -200,7 +200,7 @@ def _ends_in_a_string(code: str) -> bool:
 
 
 def _only_tests(block: str) -> bool:
-    """A solution may be named like a test, as `test_duplicate` is, but it returns a value and asserts nothing."""
+    """Whether it defines only tests. A solution may be named `test_duplicate`, but returns and does not assert."""
     names = DEFINITION.findall(block)
     is_solution = "return " in block and "assert" not in block
     return bool(names) and not is_solution and all(name.startswith(_TEST_NAMES) for name in names)
@@ -294,7 +294,7 @@ def _complaint(output: str) -> str:
 
 
 def _shortened(output: str) -> str:
-    """Its start and end, in whole lines: half a secret would escape masking."""
+    """The start and end of what was printed, in whole lines: half a secret would escape masking."""
     if len(output) <= KEPT_OUTPUT:
         return output
     half = KEPT_OUTPUT // 2
