@@ -5,8 +5,7 @@ import json
 from pathlib import Path
 
 from genevals.checks import CHECKS
-from genevals.checks.common import Common
-from genevals.checks.gold import Gold
+from genevals.checks.common import Common, Gold
 from genevals.suite.cases import CaseFile, Join
 from genevals.suite.model import InlineCase, Settings
 from genevals.suite.prompts import Prompt

@@ -202,6 +202,8 @@ class Check(Options):
 
     refuses: ClassVar[Mapping[str, str]] = {}
     """The options of every check that this one cannot take, each with the reason."""
+    alike_from: ClassVar[float | None] = None
+    """The score from which a relation takes two answers for alike, unless it gives a bound."""
 
     @property
     def pace(self) -> Pace:

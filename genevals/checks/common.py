@@ -1,24 +1,30 @@
-"""The options that every check has."""
+"""The options that every check has, among them its `when` and its `gold`: the right verdict on a recorded output."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from genevals.checks.base import Context
-from genevals.checks.passages import Extent
-from genevals.config.options import AsWritten, Filled, Number, Options, PerCase, Truth
+from genevals.config.options import AsWritten, Data, Filled, Number, Options, PerCase, Truth
 from genevals.config.parser import option_names
 from genevals.config.templates import Scope, Template, has_template
 from genevals.config.templates.cells import holds
 from genevals.model.conversation import Flaw
-from genevals.model.values import as_list, as_text
+from genevals.model.errors import InstrumentError
+from genevals.model.values import as_data, as_list, as_number, as_text, as_truth, is_missing
 from genevals.text.extract import Extractor
+
+Extent = Literal["last", "each", "all"]
+"""The values of a check's `scope`."""
 
 _ONE_EXPRESSION = re.compile(r"\{\{(?:(?!\}\}).)*\}\}|\{%.*%\}", re.DOTALL)
 _FLAWS = {"empty": "is empty", "truncated": "was cut off", "filtered": "was filtered by the provider"}
+
+Combine = Literal["mean", "median", "all"]
 
 
 class Condition(Template):
@@ -82,3 +88,33 @@ class Common(Options):
 
 
 COMMON_KEYS = option_names(Common)
+
+
+class Gold(Options):
+    """Verdicts or ratings from one rater or several."""
+
+    ratings: PerCase[Data] = Field(description="A value, a list with a place for each rater, or `{rater: value}`.")
+    combine: Combine = Field("mean", description="What must reach `min`: the mean, the median or every rating.")
+    min: Number | None = Field(None, description="The lowest rating that passes. Without it, ratings are verdicts.")
+
+    def read(self, scope: Scope) -> dict[str, float]:
+        """Each rater's value, a verdict as 1 or 0. Empty for a case that nobody rated."""
+        if not self.field_names() <= scope.keys():
+            return {}
+        value = as_data(self.bind(scope).ratings)
+        if not isinstance(value, Mapping):
+            value = dict(enumerate(value if isinstance(value, list) else [value], 1))
+        convert = as_truth if self.min is None else as_number
+        try:
+            return {str(rater): float(convert(rating)) for rater, rating in value.items() if not is_missing(rating)}
+        except ValueError as error:
+            hint = "; for ratings, write `gold: {ratings: ..., min: ...}`" if self.min is None else ""
+            raise InstrumentError(f"`gold` {error}{hint}", "bad_option") from None
+
+
+def passes(ratings: Sequence[float], combine: Combine, lowest: float | None) -> bool:
+    """Whether the raters together pass an output. Verdicts need a majority: a tie is not a pass."""
+    from statistics import fmean, median
+
+    combined = min(ratings) if combine == "all" else median(ratings) if combine == "median" else fmean(ratings)
+    return combined > 0.5 if lowest is None else combined >= lowest - 1e-12

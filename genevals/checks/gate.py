@@ -26,7 +26,7 @@ from genevals.model.metric import (
 from genevals.model.values import as_text
 
 
-class Bounds(Options):
+class GateBounds(Options):
     """The range in which a metric must lie."""
 
     min: Number | None = None
@@ -69,7 +69,7 @@ def parse_gate(node: Any, info: CheckInfo, place: Place, parser: Parser) -> Gate
     for name, value, where in parser.named(node, "gate", place):
         if problem := _problem(name, value, info):
             parser.complain(problem, where)
-        elif bounds := parser.options(Bounds, value if isinstance(value, Mapping) else {"min": value}, where):
+        elif bounds := parser.options(GateBounds, value if isinstance(value, Mapping) else {"min": value}, where):
             metric, highest = info.declared(name), max(bounds.min or 0, bounds.max or 0)
             if metric.bounds and highest > metric.bounds[1] == 1:
                 parser.complain(f"`{name}` runs up to 1: write {highest / 100:g} for {highest:g}%", where)

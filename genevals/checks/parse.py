@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from genevals.checks.base import CHECKS, Check
-from genevals.checks.common import COMMON_KEYS, Common
-from genevals.checks.gold import Gold
+from genevals.checks.common import COMMON_KEYS, Common, Gold
 from genevals.checks.rule import EVERY_TARGET, Rule
 from genevals.config.files import YamlMap, place_of, read_yaml
 from genevals.config.parser import Parser, omit, option_names, pick, signature

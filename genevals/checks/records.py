@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from genevals.checks.base import Traits
-from genevals.checks.gold import Combine
+from genevals.checks.common import Combine
 from genevals.model.evidence import Evidence
 from genevals.model.metric import (
     CORRECTED,

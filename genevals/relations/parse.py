@@ -24,8 +24,6 @@ from genevals.relations.transforms import TRANSFORMS
 from genevals.relations.transforms.content import USUAL_FACTOR
 from genevals.text.extract import Extractor
 
-SIMILAR_ENOUGH = 0.8
-
 _OWN_KEYS = option_names(RelationOptions)
 _FOR_RECORDED_OUTPUTS = ("gold", "calibration", "trust_calibration", "sampling")
 _OF_THE_EXPECTATION = ("not", "min", "max", "accept", "scope")
@@ -148,12 +146,12 @@ def _parse_expectation(expect: _Clause, change: _Clause, parser: Parser) -> Rule
         parser.complain(f"`{key}` belongs to the relation, not to its `expect`", place_of(written, [key], place))
     if "reference" in expect.keys[:1]:
         written.setdefault("reference", "{{ original }}")
-    if kind == "similar" and "max" not in written:
-        written.setdefault("min", SIMILAR_ENOUGH)
     if kind == "scales" and change.kind == "scale_numbers":
         written.setdefault("factor", change.written.get("factor", USUAL_FACTOR))
     if kind in EXPECTATIONS:
         return _built_in(expect, parser)
+    if (lowest := CHECKS[kind].alike_from) and "max" not in written:
+        written.setdefault("min", lowest)
     rule = parse_rule({kind: written}, place, parser)
     if rule and not rule.judged:
         parser.complain(f"`{kind}` gives a score and nothing says how much is enough: add `min` or `max`", place)

@@ -22,11 +22,10 @@ from genevals.model.case import Case
 from genevals.model.errors import InstrumentError, Place, StopRun
 from genevals.model.values import as_text, plain
 from genevals.model.verdict import Status, Verdict
-from genevals.relations.diff import differences, in_brief, variant_evidence
 from genevals.relations.expectations import AnswerComparison
 from genevals.relations.recheck import Recheck
 from genevals.relations.transforms import Attempt, NoVariant, Transform
-from genevals.relations.variant import Edits, Variant, shrink
+from genevals.relations.variant import Edits, Variant, differences, in_brief, shrink, variant_evidence
 
 T = TypeVar("T")
 

@@ -1,16 +1,26 @@
-"""A variant: a changed value that can be rebuilt from any subset of its edits, and so shrunk to the few that matter."""
+"""A variant: a changed value, what it changed, and the fewest of its edits that still break a relation."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, Generic, NamedTuple, TypeVar
+
+from genevals.model.evidence import Diff, Evidence, Table
+from genevals.model.values import as_data, as_text, excerpt, listing
+from genevals.text.alignment import TOKEN, changed_spans
+from genevals.text.patterns import compile_pattern
 
 T = TypeVar("T")
 Edits = tuple[int, ...]
 """Some of a variant's edits, by number."""
+
+SHOWN = 3
+_NEAR = 100
+"""How far before an edit the word that it is near may start."""
 
 
 class Splice(NamedTuple):
@@ -89,3 +99,65 @@ def _candidates(edits: Edits, parts: int) -> Iterator[tuple[Edits, int]]:
     spans = [(len(edits) * part // parts, len(edits) * (part + 1) // parts) for part in range(parts)]
     yield from ((edits[start:end], 2) for start, end in spans)
     yield from ((edits[:start] + edits[end:], max(parts - 1, 2)) for start, end in spans)
+
+
+def differences(before: Any, after: Any) -> list[dict[str, Any]]:
+    """The edits between two values. Each has the `start` and `end` of the `before` text, and its `after`.
+
+    One in a list also has the `item`, and an insertion or a deletion inside the text the word that it is `near`.
+    """
+    if isinstance(after, list) and isinstance(items := as_data(before), list | tuple):
+        return [
+            {"item": item, **difference}
+            for item, (old, new) in enumerate(zip_longest(items, after))
+            for difference in _in_text(as_text(old), as_text(new))
+        ]
+    return list(_in_text(as_text(before), as_text(after)))
+
+
+def in_brief(edits: Sequence[dict[str, Any]]) -> str:
+    return listing(edits, SHOWN, _phrase)
+
+
+def variant_evidence(details: Mapping[str, Any]) -> list[Evidence]:
+    """The input and the output before and after, the checks that changed, and the smallest change that fails."""
+    found: list[Evidence] = []
+    for part, title in (("input", f"{details['field']}, variant {details['variant']}"), ("output", "Output")):
+        if f"changed_{part}" in details:
+            found.append(_pair(details[f"original_{part}"], details[f"changed_{part}"], title))
+    if details.keys() & {"original_answer", "changed_answer"}:
+        before, after = (details.get(f"{side}_answer", details[f"{side}_output"]) for side in ("original", "changed"))
+        found.append(_pair(before, after, "The part that is compared"))
+    if moved := [(name, *move) for name, move in details.get("checks", {}).items() if move[0] != move[1]]:
+        found.append(Table(("Check", "Original", "Changed"), moved))
+    if details.get("noisy"):
+        found.append(Table((), (), title="The target also disagreed with itself on the unchanged input"))
+    if recheck := details.get("recheck"):
+        counts = [recheck[key] for key in ("rounds", "violations", "noise")]
+        found.append(Table(("Times asked again", "It failed", "The original varied"), [counts]))
+    if shrunk := details.get("shrunk"):
+        size = "The smallest" if shrunk["minimal"] else "A smaller"
+        title = f"{size} change that fails: {shrunk['kept']} of {shrunk['of']} edits"
+        found.append(_pair(details["original_input"], shrunk["input"], title))
+        found.append(_pair(details["original_output"], shrunk["output"], "Its output"))
+    return found
+
+
+def _pair(before: Any, after: Any, title: str) -> Diff:
+    old, new = as_text(before), as_text(after)
+    return Diff({"Unchanged": old} if old == new else {"Original": old, "Changed": new}, title=title)
+
+
+def _phrase(edit: dict[str, Any]) -> str:
+    before, after = excerpt(edit["before"], 50), excerpt(edit["after"], 50)
+    phrase = f"+{after}" if not edit["before"] else f"-{before}" if not edit["after"] else f"{before} → {after}"
+    phrase += f" near {excerpt(edit['near'], 30)}" if edit.get("near") else ""
+    return phrase + (f" in item {edit['item'] + 1}" if "item" in edit else "")
+
+
+def _in_text(before: str, after: str) -> Iterator[dict[str, Any]]:
+    for (start, end), (new_start, new_end) in changed_spans(before, after):
+        texts = {"before": before[start:end], "after": after[new_start:new_end]}
+        if start and end < len(before) and not (texts["before"].strip() and texts["after"].strip()):
+            texts["near"] = "".join(compile_pattern(TOKEN).findall(before, max(0, start - _NEAR), start)[-2:]).strip()
+        yield {"start": start, "end": end, **texts}

@@ -60,7 +60,7 @@ def _shape(value: Any) -> Shape | None:
 
 
 @dataclass
-class _Column:
+class _OutputColumn:
     """What one recorded target's outputs look like."""
 
     template: Template
@@ -98,7 +98,7 @@ class Outputs:
 
     def __init__(self, targets: Iterable[Target], rules: Sequence[Rule]) -> None:
         self._targets = [target for target in targets if isinstance(target.recording, Template)]
-        self._columns = [_Column(target.recording) for target in self._targets]
+        self._columns = [_OutputColumn(target.recording) for target in self._targets]
         self._rules = [inner for rule in rules for inner in rule.nested()]
         self.fields = [column.template.field for column in self._columns if column.template.field]
         """The fields that are outputs."""
@@ -138,7 +138,7 @@ class Outputs:
                 return True
         return False
 
-    def _doubtful(self, column: _Column, cases: Cases) -> Shape | None:
+    def _doubtful(self, column: _OutputColumn, cases: Cases) -> Shape | None:
         """The shape of outputs that the checks would misread as one text."""
         real = (Shape.LIST_OF_JSON,) if self._expects_json else (Shape.LIST_OF_JSON, Shape.LIST)
         if shape := column.first(*real):

@@ -80,11 +80,12 @@ class Prompt(Options):
     def driver(self, case: Case) -> Driver:
         bound = self.bind(case.vars)
         said = bound.turns if bound.text is None else (bound.text, *bound.turns)
-        opens = bound.text is not None or not bound.messages or bound.messages[-1]["role"] == "system"
-        opening = [{"role": "user", "content": text} for text in said[:opens]]
-        system = [] if bound.system is None else [{"role": "system", "content": bound.system}]
-        request = Request(case, (*system, *bound.messages, *opening), bound.tools, bound.response_format)
-        return Script(request, said[opens:])
+        messages = [] if bound.system is None else [{"role": "system", "content": bound.system}]
+        messages += bound.messages
+        if said and (bound.text is not None or not bound.messages or bound.messages[-1]["role"] == "system"):
+            messages.append({"role": "user", "content": said[0]})
+            said = said[1:]
+        return Script(Request(case, tuple(messages), bound.tools, bound.response_format), said)
 
 
 def parse_prompt(node: Any, place: Place, parser: Parser) -> Prompt | None:

@@ -9,7 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from genevals.checks import CHECKS
 from genevals.checks.common import Common
-from genevals.checks.gate import Bounds
+from genevals.checks.gate import GateBounds
 from genevals.config.options import Binding, Options
 from genevals.config.parser import option_names
 from genevals.relations import EXPECTATIONS, TRANSFORMS, RelationOptions
@@ -77,7 +77,7 @@ class _SchemaBuilder:
         return properties
 
     def check(self) -> Node:
-        bounds = {"anyOf": [{"type": "number"}, _object(self.properties(Bounds))]}
+        bounds = {"anyOf": [{"type": "number"}, _object(self.properties(GateBounds))]}
         common = self.properties(Common)
         common["gate"] |= {"type": ["boolean", "object"], "additionalProperties": bounds}
         self.definitions |= {f"common_{name}": option for name, option in common.items()}

@@ -49,7 +49,7 @@ class Source:
         return True
 
 
-class _Record(NamedTuple):
+class _SourceFields(NamedTuple):
     ids: list[str]
     names: list[str]
     passages: tuple[str, ...] = ()
@@ -59,7 +59,7 @@ class _Record(NamedTuple):
 class Sources:
     """Each source under its id, its number in the list, its address and its title."""
 
-    def __init__(self, records: Sequence[_Record], numbered: bool) -> None:
+    def __init__(self, records: Sequence[_SourceFields], numbered: bool) -> None:
         numbered = numbered and not any(name.isdecimal() for record in records for name in record.ids)
         self.all: list[Source] = []
         holders: dict[str, list[Source]] = {}
@@ -138,18 +138,18 @@ def _is_source(item: Any) -> bool:
     return is_blank(item) or bool(URL.fullmatch(as_text(item)))
 
 
-def _record(item: Any, key: str | None) -> _Record:
+def _record(item: Any, key: str | None) -> _SourceFields:
     ids = [] if key is None else [key]
     if not isinstance(item, Mapping):
         word = "" if isinstance(item, list | tuple) else as_text(item).strip()
         is_name = _BARE_NAME.fullmatch(word) if key is None else URL.fullmatch(word)
-        return _Record([*ids, word], []) if is_name else _Record(ids, [], _passages(item))
+        return _SourceFields([*ids, word], []) if is_name else _SourceFields(ids, [], _passages(item))
     fields = {**item["metadata"], **item} if isinstance(item.get("metadata"), Mapping) else item
     if not fields.keys() & {*_IDS, *_NAMES, *_TEXTS}:
         raise ValueError(f"needs records with an `id`, a `url` or a `text`, and got {excerpt(item)}")
     own_ids, names = ([as_text(fields[k]) for k in keys if not is_blank(fields.get(k))] for keys in (_IDS, _NAMES))
     passages = tuple(passage for name in _TEXTS for passage in _passages(fields.get(name)))
-    return _Record(ids + own_ids, names, passages, as_text(fields.get("title")))
+    return _SourceFields(ids + own_ids, names, passages, as_text(fields.get("title")))
 
 
 def _passages(value: Any) -> tuple[str, ...]:

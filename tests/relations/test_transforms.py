@@ -13,8 +13,8 @@ from rapidfuzz.distance import OSA
 
 from genevals.model.case import Case
 from genevals.relations import TRANSFORMS
-from genevals.relations.diff import differences
 from genevals.relations.transforms import Attempt
+from genevals.relations.variant import differences
 from genevals.text.numbers import numbers
 
 KEEP_MEANING = ["typos", "lowercase", "uppercase", "punctuation", "whitespace", "contractions"]

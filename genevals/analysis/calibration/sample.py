@@ -21,7 +21,7 @@ from genevals.analysis.calibration.population import (
 )
 from genevals.analysis.columns import Column, Numbering
 from genevals.analysis.metrics import agreement_metrics, agreement_table
-from genevals.checks.gold import Combine, passes
+from genevals.checks.common import Combine, passes
 from genevals.checks.records import CheckInfo
 from genevals.stats import Estimate, formulas
 from genevals.stats.correction import Design

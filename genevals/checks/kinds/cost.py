@@ -6,7 +6,7 @@ from genevals.checks.base import Check, Context, Traits
 from genevals.model.verdict import Verdict
 
 
-class Cost(Check):
+class CostCheck(Check):
     """The US dollars that the answer cost. A cached answer keeps what it first cost."""
 
     def traits(self) -> Traits:

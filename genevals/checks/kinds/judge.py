@@ -38,7 +38,9 @@ Levels = Annotated[dict[float, str], PlainValidator(_levels, json_schema_input_t
 
 def stated_votes(details: Mapping[str, Any], is_graded: bool) -> list[Vote]:
     def choice(value: float) -> str:
-        return f"{value:.3g}" if is_graded else ("fail", "pass")[int(value)]
+        if is_graded:
+            return f"{value:.3g}"
+        return "pass" if value else "fail"
 
     return [Vote(vote["judge"] or "The judge", choice(vote["value"]), vote["reason"]) for vote in details["votes"]]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from operator import mul
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -26,6 +26,8 @@ class Similar(Check):
 
     It measures topic more than truth: a sentence and its negation are close.
     """
+
+    alike_from: ClassVar = 0.8
 
     reference: PerCase[Texts] = Field(description="The right answer, or a list of right answers.")
     model: ModelName = Field(EMBEDDING_MODEL, description="A sentence-transformers model: its name or a folder.")

@@ -78,7 +78,7 @@ def _evidence(details: Any, info: CheckInfo, result: dict[str, Any]) -> Sequence
 
             return evidence_of_tests(details)
         case "relation":
-            from genevals.relations.diff import variant_evidence
+            from genevals.relations.variant import variant_evidence
 
             return variant_evidence(details)
     return ()

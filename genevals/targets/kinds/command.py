@@ -154,4 +154,5 @@ def _last_lines(file: IO[bytes]) -> str:
     """The end of a log, in whole lines, as the end of a key that was cut in two would not be masked."""
     start = file.seek(max(0, file.seek(0, os.SEEK_END) - 4000))
     lines = file.read().decode(errors="replace").strip().splitlines()
-    return " | ".join(lines[bool(start) :][-3:])
+    whole = lines[1:] if start else lines
+    return " | ".join(whole[-3:])

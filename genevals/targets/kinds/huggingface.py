@@ -133,7 +133,8 @@ class _Engine:
         length, window = inputs["input_ids"].shape[1], self._window()
         if not length:
             raise InstrumentError("the prompt is empty", "bad_option")
-        if length > window - (self._task not in ("classification", "text2text")):
+        room = window if self._task in ("classification", "text2text") else window - 1  # One token must follow.
+        if length > room:
             raise InstrumentError(f"the prompt has {length} tokens, and the model takes {window}", "too_long")
         return inputs.to(model.device)
 
